@@ -1,0 +1,1 @@
+//! A serverless message bridge: the command line.

@@ -1,0 +1,1 @@
+//! Adapters for SQS, IoT Core, SNS, EventBridge and SSM.

@@ -1,0 +1,125 @@
+//! The processor chain: an onion whose first processor is the outermost layer and whose centre is
+//! the dispatch. Only the runtime settles a message, so a processor cannot lose one by accident.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use futures::FutureExt;
+
+use crate::envelope::Envelope;
+use crate::fault::{Fault, Reason};
+use crate::port::state::State;
+use crate::time::{Clock, Entropy, Timestamp};
+
+/// One step of a route.
+#[async_trait]
+pub trait Processor: Send + Sync {
+    /// The name that logs and dead letters use.
+    fn name(&self) -> &str;
+
+    /// Passes `envelope` inward with [`Next::run`] and returns how that ended, or stops it with a
+    /// [`Fault`]. The future is dropped if it overruns, and the same message may come again.
+    async fn process(&self, envelope: Envelope, next: Next<'_>) -> Result<Outcome, Fault>;
+
+    /// The bindings that this processor may pass to [`Next::to_binding`], checked at load.
+    fn bindings(&self) -> Vec<&str> {
+        Vec::new()
+    }
+
+    /// Whether this is pointless unless `next` ends in a send, and so is refused on `shared_outbox`.
+    fn needs_direct_send(&self) -> bool {
+        false
+    }
+}
+
+/// How a dispatch ended well. Return the one that `next` gave, or [`Outcome::Duplicate`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Outcome {
+    /// Every destination accepted it.
+    Delivered,
+    /// It is in the outbox.
+    Stored,
+    /// It, or a newer version, has already gone through.
+    Duplicate,
+}
+
+/// What a processor knows about the message's surroundings.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub struct Context<'a> {
+    pub route: &'a str,
+    /// How many times an operator has redriven the message.
+    pub redrives: u32,
+    /// When the invocation ends. Anything claimed in [`Context::state`] should expire soon after.
+    pub deadline: Timestamp,
+    /// State that every copy of the function shares.
+    pub state: &'a State,
+    pub clock: &'a dyn Clock,
+    pub entropy: &'a Entropy,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(route: &'a str, deadline: Timestamp, state: &'a State, clock: &'a dyn Clock) -> Self {
+        Self { route, redrives: 0, deadline, state, clock, entropy: state.entropy() }
+    }
+}
+
+/// The centre of the onion.
+#[async_trait]
+pub trait Dispatch: Send + Sync {
+    /// Sends or stores `envelope`. `binding` is a processor's choice, which overrides the resolver.
+    async fn dispatch(&self, envelope: Envelope, binding: Option<&str>) -> Result<Outcome, Fault>;
+}
+
+/// The rest of the chain. It runs at most once, because a second run would reuse the delivery id.
+pub struct Next<'a> {
+    processors: &'a [Arc<dyn Processor>],
+    dispatch: &'a dyn Dispatch,
+    context: Context<'a>,
+    binding: Option<String>,
+}
+
+impl<'a> Next<'a> {
+    pub fn new(processors: &'a [Arc<dyn Processor>], dispatch: &'a dyn Dispatch, context: Context<'a>) -> Self {
+        Self { processors, dispatch, context, binding: None }
+    }
+
+    pub fn context(&self) -> Context<'a> {
+        self.context
+    }
+
+    /// Sends the message to this binding alone.
+    #[must_use]
+    pub fn to_binding(mut self, binding: impl Into<String>) -> Self {
+        self.binding = Some(binding.into());
+        self
+    }
+
+    /// Resolves once the message's send or outbox write has settled. A panic further in comes back
+    /// as a fault, so the layers outside it can still release what they hold.
+    pub async fn run(self, envelope: Envelope) -> Result<Outcome, Fault> {
+        let (result, processor) = match self.processors.split_first() {
+            Some((first, processors)) => {
+                let next = Next { processors, ..self };
+                (contain_panic(async { first.process(envelope, next).await }).await, Some(first.name()))
+            }
+            None => (contain_panic(self.dispatch.dispatch(envelope, self.binding.as_deref())).await, None),
+        };
+        result.map_err(|mut fault| {
+            if !std::mem::replace(&mut fault.placed, true) {
+                fault.processor = processor.map(Into::into);
+            }
+            fault
+        })
+    }
+}
+
+/// Turns a panic in `work` into a fault. It is an unknown error, so it is retryable.
+pub async fn contain_panic<T>(work: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
+    AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        Err(Fault::retryable(Reason::PANICKED, text.unwrap_or("a panic with no message")))
+    })
+}

@@ -1,0 +1,140 @@
+//! Text with fields in single braces.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::str::FromStr;
+
+use serde::Deserialize;
+
+use super::field::Field;
+use crate::envelope::Envelope;
+use crate::fault::{Fault, Reason};
+
+/// Such as `devices/{device-id}/{$.kind}`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Template {
+    parts: Vec<Part<Field>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Part<T> {
+    Literal(String),
+    Value(T),
+}
+
+/// A rendered address, which remembers what came from the message so that a sender can escape it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Address {
+    parts: Vec<Part<String>>,
+}
+
+fn join<'a, T, E>(parts: &'a [Part<T>], mut fill: impl FnMut(&'a T) -> Result<Cow<'a, str>, E>) -> Result<String, E> {
+    let texts = parts.iter().map(|part| match part {
+        Part::Literal(text) => Ok(Cow::from(text)),
+        Part::Value(value) => fill(value),
+    });
+    texts.collect()
+}
+
+fn join_all<'a, T>(parts: &'a [Part<T>], mut fill: impl FnMut(&'a T) -> Cow<'a, str>) -> String {
+    let Ok(text) = join(parts, |value| Ok::<_, std::convert::Infallible>(fill(value)));
+    text
+}
+
+impl Template {
+    /// Whether it has no fields.
+    pub fn is_fixed(&self) -> bool {
+        self.parts.iter().all(|part| matches!(part, Part::Literal(_)))
+    }
+
+    /// The text with `placeholder` for every field, to check or describe its shape.
+    pub fn with_placeholder(&self, placeholder: &str) -> String {
+        join_all(&self.parts, |_| placeholder.into())
+    }
+
+    /// The text for `envelope`, or the first field that it lacks.
+    pub fn render<'a>(&'a self, envelope: &'a Envelope) -> Result<String, &'a Field> {
+        join(&self.parts, |field| field.text(envelope).ok_or(field))
+    }
+
+    /// The address for `envelope`. A value that is missing or would change the shape is poison.
+    pub fn address(&self, envelope: &Envelope) -> Result<Address, Fault> {
+        let parts = self.parts.iter().map(|part| match part {
+            Part::Literal(text) => Ok(Part::Literal(text.clone())),
+            Part::Value(field) => match address_value(field.text(envelope)) {
+                Ok(value) => Ok(Part::Value(value)),
+                Err(flaw) => {
+                    Err(Fault::poison(Reason::INVALID_ADDRESS, format!("`{field}` in the address `{self}` {flaw}")))
+                }
+            },
+        });
+        Ok(Address { parts: parts.collect::<Result<_, _>>()? })
+    }
+}
+
+fn address_value(value: Option<Cow<'_, str>>) -> Result<String, &'static str> {
+    match value {
+        None => Err("is missing, or is not text, a number or a boolean"),
+        Some(value) if value.is_empty() => Err("is empty"),
+        Some(value) if value.contains(['/', '+', '#']) => Err("contains `/`, `+` or `#`"),
+        Some(value) if value.starts_with('$') => Err("begins with `$`"),
+        Some(value) if value.contains(char::is_control) => Err("contains a control character"),
+        Some(value) => Ok(value.into_owned()),
+    }
+}
+
+impl Address {
+    pub fn fixed(text: impl Into<String>) -> Self {
+        Self { parts: vec![Part::Literal(text.into())] }
+    }
+
+    /// The text with `escape` applied to what came from the message, and only to that.
+    pub fn escaped(&self, escape: impl Fn(&str) -> String) -> String {
+        join_all(&self.parts, |value| escape(value).into())
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&join_all(&self.parts, Cow::from))
+    }
+}
+
+impl fmt::Display for Template {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&join_all(&self.parts, |field| format!("{{{field}}}").into()))
+    }
+}
+
+impl FromStr for Template {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let unbalanced = || format!("{text:?} has unbalanced or double braces; write a field as `{{name}}`");
+        let mut parts = Vec::new();
+        for (index, piece) in text.split('{').enumerate() {
+            let mut literal = piece;
+            if index > 0 {
+                let (field, after) = piece.split_once('}').ok_or_else(unbalanced)?;
+                parts.push(Part::Value(field.parse()?));
+                literal = after;
+            }
+            if literal.contains('}') {
+                return Err(unbalanced());
+            }
+            if !literal.is_empty() {
+                parts.push(Part::Literal(literal.to_owned()));
+            }
+        }
+        Ok(Self { parts })
+    }
+}
+
+impl TryFrom<String> for Template {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}

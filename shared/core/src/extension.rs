@@ -1,0 +1,102 @@
+//! How a `type` or `transport` in a route file becomes a running part. The built-in processors,
+//! senders and stores use these same traits.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde::de::DeserializeOwned;
+
+use crate::chain::Processor;
+use crate::port::config::Resources;
+use crate::port::dead_letters::DeadLetterStore;
+use crate::port::outbox::OutboxStore;
+use crate::port::sender::Sender;
+use crate::port::state::StateStore;
+use crate::port::store::{StoreError, StoreSpec};
+use crate::route::Stack;
+
+/// A kind of processor.
+#[async_trait]
+pub trait ProcessorType: Send + Sync + 'static {
+    /// The entry's `options`. For a plain struct, unknown keys are reported with their line.
+    type Options: DeserializeOwned + Send;
+
+    /// The entry's `type`.
+    fn name(&self) -> &'static str;
+
+    /// Called once for each config load. Do costly work, such as compiling a schema, here.
+    async fn build(&self, options: Self::Options, setup: Setup<'_>) -> Result<Arc<dyn Processor>, SetupError>;
+}
+
+/// A kind of sender.
+#[async_trait]
+pub trait SenderType: Send + Sync + 'static {
+    /// The entry's `options`. For a plain struct, unknown keys are reported with their line.
+    type Options: DeserializeOwned + Send;
+
+    /// The entry's `transport`.
+    fn name(&self) -> &'static str;
+
+    /// Called once for each config load, offline checks included: connect on the first send.
+    async fn build(&self, options: Self::Options, setup: Setup<'_>) -> Result<Arc<dyn Sender>, SetupError>;
+}
+
+/// A kind of store backend. Opening must be cheap, and connect on first use.
+pub trait StoreType: Send + Sync + 'static {
+    /// The store's `type`.
+    fn name(&self) -> &'static str;
+
+    fn reach(&self) -> Reach;
+
+    /// For the `lease` and `managed_subscriptions` roles.
+    fn open_state(&self, spec: &StoreSpec) -> Result<Arc<dyn StateStore>, StoreError>;
+
+    fn open_outbox(&self, spec: &StoreSpec) -> Result<Arc<dyn OutboxStore>, StoreError>;
+
+    fn open_dead_letters(&self, spec: &StoreSpec) -> Result<Arc<dyn DeadLetterStore>, StoreError>;
+}
+
+/// Who can see what a backend holds, which decides where it is safe to use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    /// One process, until it exits.
+    Process,
+    /// One machine, durably.
+    Machine,
+    /// Every copy of the bridge, durably.
+    Cluster,
+}
+
+/// What a type is told about the entry that it builds.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub struct Setup<'a> {
+    /// The entry's `id`.
+    pub id: &'a str,
+    pub stack: &'a Stack,
+    pub resources: &'a Arc<dyn Resources>,
+}
+
+impl<'a> Setup<'a> {
+    pub fn new(id: &'a str, stack: &'a Stack, resources: &'a Arc<dyn Resources>) -> Self {
+        Self { id, stack, resources }
+    }
+}
+
+/// Why an entry could not be built.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum SetupError {
+    /// The config is wrong, and is refused. `option` finds the line; empty means the whole entry.
+    #[error("{message}")]
+    Invalid { option: String, message: String },
+    /// Something that the config refers to could not be read just now.
+    #[error("{0}")]
+    Unavailable(String),
+}
+
+impl SetupError {
+    pub fn invalid(option: impl Into<String>, message: impl ToString) -> Self {
+        Self::Invalid { option: option.into(), message: message.to_string() }
+    }
+}

@@ -1,0 +1,167 @@
+//! Why a message did not go through, sorted by what happens to it next.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::text::shorten;
+
+/// Keeps a dead letter's description, which may quote a destination's reply, within one item.
+const MAX_DETAIL_BYTES: usize = 1024;
+
+/// What the bridge does about a [`Fault`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
+pub enum Class {
+    /// Back off and spend an attempt. Unknown errors and set-up faults belong here.
+    Retryable,
+    /// Wait, and spend no attempt.
+    Deferred,
+    /// The message itself is wrong: dead-letter it at once.
+    Poison,
+    /// The message is sound but cannot apply now or later: dead-letter it at once.
+    InvalidForState,
+    /// The route does not want the message: acknowledge it.
+    Filtered,
+}
+
+/// A short snake_case word that dead letters are grouped and filtered by.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Reason(Cow<'static, str>);
+
+macro_rules! reasons {
+    ($($name:ident = $word:literal: $meaning:literal,)*) => {
+        impl Reason {
+            $(#[doc = $meaning] pub const $name: Self = Self::new($word);)*
+
+            /// Every built-in reason with its meaning. A test holds the manual to this list.
+            pub const BUILT_IN: &[(&str, &str)] = &[$(($word, $meaning)),*];
+        }
+    };
+}
+
+reasons! {
+    RETRIES_EXHAUSTED = "retries_exhausted": "It failed `max_replay_attempts` times over at least `replay_budget`.",
+    REJECTED = "rejected": "The destination refused this message.",
+    TOO_LARGE = "too_large": "It is larger than the destination or a processor allows.",
+    INVALID_BODY = "invalid_body": "The destination cannot carry this body.",
+    INVALID_HEADER = "invalid_header": "The destination cannot carry these headers.",
+    INVALID_ADDRESS = "invalid_address": "A value for the address is missing or would change its shape.",
+    NO_MATCH = "no_match": "The resolver chose no binding.",
+    MISSING_KEY = "missing_key": "A field that is used as a key is absent.",
+    TRANSFORM_FAILED = "transform_failed": "A mapping could not be applied.",
+    VALIDATION_FAILED = "validation_failed": "`validate` or `enrich` found a field missing or the body empty.",
+    SCHEMA_VIOLATION = "schema_violation": "The body does not fit the schema.",
+    TENANT_REFUSED = "tenant_refused": "The tenant is missing, unknown or inactive.",
+    UNWRAP_FAILED = "unwrap_failed": "It is not the wrapper or pointer that the receiver expects.",
+    UNREADABLE = "unreadable": "The record was malformed; the dead letter's body is the raw record.",
+    FILTERED = "filtered": "A filter or a durable's `match` left it out.",
+    EXPIRED = "expired": "It outlived `message_ttl`.",
+    MAX_HOPS = "max_hops": "It has crossed `max_hops` bridges, so it is probably in a loop.",
+    PANICKED = "panicked": "A processor or sender panicked on it.",
+    SOURCE_EXPIRING = "source_expiring": "The source queue would have deleted it before its next try.",
+    RECEIVE_LIMIT = "receive_limit": "SQS moved it to a backstop queue.",
+    ROUTE_REMOVED = "route_removed": "Its route left the config while it waited in the outbox.",
+    BINDING_REMOVED = "binding_removed": "Its binding or subscriber left the config while it waited in the outbox.",
+    UNAVAILABLE = "unavailable": "The destination failed or could not be reached.",
+    THROTTLED = "throttled": "The destination asked for less traffic.",
+    MISCONFIGURED = "misconfigured": "The destination does not exist, or permission is missing.",
+    TIMED_OUT = "timed_out": "A send or a processor did not finish in time.",
+    NO_ROUTE = "no_route": "No route reads its queue.",
+    NO_CONFIG = "no_config": "There is no usable config.",
+    CONFIG_CHANGING = "config_changing": "Its key waits for a change of layout to finish.",
+    PAUSED = "paused": "Its route is paused.",
+    DEADLINE = "deadline": "The invocation ran out of time.",
+    KEY_BLOCKED = "key_blocked": "An earlier message of its key is held, or it blocks its key by policy.",
+    OUTBOX_FULL = "outbox_full": "The outbox is at `max_outbox_depth`.",
+    RATE_LIMITED = "rate_limited": "A rate limit or a tenant's ceiling has no room.",
+    CIRCUIT_OPEN = "circuit_open": "A circuit breaker is open.",
+    IN_PROGRESS = "in_progress": "Another copy of it is being delivered.",
+    STORE_UNAVAILABLE = "store_unavailable": "One of the bridge's stores failed.",
+    STORE_BROKEN = "store_broken": "One of the bridge's stores is full, corrupt, read-only or missing.",
+}
+
+impl Reason {
+    pub const fn new(word: &'static str) -> Self {
+        Self(Cow::Borrowed(word))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// A classified failure of one message.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{reason}: {detail}")]
+#[non_exhaustive]
+pub struct Fault {
+    pub class: Class,
+    pub reason: Reason,
+    /// For the operator. It is logged, so it names fields and never quotes a body or a secret.
+    pub detail: Box<str>,
+    /// The earliest that another try can help.
+    pub retry_after: Option<Duration>,
+    /// The processor that raised it. The chain fills this in.
+    pub processor: Option<Box<str>>,
+    /// The binding that it happened at. The dispatcher fills this in.
+    pub binding: Option<Box<str>>,
+    pub(crate) placed: bool,
+}
+
+impl Fault {
+    pub fn new(class: Class, reason: Reason, detail: impl fmt::Display) -> Self {
+        let detail = shorten(&detail.to_string(), MAX_DETAIL_BYTES).into();
+        Self { class, reason, detail, retry_after: None, processor: None, binding: None, placed: false }
+    }
+
+    pub fn retryable(reason: Reason, detail: impl fmt::Display) -> Self {
+        Self::new(Class::Retryable, reason, detail)
+    }
+
+    pub fn deferred(reason: Reason, detail: impl fmt::Display) -> Self {
+        Self::new(Class::Deferred, reason, detail)
+    }
+
+    pub fn poison(reason: Reason, detail: impl fmt::Display) -> Self {
+        Self::new(Class::Poison, reason, detail)
+    }
+
+    pub fn invalid_for_state(reason: Reason, detail: impl fmt::Display) -> Self {
+        Self::new(Class::InvalidForState, reason, detail)
+    }
+
+    pub fn filtered(detail: impl fmt::Display) -> Self {
+        Self::new(Class::Filtered, Reason::FILTERED, detail)
+    }
+
+    #[must_use]
+    pub fn retry_after(mut self, wait: Duration) -> Self {
+        self.retry_after = Some(wait);
+        self
+    }
+
+    #[must_use]
+    pub fn at_binding(mut self, binding: &str) -> Self {
+        self.binding = Some(binding.into());
+        self
+    }
+
+    /// The same fault under another class and reason, still saying where and why it began.
+    #[must_use]
+    pub fn escalate(self, class: Class, reason: Reason) -> Self {
+        let Self { detail, .. } = Self::new(class, reason.clone(), &self);
+        Self { class, reason, detail, ..self }
+    }
+}

@@ -1,0 +1,25 @@
+//! Pontoon's vocabulary and ports. Nothing here knows AWS, reads the system clock or does I/O
+//! unasked, so the same code runs on Lambda, on a laptop and inside the simulator.
+
+pub mod batch;
+pub mod chain;
+pub mod digest;
+pub mod envelope;
+pub mod expr;
+pub mod extension;
+pub mod fault;
+pub mod headers;
+pub mod period;
+pub mod port;
+pub mod route;
+pub mod text;
+pub mod time;
+
+pub use async_trait::async_trait;
+pub use bytes::Bytes;
+pub use chain::{Context, Next, Outcome, Processor};
+pub use envelope::{Envelope, Message};
+pub use fault::{Class, Fault, Reason};
+pub use headers::{Header, Headers};
+pub use period::Period;
+pub use time::{Clock, Entropy, Timestamp};

@@ -1,0 +1,88 @@
+//! Where routes come from, and how they become a [`Config`].
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use super::outbox::OutboxStore;
+use super::store::{StoreError, StoreSpec};
+use crate::extension::SetupError;
+use crate::route::Config;
+
+/// One parameter or file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Document {
+    /// What an error calls it: the parameter's full name or the file's path.
+    pub name: String,
+    pub text: String,
+    /// Changes on every write, even of the same text.
+    pub version: String,
+    /// Set on a parameter under `schemas/`, to its name below that. It is then not a route document.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub schema: Option<String>,
+}
+
+impl Document {
+    pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
+        Self { name: name.into(), text: text.into(), version: String::new(), schema: None }
+    }
+}
+
+/// The operator's documents.
+#[async_trait]
+pub trait ConfigSource: Send + Sync {
+    /// All documents, sorted by name, or an error: never some of them, and never a secret.
+    async fn read(&self) -> Result<Vec<Document>, String>;
+}
+
+/// Why documents did not become a config.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum CompileError {
+    /// They are wrong. Each line names a document, a line and a rule.
+    #[error("{}", .0.join("\n"))]
+    Refused(Vec<String>),
+    /// They may be right, but a part is missing or unreadable for now.
+    #[error("{0}")]
+    Unavailable(String),
+}
+
+/// Builds configs, and the stores that they name.
+#[async_trait]
+pub trait Compiler: Send + Sync {
+    async fn compile(&self, documents: &[Document]) -> Result<Config, CompileError>;
+
+    /// Opens an outbox that an earlier config wrote to, so that its backlog can be drained.
+    fn open_outbox(&self, spec: &StoreSpec) -> Result<Arc<dyn OutboxStore>, StoreError>;
+}
+
+/// What a config refers to by name.
+#[async_trait]
+pub trait Resources: Send + Sync {
+    /// The content behind a `schema_ref`.
+    async fn schema(&self, reference: &str) -> Result<Bytes, SetupError>;
+
+    /// The value behind `{ secret: NAME }`. Ask on each use: the answer is cached and rotates.
+    async fn secret(&self, name: &str) -> Result<Secret, String>;
+}
+
+/// A value that must not be printed.
+#[derive(Clone)]
+pub struct Secret(Arc<str>);
+
+impl Secret {
+    pub fn new(value: impl Into<Arc<str>>) -> Self {
+        Self(value.into())
+    }
+
+    pub fn expose(&self) -> &str {
+        &self.0
+    }
+}
+
+impl std::fmt::Debug for Secret {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("<secret>")
+    }
+}

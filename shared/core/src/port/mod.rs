@@ -1,0 +1,12 @@
+//! What the handlers need from the outside world.
+//!
+//! Two rules hold for every port. A call that returns `Ok` has taken durable effect. A call that
+//! fails, or whose future is dropped, may or may not have, so every call is safe to repeat.
+
+pub mod config;
+pub mod dead_letters;
+pub mod outbox;
+pub mod sender;
+pub mod source;
+pub mod state;
+pub mod store;

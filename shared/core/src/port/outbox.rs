@@ -1,0 +1,166 @@
+//! The outbox: partitions of records sorted by [`Position`], each guarded by a fencing mark.
+//!
+//! Finishing a record leaves a marker under its id, apart from the partition, and then deletes it.
+//! So reading costs what the backlog costs, whatever the history, and a record that a redelivery
+//! puts back is recognised and not sent again.
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+
+use super::store::{StoreError, Stored};
+use crate::envelope::{Envelope, Message};
+use crate::time::Timestamp;
+
+/// The most records that one call reads or changes.
+pub const MAX_PAGE: usize = 100;
+
+/// A record's place in its partition: `key/rest`, in ASCII, sorted bytewise.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Position(pub String);
+
+impl Position {
+    /// No key may contain `/` or begin with another key.
+    pub fn new(key: &str, rest: &str) -> Self {
+        Self(format!("{key}/{rest}"))
+    }
+
+    /// Records that share this are delivered in order.
+    pub fn key(&self) -> &str {
+        self.0.split('/').next().unwrap_or_default()
+    }
+
+    /// Reading after this starts at the head of this position's key.
+    pub fn before_key(&self) -> Self {
+        Self(self.key().to_owned())
+    }
+
+    /// Reading after this skips the rest of this position's key, since `0` follows `/`.
+    pub fn past_key(&self) -> Self {
+        Self(format!("{}0", self.key()))
+    }
+}
+
+/// One message on its way to one destination.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Record {
+    pub position: Position,
+    /// What its marker is filed under. Unique across partitions.
+    pub id: String,
+    /// Only on a last value: a record of higher rank replaces it, and one of lower rank never does.
+    pub rank: Option<String>,
+    /// The revision of the config that wrote it.
+    pub revision: u64,
+    pub created_at: Timestamp,
+    pub progress: Progress,
+    pub payload: Stored<Box<Payload>>,
+}
+
+/// What never changes about a record.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Payload {
+    pub message: Message,
+    /// The envelope after the processors, if they changed anything but its ordering key.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub processed: Option<Envelope>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ordering_key: Option<String>,
+    #[serde(default)]
+    pub redrives: u32,
+}
+
+/// How delivery has gone so far.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Progress {
+    /// Real failures only.
+    pub attempts: u32,
+    pub deferrals: u32,
+    pub first_failed_at: Option<Timestamp>,
+    pub not_before: Option<Timestamp>,
+    pub last_error: Option<String>,
+}
+
+/// What [`OutboxStore::persist`] found. In every case the message needs no further write.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Persisted {
+    Written,
+    /// The position holds a record of equal rank, whose progress is kept.
+    AlreadyThere,
+    /// The position holds a record of higher rank.
+    Superseded,
+}
+
+/// A drainer's right to a partition.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fence {
+    /// The lease's version.
+    pub version: u64,
+    pub owner: String,
+}
+
+/// The store's answer to a [`Fence`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub enum Fenced {
+    Accepted,
+    /// Nothing was changed. `mark` is the version that holds the partition.
+    Refused {
+        mark: u64,
+    },
+}
+
+/// Consecutive records of a partition.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Page {
+    pub records: Vec<Record>,
+    /// Whether more may follow. If so, `records` is not empty.
+    pub more: bool,
+}
+
+/// The size of a partition.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Backlog {
+    pub records: usize,
+    pub oldest: Option<Timestamp>,
+}
+
+/// Where undelivered records wait. No timer may delete one. Slices hold at most [`MAX_PAGE`]
+/// records, each at a different position and with a different id.
+#[async_trait]
+pub trait OutboxStore: Send + Sync {
+    /// Stores `record`, whose payload is inline, unless its position holds one of the same or a
+    /// higher rank. A backend with small items swaps out a payload over `swap_over` bytes.
+    async fn persist(
+        &self,
+        partition: &str,
+        record: &Record,
+        swap_over: Option<usize>,
+    ) -> Result<Persisted, StoreError>;
+
+    /// Up to `limit` records that sort after `after`, read consistently. A page holds about a
+    /// megabyte of inline payloads at most, or one record.
+    async fn read(&self, partition: &str, after: Option<&Position>, limit: usize) -> Result<Page, StoreError>;
+
+    /// Claims the partition's next page, and raises its fencing mark to `fence.version`. Refused
+    /// below the mark. At the mark it is refused to another owner until the last claim is
+    /// `stale_claim_duration` old.
+    async fn claim(&self, partition: &str, fence: &Fence, now: Timestamp) -> Result<Fenced, StoreError>;
+
+    /// For each record, whether a marker of the same or a higher rank exists. Read consistently.
+    async fn finished(&self, records: &[&Record]) -> Result<Vec<bool>, StoreError>;
+
+    /// The record's payload, or `None` if it is gone because the record was finished or replaced.
+    async fn load(&self, partition: &str, record: &Record) -> Result<Option<Box<Payload>>, StoreError>;
+
+    /// Saves each record's `progress`, only while `fence` holds the partition's last claim. Skips
+    /// a record that is gone or was replaced.
+    async fn reschedule(&self, partition: &str, fence: &Fence, records: &[&Record]) -> Result<Fenced, StoreError>;
+
+    /// Marks each record finished, then deletes it and its swapped payload unless it was replaced.
+    /// A marker's rank never falls. This needs no fence: a delivery is a fact whoever made it.
+    async fn finish(&self, partition: &str, records: &[&Record], now: Timestamp) -> Result<(), StoreError>;
+
+    /// Counts records, and stops once it has counted `up_to`.
+    async fn backlog(&self, partition: &str, up_to: usize) -> Result<Backlog, StoreError>;
+}

@@ -1,0 +1,54 @@
+//! The way out.
+
+use async_trait::async_trait;
+
+use crate::envelope::Envelope;
+use crate::expr::{Address, Template};
+use crate::fault::Fault;
+use crate::route::QueueRef;
+
+/// One message for one destination.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Outgoing {
+    /// 32 hex digits, the same on every retry and different for every other delivery.
+    pub id: String,
+    pub address: Option<Address>,
+    /// Its headers include the bridge's own, which give way to the user's where room is short.
+    pub envelope: Envelope,
+}
+
+impl Outgoing {
+    pub fn new(id: impl Into<String>, address: Option<Address>, envelope: Envelope) -> Self {
+        Self { id: id.into(), address, envelope }
+    }
+}
+
+/// Sends to one configured destination. Calls arrive concurrently; use
+/// [`Batcher`](crate::batch::Batcher) to share requests between them.
+#[async_trait]
+pub trait Sender: Send + Sync {
+    /// `Ok` means that the destination has accepted the message. The caller sets the timeout.
+    async fn send(&self, outgoing: Outgoing) -> Result<(), Fault>;
+
+    /// What `send` would put on the wire, as a JSON object without secrets, or the fault that it
+    /// would find before sending. Does no I/O.
+    fn preview(&self, outgoing: &Outgoing) -> Result<serde_json::Value, Fault>;
+
+    /// Checks a binding's address at load, and says where it leads.
+    fn destination(&self, _address: Option<&Template>) -> Result<Destination, String> {
+        Ok(Destination::default())
+    }
+}
+
+/// Where a binding leads, as far as the config alone tells.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Destination {
+    /// The queue, if it is one fixed queue; used to refuse loops.
+    pub queue: Option<QueueRef>,
+    /// The AWS resource to be allowed, with `*` for each templated part.
+    pub arn: Option<String>,
+    /// The IAM actions that a send needs on `arn`.
+    pub actions: Vec<&'static str>,
+}

@@ -1,0 +1,90 @@
+//! A validated config: what the route documents mean, with every reference resolved.
+
+mod binding;
+mod policy;
+mod receiver;
+mod resolver;
+mod stack;
+
+use std::sync::Arc;
+
+pub use binding::{Binding, Durable, Subscriber};
+pub use policy::{Backoff, Discard, OnPermanentFailure, Policy};
+pub use receiver::{QueueRef, Receiver, Unwrap, is_fifo};
+pub use resolver::{Resolver, Rule, Selection};
+use serde::{Deserialize, Serialize};
+pub use stack::{QueueOptions, Stack, StackQueue};
+
+use crate::chain::Processor;
+use crate::expr::Field;
+use crate::port::dead_letters::DeadLetterStore;
+use crate::port::outbox::OutboxStore;
+use crate::port::state::StateStore;
+use crate::port::store::StoreSpec;
+
+/// Everything that the handlers run on.
+#[derive(Clone)]
+pub struct Config {
+    pub routes: Vec<Arc<Route>>,
+    pub stores: Stores,
+    /// Things that are allowed but probably unintended, each naming its document and line.
+    pub warnings: Vec<String>,
+}
+
+/// The stores that a config names, opened.
+#[derive(Clone)]
+pub struct Stores {
+    pub leases: Arc<dyn StateStore>,
+    pub outbox: Arc<dyn OutboxStore>,
+    pub outbox_spec: StoreSpec,
+    pub dead_letters: Arc<dyn DeadLetterStore>,
+    /// How many pages of dead letters one request may read; `None` for no limit.
+    pub max_scan_pages: Option<usize>,
+    pub managed_subscriptions: Arc<dyn StateStore>,
+}
+
+/// One receiver's way to its destinations. Its id and its bindings' ids are at most 100 of
+/// `A-Z a-z 0-9 _ . -` and begin with a letter or digit, since stored keys are built from them.
+#[derive(Clone)]
+pub struct Route {
+    pub id: String,
+    pub receiver: Receiver,
+    pub delivery_mode: DeliveryMode,
+    pub dispatch_mode: DispatchMode,
+    /// The first is the outermost.
+    pub processors: Vec<Arc<dyn Processor>>,
+    pub bindings: Vec<Binding>,
+    pub resolver: Resolver,
+    pub ordering_key: Option<Field>,
+    pub partitions: u32,
+    pub paused: bool,
+    pub trust_bridge_headers: bool,
+    pub policy: Policy,
+}
+
+impl Route {
+    pub fn binding(&self, id: &str) -> Option<&Binding> {
+        self.bindings.iter().find(|binding| binding.id == id)
+    }
+}
+
+/// Who keeps a message until it is delivered.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum DeliveryMode {
+    /// The source queue.
+    #[default]
+    DirectHold,
+    /// The outbox.
+    SharedOutbox,
+}
+
+/// How many bindings a message goes to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DispatchMode {
+    #[default]
+    Single,
+    FanOut,
+}

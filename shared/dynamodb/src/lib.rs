@@ -1,0 +1,1 @@
+//! DynamoDB stores, with S3 for what does not fit an item.

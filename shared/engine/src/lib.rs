@@ -1,0 +1,1 @@
+//! The ingress, drainer and redrive handlers, written against ports alone.

@@ -1,0 +1,1 @@
+//! Wires the handlers to the Lambda runtime.

@@ -1,0 +1,1 @@
+//! Memory and SQLite stores.

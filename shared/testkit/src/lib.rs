@@ -1,0 +1,1 @@
+//! Runs the real handlers against fakes, and checks backends for conformance.
