@@ -56,6 +56,16 @@ pub struct Record {
     pub payload: Stored<Box<Payload>>,
 }
 
+impl Record {
+    /// The payload that [`OutboxStore::persist`] is to store.
+    pub fn payload_to_persist(&self) -> Result<&Payload, StoreError> {
+        match &self.payload {
+            Stored::Inline(payload) => Ok(payload),
+            Stored::Swapped { .. } => Err(StoreError::Broken("a swapped record cannot be persisted again".into())),
+        }
+    }
+}
+
 /// What never changes about a record.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Payload {

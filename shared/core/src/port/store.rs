@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::fault::{Fault, Reason};
 use crate::period::Period;
+use crate::time::Timestamp;
 
 /// Every stored item carries this. A reader refuses a higher one and leaves the item alone.
 pub const FORMAT_VERSION: u32 = 1;
@@ -69,6 +70,16 @@ pub enum Stored<T> {
 pub enum Retention {
     For(Period),
     Forever,
+}
+
+impl Retention {
+    /// When something kept since `start` may go.
+    pub fn end(self, start: Timestamp) -> Option<Timestamp> {
+        match self {
+            Self::For(period) => Some(start + period.0),
+            Self::Forever => None,
+        }
+    }
 }
 
 /// One entry of `stores`, with defaults filled in.
