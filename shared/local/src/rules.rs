@@ -1,0 +1,71 @@
+//! The decisions that both local backends make, each under its own lock.
+
+use std::cmp::Ordering;
+use std::time::Duration;
+
+use pontoon_core::port::dead_letters::DeadLetter;
+use pontoon_core::port::outbox::{Fence, Fenced, Persisted};
+use pontoon_core::port::store::Stored;
+use pontoon_core::{Message, Timestamp};
+
+const MAX_PAGE_BYTES: usize = 1 << 20;
+
+/// A partition's last claim.
+#[derive(Clone, Debug)]
+pub(crate) struct Claim {
+    pub fence: Fence,
+    pub at: Timestamp,
+}
+
+/// Whether `fence` may claim a partition at `now`.
+pub(crate) fn may_claim(last: Option<&Claim>, fence: &Fence, now: Timestamp, stale_after: Duration) -> Fenced {
+    let Some(last) = last else { return Fenced::Accepted };
+    let mark = last.fence.version;
+    let is_free = last.fence.owner == fence.owner || last.at + stale_after <= now;
+    if fence.version > mark || (fence.version == mark && is_free) { Fenced::Accepted } else { Fenced::Refused { mark } }
+}
+
+/// Whether `fence` made the partition's last claim.
+pub(crate) fn holds(last: Option<&Claim>, fence: &Fence) -> Fenced {
+    match last {
+        Some(last) if last.fence == *fence => Fenced::Accepted,
+        _ => Fenced::Refused { mark: last.map_or(0, |last| last.fence.version) },
+    }
+}
+
+/// What becomes of a record of rank `offered` at a position that holds one of rank `held`.
+pub(crate) fn contest(held: &Option<String>, offered: &Option<String>) -> Persisted {
+    match held.cmp(offered) {
+        Ordering::Less => Persisted::Written,
+        Ordering::Equal => Persisted::AlreadyThere,
+        Ordering::Greater => Persisted::Superseded,
+    }
+}
+
+/// The room that is left in a page.
+pub(crate) struct PageRoom {
+    limit: usize,
+    count: usize,
+    bytes: usize,
+}
+
+impl PageRoom {
+    pub fn new(limit: usize) -> Self {
+        Self { limit, count: 0, bytes: 0 }
+    }
+
+    /// Makes room for one more entry, if there is any. The first always fits, so readers advance.
+    pub fn take(&mut self, bytes: usize) -> bool {
+        self.count += 1;
+        self.bytes += bytes;
+        self.count == 1 || (self.count <= self.limit && self.bytes <= MAX_PAGE_BYTES)
+    }
+}
+
+/// A dead letter's message, which a local backend never keeps apart from its entry.
+pub(crate) fn inline(entry: &DeadLetter) -> Option<Box<Message>> {
+    match &entry.message {
+        Stored::Inline(message) => Some(message.clone()),
+        Stored::Swapped { .. } => None,
+    }
+}
