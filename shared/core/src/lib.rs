@@ -4,10 +4,12 @@
 pub mod batch;
 pub mod chain;
 pub mod digest;
+pub mod endpoint;
 pub mod envelope;
 pub mod expr;
 pub mod extension;
 pub mod fault;
+pub mod forwarding;
 pub mod headers;
 pub mod period;
 pub mod port;

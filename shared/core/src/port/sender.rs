@@ -52,3 +52,9 @@ pub struct Destination {
     /// The IAM actions that a send needs on `arn`.
     pub actions: Vec<&'static str>,
 }
+
+/// The key and value under which a [preview](Sender::preview) shows a body.
+pub fn preview_body(body: &[u8]) -> (&'static str, String) {
+    use base64::prelude::{BASE64_STANDARD, Engine};
+    str::from_utf8(body).map_or_else(|_| ("body_base64", BASE64_STANDARD.encode(body)), |text| ("body", text.into()))
+}
