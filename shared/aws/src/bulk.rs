@@ -1,0 +1,101 @@
+//! What AWS's batch calls have in common: ten entries, one size limit, and a result for each entry
+//! inside a reply that says 200.
+
+use async_trait::async_trait;
+use futures::future::join_all;
+use pontoon_core::batch::{BatchCall, Batcher};
+use pontoon_core::{Class, Fault, Reason};
+
+use crate::faults;
+
+const MAX_ENTRIES: usize = 10;
+
+/// One of AWS's batch calls.
+#[async_trait]
+pub(crate) trait BulkCall: Send + Sync + 'static {
+    type Entry: Send + Sync + 'static;
+
+    /// Its IAM name.
+    const ACTION: &'static str;
+
+    /// Whether `entry` may share a request with `batch`, which is not empty.
+    fn fits(&self, batch: &[Self::Entry], entry: &Self::Entry) -> bool;
+
+    /// Makes one request, in which each entry's id is its position.
+    async fn request(&self, batch: &[Self::Entry]) -> Result<Vec<Verdict>, Fault>;
+}
+
+/// What a reply says about one entry.
+pub(crate) struct Verdict {
+    position: Option<usize>,
+    refusal: Option<(String, Option<String>)>,
+}
+
+impl Verdict {
+    pub(crate) fn accepted(id: &str) -> Self {
+        Self { position: id.parse().ok(), refusal: None }
+    }
+
+    pub(crate) fn refused(id: &str, code: &str, message: Option<&str>) -> Self {
+        Self { position: id.parse().ok(), refusal: Some((code.into(), message.map(Into::into))) }
+    }
+}
+
+/// The verdicts in an SQS or SNS reply, whose types differ in name only.
+macro_rules! verdicts {
+    ($reply:expr) => {{
+        let accepted = $reply.successful().iter().filter_map(|entry| Option::from(entry.id()).map(Verdict::accepted));
+        let refused = $reply.failed().iter().map(|entry| Verdict::refused(entry.id(), entry.code(), entry.message()));
+        accepted.chain(refused).collect()
+    }};
+}
+pub(crate) use verdicts;
+
+/// Gathers entries into requests, and gives each its own result.
+pub(crate) type Bulk<C> = Batcher<Isolating<C>>;
+
+pub(crate) fn bulk<C: BulkCall>(call: C) -> Bulk<C> {
+    Batcher::new(Isolating(call))
+}
+
+/// Keeps one entry's fault from its batch mates.
+pub(crate) struct Isolating<C>(C);
+
+#[async_trait]
+impl<C: BulkCall> BatchCall for Isolating<C> {
+    type Item = C::Entry;
+    type Reply = Result<(), Fault>;
+
+    fn max_items(&self) -> usize {
+        MAX_ENTRIES
+    }
+
+    fn fits(&self, batch: &[C::Entry], entry: &C::Entry) -> bool {
+        self.0.fits(batch, entry)
+    }
+
+    async fn call(&self, batch: Vec<C::Entry>) -> Vec<Self::Reply> {
+        match self.0.request(&batch).await {
+            Ok(verdicts) => (0..batch.len()).map(|position| result_at::<C>(position, &verdicts)).collect(),
+            // Nothing was accepted and the reply does not say whose fault that is, so each goes alone.
+            Err(fault) if fault.class == Class::Poison && batch.len() > 1 => {
+                join_all(batch.into_iter().map(|entry| self.call(vec![entry]))).await.concat()
+            }
+            Err(fault) => vec![Err(fault); batch.len()],
+        }
+    }
+}
+
+fn result_at<C: BulkCall>(position: usize, verdicts: &[Verdict]) -> Result<(), Fault> {
+    let own = verdicts.iter().filter(|verdict| verdict.position == Some(position));
+    match own.map(|verdict| &verdict.refusal).max() {
+        Some(None) => Ok(()),
+        Some(Some((code, message))) => Err(faults::of_reply(C::ACTION, None, Some(code), message.as_deref())),
+        None => Err(Fault::retryable(Reason::UNAVAILABLE, format!("{}: the reply left this entry out", C::ACTION))),
+    }
+}
+
+/// The SDK's builders check that required fields are set, which this crate always does.
+pub(crate) fn unbuildable(error: aws_smithy_types::error::operation::BuildError) -> Fault {
+    Fault::retryable(Reason::UNAVAILABLE, format!("the request could not be built: {error}"))
+}

@@ -1,0 +1,95 @@
+//! AWS's errors, sorted by what should happen to the message.
+//!
+//! Only a code that is known to blame the message is poison. Everything else keeps it.
+
+use aws_smithy_runtime_api::client::orchestrator::HttpResponse;
+use aws_smithy_runtime_api::client::result::SdkError;
+use aws_smithy_types::error::metadata::ProvideErrorMetadata;
+use pontoon_core::text::with_causes;
+use pontoon_core::{Class, Fault, Reason};
+
+/// A call that failed as a whole. `action` is its IAM name, which is what an operator searches for.
+pub(crate) fn of_call<E>(action: &str, error: &SdkError<E, HttpResponse>) -> Fault
+where
+    E: ProvideErrorMetadata + std::error::Error + 'static,
+{
+    let reason = match error {
+        SdkError::ServiceError(refusal) => {
+            return of_reply(action, Some(refusal.raw().status().as_u16()), error.code(), error.message());
+        }
+        SdkError::TimeoutError(_) => Reason::TIMED_OUT,
+        SdkError::ConstructionFailure(_) => Reason::MISCONFIGURED,
+        _ => Reason::UNAVAILABLE,
+    };
+    Fault::retryable(reason, format!("{action}: {}", with_causes(error)))
+}
+
+/// A refusal, of a call or (with no `status`) of one entry in it.
+pub(crate) fn of_reply(action: &str, status: Option<u16>, code: Option<&str>, message: Option<&str>) -> Fault {
+    let (class, reason) = classify(status, code.unwrap_or_default(), message.unwrap_or_default());
+    let status = status.map(|status| format!("HTTP {status}"));
+    let said: Vec<_> = [Some(action), code.or(status.as_deref()), message].into_iter().flatten().collect();
+    Fault::new(class, reason, said.join(": "))
+}
+
+/// For a call that carries nothing of the message, so that the message cannot be to blame.
+pub(crate) fn blameless(fault: Fault) -> Fault {
+    if fault.class == Class::Poison { Fault::retryable(Reason::MISCONFIGURED, fault.detail) } else { fault }
+}
+
+fn classify(status: Option<u16>, code: &str, message: &str) -> (Class, Reason) {
+    let code = code.trim_start_matches("AWS.SimpleQueueService.").trim_end_matches("Exception");
+    let says = |words: &[&str]| words.iter().any(|word| message.contains(word));
+    let has = |words: &[&str]| words.iter().any(|word| code.contains(word));
+    match (code, status) {
+        _ if has(&["Throttl", "TooManyRequests", "SlowDown", "RequestLimitExceeded"]) => {
+            (Class::Retryable, Reason::THROTTLED)
+        }
+        (_, Some(429)) => (Class::Retryable, Reason::THROTTLED),
+        (_, Some(500..)) => (Class::Retryable, Reason::UNAVAILABLE),
+        ("BatchRequestTooLong" | "RequestEntityTooLarge", _) | (_, Some(413)) => (Class::Poison, Reason::TOO_LARGE),
+        ("InvalidMessageContents" | "MalformedDetail", _) => (Class::Poison, Reason::INVALID_BODY),
+        (
+            "InvalidParameter"
+            | "InvalidParameterValue"
+            | "ParameterValueInvalid"
+            | "MissingParameter"
+            | "InvalidArgument"
+            | "InvalidRequest"
+            | "Validation",
+            _,
+        ) => {
+            // These codes serve for a bad destination as well as a bad message.
+            if says(&["TopicArn", "QueueUrl", "EventBusName", "eventBusName"]) {
+                (Class::Retryable, Reason::MISCONFIGURED)
+            } else if says(&["must be shorter than", "too long"]) {
+                (Class::Poison, Reason::TOO_LARGE)
+            } else {
+                (Class::Poison, Reason::REJECTED)
+            }
+        }
+        (_, Some(301 | 401 | 403..=405)) => (Class::Retryable, Reason::MISCONFIGURED),
+        _ if has(SET_UP_CODES) => (Class::Retryable, Reason::MISCONFIGURED),
+        _ => (Class::Retryable, Reason::UNAVAILABLE),
+    }
+}
+
+/// Parts of the codes that mean a missing destination, permission or key.
+const SET_UP_CODES: &[&str] = &[
+    "AccessDenied",
+    "Authoriz",
+    "DoesNotExist",
+    "ExpiredToken",
+    "InvalidAddress",
+    "InvalidClientTokenId",
+    "InvalidKeyId",
+    "InvalidSecurity",
+    "KMS",
+    "Kms",
+    "NoSuch",
+    "NonExistent",
+    "NotFound",
+    "Unauthorized",
+    "UnrecognizedClient",
+    "UnsupportedOperation",
+];

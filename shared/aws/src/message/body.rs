@@ -1,0 +1,51 @@
+//! How any bytes cross a destination that takes only text, and never none.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use bytes::Bytes;
+use pontoon_core::{Fault, Header, Reason};
+use serde::Deserialize;
+
+/// Not an `x-bridge.` name, because a second bridge would remove that and leave the body unexplained.
+const MARKER: &str = "x-body-encoding";
+/// The base64 of nothing is nothing, so an empty body needs something in its place.
+const EMPTY_STAND_IN: &[u8] = b"-";
+
+/// The `on_binary_body` option, which covers empty bodies too.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum OnBinaryBody {
+    #[default]
+    Base64,
+    Reject,
+}
+
+/// The body to send and, if that is not `body` itself, the attribute that says so.
+pub(super) fn as_text(body: &Bytes, policy: OnBinaryBody) -> Result<(Bytes, Option<(String, Header)>), Fault> {
+    if is_legal_text(body) {
+        return Ok((body.clone(), None));
+    }
+    if policy == OnBinaryBody::Reject {
+        let flaw = if body.is_empty() { "is empty" } else { "is not text that the destination allows" };
+        return Err(Fault::poison(Reason::INVALID_BODY, format!("the body {flaw}, and `on_binary_body` is `reject`")));
+    }
+    let (text, encoding) = if body.is_empty() {
+        (EMPTY_STAND_IN.into(), "empty")
+    } else {
+        (BASE64_STANDARD.encode(body).into(), "base64")
+    };
+    Ok((text, Some((MARKER.into(), Header::text(encoding)))))
+}
+
+/// SQS allows XML's characters, which leaves out some valid UTF-8.
+pub(super) fn is_legal_text(bytes: &[u8]) -> bool {
+    // A fold has no early exit, which lets the compiler check many bytes at a time.
+    let control = |byte: u8| byte < b' ' && !matches!(byte, b'\t' | b'\n' | b'\r');
+    !bytes.is_empty()
+        && !bytes.iter().fold(false, |found, byte| found | control(*byte))
+        && str::from_utf8(bytes).is_ok_and(|text| text.is_ascii() || !text.contains(['\u{fffe}', '\u{ffff}']))
+}
+
+/// For bytes that are known to be text.
+pub(super) fn to_string(text: &[u8]) -> String {
+    str::from_utf8(text).expect("checked when the message was laid out").to_owned()
+}

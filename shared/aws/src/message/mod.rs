@@ -1,0 +1,152 @@
+//! A message as SQS and SNS take it: a text body, up to ten typed attributes and, if the
+//! destination is FIFO, a group and a deduplication id.
+
+mod attributes;
+mod body;
+pub(crate) mod pointer;
+
+use bytes::Bytes;
+use pontoon_core::digest::digest;
+use pontoon_core::forwarding::{Forwarding, Room};
+use pontoon_core::headers::is_bridge_header;
+use pontoon_core::port::sender::Outgoing;
+use pontoon_core::route::is_fifo;
+use pontoon_core::{Envelope, Fault, Header, Reason};
+use serde_json::{Map, Value, json};
+
+pub(crate) use self::attributes::sdk_attributes;
+pub(crate) use self::body::OnBinaryBody;
+use self::pointer::{Offload, Upload};
+
+const SUBJECT: &str = "Subject";
+const MAX_ATTRIBUTES: usize = 10;
+const MAX_GROUP_ID_BYTES: usize = 128;
+
+/// The options that decide how a sender lays out a message.
+pub(crate) struct Layout {
+    pub forwarding: Forwarding,
+    pub on_binary_body: OnBinaryBody,
+    pub offload: Option<Offload>,
+}
+
+/// Within every limit of the destination.
+pub(crate) struct TextMessage {
+    /// The queue's URL or the topic's ARN.
+    pub target: String,
+    /// Always text. It shares the envelope's bytes until the request is built.
+    body: Bytes,
+    pub attributes: Vec<(String, Header)>,
+    pub group_id: Option<String>,
+    pub deduplication_id: Option<String>,
+    /// What must be in S3 before the message is sent.
+    pub upload: Option<Upload>,
+    /// As the destination counts it.
+    size: usize,
+}
+
+impl Layout {
+    pub(crate) fn lay_out(&self, outgoing: &Outgoing, target: String, max_bytes: usize) -> Result<TextMessage, Fault> {
+        let envelope = &outgoing.envelope;
+        let (mut body, encoding) = body::as_text(&envelope.body, self.on_binary_body)?;
+        // A reader cannot make sense of the body without these, so they give way to nothing.
+        let mut attributes = Vec::from_iter(encoding);
+        let mut upload = None;
+        if let Some(offload) = &self.offload {
+            let all = self.forwarded(envelope, &attributes, usize::MAX)?;
+            let users = all.iter().filter(|(name, _)| !is_bridge_header(name));
+            if body.len() + attributes::size(users.chain(&attributes)) > offload.over.min(max_bytes) {
+                let stored = upload.insert(offload.upload(&outgoing.id, body));
+                attributes.push(stored.size_attribute());
+                body = stored.pointer();
+            }
+        }
+        let needed = body.len() + attributes::size(&attributes);
+        let bytes_left = max_bytes.checked_sub(needed).ok_or_else(|| too_large(needed, max_bytes))?;
+        attributes.extend(self.forwarded(envelope, &attributes, bytes_left)?);
+        let fifo = is_fifo(&target);
+        Ok(TextMessage {
+            size: body.len() + attributes::size(&attributes),
+            group_id: fifo.then(|| group_id(envelope)),
+            deduplication_id: fifo.then(|| outgoing.id.clone()),
+            target,
+            body,
+            attributes,
+            upload,
+        })
+    }
+
+    fn forwarded(
+        &self,
+        envelope: &Envelope,
+        markers: &[(String, Header)],
+        bytes: usize,
+    ) -> Result<Vec<(String, Header)>, Fault> {
+        let unsaid = |subject: &&String| !subject.is_empty() && !envelope.headers.contains_key(SUBJECT);
+        let subject = envelope.subject.as_ref().filter(unsaid).map(Header::text);
+        let headers = envelope.headers.iter().map(|(name, header)| (name.as_str(), header));
+        let candidates = subject.iter().map(|subject| (SUBJECT, subject)).chain(headers);
+        let room = Room { count: MAX_ATTRIBUTES - markers.len(), bytes };
+        let selected = self.forwarding.select(candidates, room, |name, header| {
+            if markers.iter().any(|(marker, _)| marker == name) {
+                return Err("is needed to say how the body travels");
+            }
+            attributes::measure(name, header)
+        })?;
+        Ok(selected.into_iter().map(|(name, header)| (name.to_owned(), header.clone())).collect())
+    }
+}
+
+pub(crate) fn too_large(bytes: usize, max_bytes: usize) -> Fault {
+    Fault::poison(Reason::TOO_LARGE, format!("it takes {bytes} bytes, and the destination allows {max_bytes}"))
+}
+
+fn group_id(envelope: &Envelope) -> String {
+    let key = envelope.ordering_key.as_ref().or(envelope.group_id.as_ref()).unwrap_or(&envelope.id);
+    let legal = (1..=MAX_GROUP_ID_BYTES).contains(&key.len()) && key.bytes().all(|byte| byte.is_ascii_graphic());
+    if legal { key.clone() } else { digest([key]) }
+}
+
+/// The X-Ray header, unless it is one that would get the message refused.
+pub(crate) fn trace_header(envelope: &Envelope) -> Option<String> {
+    const MAX_BYTES: usize = 500;
+    let sound = |header: &&String| {
+        header.len() <= MAX_BYTES
+            && header.contains("Root=1-")
+            && header.bytes().all(|byte| byte == b' ' || byte.is_ascii_graphic())
+    };
+    envelope.trace_header.as_ref().filter(sound).cloned()
+}
+
+/// Drops the keys that have no value.
+pub(crate) fn without_nulls(mut preview: Value) -> Value {
+    if let Some(object) = preview.as_object_mut() {
+        object.retain(|_, value| !value.is_null());
+    }
+    preview
+}
+
+impl TextMessage {
+    pub(crate) fn body(&self) -> String {
+        body::to_string(&self.body)
+    }
+
+    /// Entries fail one by one, so a later message of a group could get in past a failed one.
+    pub(crate) fn may_join<'a>(&self, batch: impl Iterator<Item = &'a Self> + Clone, max_bytes: usize) -> bool {
+        let apart = |other: &Self| self.group_id.is_none() || other.group_id != self.group_id;
+        batch.clone().all(|other| other.target == self.target && apart(other))
+            && batch.map(|other| other.size).sum::<usize>() + self.size <= max_bytes
+    }
+
+    /// The keys that the previews of SQS and SNS share.
+    pub(crate) fn preview(&self) -> Value {
+        let shown = |(name, header): &(String, Header)| {
+            (name.clone(), json!({ "type": header.data_type(), "value": header.to_text() }))
+        };
+        json!({
+            "body": self.body(),
+            "attributes": self.attributes.iter().map(shown).collect::<Map<_, _>>(),
+            "group_id": self.group_id,
+            "deduplication_id": self.deduplication_id,
+        })
+    }
+}

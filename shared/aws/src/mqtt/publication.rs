@@ -1,0 +1,76 @@
+//! A message as IoT Core takes it.
+
+use bytes::Bytes;
+use pontoon_core::expr::Template;
+use pontoon_core::forwarding::{Forwarding, Room};
+use pontoon_core::port::sender::{Outgoing, preview_body};
+use pontoon_core::{Fault, Header, Reason};
+use serde_json::{Map, Value, json};
+
+use super::topic;
+use crate::message::too_large;
+
+const MAX_PAYLOAD_BYTES: usize = 128 * 1024;
+const PROPERTY_ROOM: Room = Room { count: usize::MAX, bytes: 8 * 1024 };
+
+/// The options that decide what is published.
+pub(super) struct Publishing {
+    pub qos: u8,
+    pub retain: bool,
+    pub default_topic: Option<Template>,
+    pub forwarding: Forwarding,
+}
+
+/// Within every limit of IoT Core.
+pub(super) struct Publication {
+    pub topic: String,
+    pub payload: Bytes,
+    /// Each has one pair.
+    pub user_properties: Vec<Map<String, Value>>,
+}
+
+impl Publishing {
+    pub(super) fn prepare(&self, outgoing: &Outgoing) -> Result<Publication, Fault> {
+        let topic = self.topic(outgoing)?;
+        let payload = outgoing.envelope.body.clone();
+        if payload.len() > MAX_PAYLOAD_BYTES {
+            return Err(too_large(payload.len(), MAX_PAYLOAD_BYTES));
+        }
+        if self.retain && payload.is_empty() {
+            return Err(Fault::poison(Reason::INVALID_BODY, "an empty body would delete the topic's retained message"));
+        }
+        let headers = outgoing.envelope.headers.iter().map(|(name, header)| (name.as_str(), header));
+        let selected = self.forwarding.select(headers, PROPERTY_ROOM, measure)?;
+        let pair = |(name, header): (&str, &Header)| Map::from_iter([(name.to_owned(), header.to_text().into())]);
+        Ok(Publication { topic, payload, user_properties: selected.into_iter().map(pair).collect() })
+    }
+
+    pub(super) fn preview(&self, outgoing: &Outgoing) -> Result<Value, Fault> {
+        let Publication { topic, payload, user_properties } = self.prepare(outgoing)?;
+        let user_properties: Map<_, _> = user_properties.into_iter().flatten().collect();
+        let (key, body) = preview_body(&payload);
+        Ok(
+            json!({ "topic": topic, "qos": self.qos, "retain": self.retain, key: body, "user_properties": user_properties }),
+        )
+    }
+
+    fn topic(&self, outgoing: &Outgoing) -> Result<String, Fault> {
+        let envelope = &outgoing.envelope;
+        let checked = |topic: String, check: fn(&str) -> Result<(), &'static str>| check(&topic).map(|()| topic);
+        let topic = match (&outgoing.address, &self.default_topic, &envelope.subject) {
+            (Some(address), ..) => checked(address.to_string(), topic::check),
+            (None, Some(template), _) => checked(template.address(envelope)?.to_string(), topic::check),
+            (None, None, Some(subject)) => checked(subject.clone(), topic::check_subject),
+            (None, None, None) => Err("is missing: there is no `address`, no `default_topic` and no subject"),
+        };
+        topic.map_err(|flaw| Fault::poison(Reason::INVALID_ADDRESS, format!("the topic {flaw}")))
+    }
+}
+
+fn measure(name: &str, header: &Header) -> Result<usize, &'static str> {
+    let value = header.to_text();
+    if name.contains('\0') || value.contains('\0') {
+        return Err("holds a NUL, which MQTT forbids");
+    }
+    Ok(name.len() + value.len())
+}

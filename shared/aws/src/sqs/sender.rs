@@ -1,0 +1,161 @@
+//! The `sqs` sender.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use pontoon_core::expr::Template;
+use pontoon_core::extension::{SenderType, Setup, SetupError};
+use pontoon_core::forwarding::{Forwarding, Overflow};
+use pontoon_core::port::sender::{Destination, Outgoing, Sender};
+use pontoon_core::route::{QueueOptions, QueueRef, Stack, StackQueue};
+use pontoon_core::{Fault, Reason};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::send_batch::{Entry, MAX_BYTES, SendBatch};
+use crate::account::choose_region;
+use crate::bulk::{Bulk, BulkCall, bulk};
+use crate::message::pointer::Offload;
+use crate::message::{Layout, OnBinaryBody, trace_header, without_nulls};
+use crate::{Aws, s3};
+
+const NAME_RULE: &str = "the name of a queue: 1 to 80 of `A-Z a-z 0-9 _ -`, and `.fifo` if FIFO";
+
+/// The `sqs` transport.
+pub struct SqsTransport(Aws);
+
+impl SqsTransport {
+    pub fn new(aws: &Aws) -> Self {
+        Self(aws.clone())
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Options {
+    queue: Option<StackQueue>,
+    queue_name: Option<String>,
+    queue_url: Option<String>,
+    queue_arn: Option<String>,
+    region: Option<String>,
+    forward_headers: Option<Vec<String>>,
+    #[serde(default)]
+    on_header_overflow: Overflow,
+    #[serde(default)]
+    on_binary_body: OnBinaryBody,
+    payload_bucket: Option<String>,
+    offload_over: Option<usize>,
+}
+
+#[async_trait]
+impl SenderType for SqsTransport {
+    type Options = Options;
+
+    fn name(&self) -> &'static str {
+        "sqs"
+    }
+
+    async fn build(&self, options: Options, setup: Setup<'_>) -> Result<Arc<dyn Sender>, SetupError> {
+        let mut stack = setup.stack.clone();
+        if let (Some(region), None) = (&options.region, options.queue) {
+            stack.region.clone_from(region);
+        }
+        let queue = stack.queue(QueueOptions {
+            queue: options.queue,
+            queue_name: options.queue_name.as_deref(),
+            queue_url: options.queue_url.as_deref(),
+            queue_arn: options.queue_arn.as_deref(),
+        })?;
+        let region = choose_region(queue.region.as_deref(), options.region.as_deref(), &stack.region)?;
+        let layout = Layout {
+            forwarding: Forwarding::new(options.forward_headers, options.on_header_overflow),
+            on_binary_body: options.on_binary_body,
+            offload: Offload::new(options.payload_bucket, options.offload_over, &stack.name)?,
+        };
+        Ok(Arc::new(SqsSender {
+            aws: self.0.clone(),
+            queues_url: self.0.queues_url(&region, queue.account.as_ref().unwrap_or(&stack.account)),
+            batches: bulk(SendBatch { aws: self.0.clone(), region: region.clone() }),
+            region,
+            queue,
+            stack,
+            layout,
+        }))
+    }
+}
+
+struct SqsSender {
+    aws: Aws,
+    stack: Stack,
+    queue: QueueRef,
+    region: String,
+    queues_url: String,
+    layout: Layout,
+    batches: Bulk<SendBatch>,
+}
+
+impl SqsSender {
+    fn queue_name(&self, outgoing: &Outgoing) -> Result<Cow<'_, str>, Fault> {
+        match outgoing.address.as_ref().map(ToString::to_string) {
+            None => Ok(Cow::from(&self.queue.name)),
+            Some(name) if QueueRef::is_valid_name(&name) => Ok(name.into()),
+            Some(_) => Err(Fault::poison(Reason::INVALID_ADDRESS, format!("the address is not {NAME_RULE}"))),
+        }
+    }
+
+    fn entry(&self, outgoing: &Outgoing, max_bytes: usize) -> Result<Entry, Fault> {
+        let url = [self.queues_url.as_str(), &self.queue_name(outgoing)?].concat();
+        let message = self.layout.lay_out(outgoing, url, max_bytes)?;
+        Ok(Entry { message, trace_header: trace_header(&outgoing.envelope) })
+    }
+
+    async fn send_within(&self, outgoing: &Outgoing, max_bytes: usize) -> Result<(), Fault> {
+        let mut entry = self.entry(outgoing, max_bytes)?;
+        if let Some(upload) = entry.message.upload.take() {
+            s3::write(&self.aws, &self.region, &upload.location.bucket, &upload.location.key, upload.content).await?;
+        }
+        self.batches.submit(entry).await
+    }
+}
+
+/// A queue's own `MaximumMessageSize`, which SQS quotes when it refuses a message. Learning it
+/// this way costs the usual send no call and no permission.
+fn quoted_limit(fault: &Fault) -> Option<usize> {
+    let (_, rest) = fault.detail.split_once("must be shorter than ")?;
+    rest.split(' ').next()?.parse().ok().filter(|limit| *limit < MAX_BYTES)
+}
+
+#[async_trait]
+impl Sender for SqsSender {
+    async fn send(&self, outgoing: Outgoing) -> Result<(), Fault> {
+        let result = self.send_within(&outgoing, MAX_BYTES).await;
+        match result.as_ref().err().and_then(quoted_limit) {
+            // It may still fit without the bridge's attributes, or as a pointer.
+            Some(limit) => self.send_within(&outgoing, limit).await,
+            None => result,
+        }
+    }
+
+    fn preview(&self, outgoing: &Outgoing) -> Result<Value, Fault> {
+        let entry = self.entry(outgoing, MAX_BYTES)?;
+        let mut preview = entry.message.preview();
+        preview["queue"] = json!(self.queue_name(outgoing)?);
+        preview["trace_header"] = json!(entry.trace_header);
+        Ok(without_nulls(preview))
+    }
+
+    fn destination(&self, address: Option<&Template>) -> Result<Destination, String> {
+        let mut queue = self.queue.clone();
+        if let Some(address) = address {
+            if !QueueRef::is_valid_name(&address.with_placeholder("x")) {
+                return Err(format!("an `sqs` address is {NAME_RULE}"));
+            }
+            queue.name = address.with_placeholder("*");
+        }
+        let mut destination = Destination::default();
+        destination.arn = Some(self.stack.queue_arn(&queue));
+        destination.actions = vec![SendBatch::ACTION];
+        destination.queue = address.is_none_or(Template::is_fixed).then_some(queue);
+        Ok(destination)
+    }
+}

@@ -1,0 +1,97 @@
+//! The queues that messages are held in.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use aws_sdk_sqs::Client;
+use aws_sdk_sqs::types::{ChangeMessageVisibilityBatchRequestEntry, QueueAttributeName};
+use pontoon_core::port::source::{Receipt, Source};
+use pontoon_core::route::QueueRef;
+use pontoon_core::{Fault, Reason};
+
+use crate::bulk::{Bulk, BulkCall, Verdict, bulk, unbuildable, verdicts};
+use crate::cache::Cache;
+use crate::{Aws, faults};
+
+/// SQS's twelve hours count from the receive, which may be a whole invocation ago.
+const MAX_VISIBILITY: Duration = Duration::from_mins(12 * 60 - 30);
+const RETENTION_LIFETIME: Duration = Duration::from_mins(5);
+/// A missing permission will not be back soon, and each held message asks.
+const UNKNOWN_RETENTION_LIFETIME: Duration = Duration::from_secs(30);
+
+/// Any SQS queue, by its ARN.
+pub struct SqsSource {
+    aws: Aws,
+    changes: Bulk<ChangeVisibility>,
+    retentions: Cache<Option<Duration>>,
+}
+
+impl SqsSource {
+    pub fn new(aws: &Aws) -> Self {
+        Self {
+            aws: aws.clone(),
+            changes: bulk(ChangeVisibility(aws.clone())),
+            retentions: Cache::new(aws.clock().clone()),
+        }
+    }
+
+    async fn read_retention(&self, queue: &str) -> Result<Option<Duration>, Fault> {
+        let (client, url) = locate(&self.aws, queue)?;
+        let name = QueueAttributeName::MessageRetentionPeriod;
+        let request = client.get_queue_attributes().queue_url(url).attribute_names(name.clone());
+        let reply = request.send().await.map_err(|error| faults::of_call("sqs:GetQueueAttributes", &error))?;
+        Ok(reply.attributes().and_then(|all| all.get(&name)?.parse().ok()).map(Duration::from_secs))
+    }
+}
+
+#[async_trait]
+impl Source for SqsSource {
+    async fn delay(&self, receipt: &Receipt, delay: Duration) -> Result<(), String> {
+        let seconds = delay.min(MAX_VISIBILITY).as_secs_f64().ceil() as i32;
+        self.changes.submit((receipt.clone(), seconds)).await.map_err(|fault| fault.detail.into())
+    }
+
+    async fn retention(&self, queue: &str) -> Option<Duration> {
+        let refresh = async |last: Option<Option<Duration>>| match self.read_retention(queue).await {
+            Ok(retention) => (retention, RETENTION_LIFETIME),
+            Err(fault) => {
+                tracing::warn!(queue, error = %fault, "could not read the queue's retention");
+                (last.flatten(), UNKNOWN_RETENTION_LIFETIME)
+            }
+        };
+        self.retentions.get(queue, refresh).await
+    }
+}
+
+fn locate(aws: &Aws, arn: &str) -> Result<(Client, String), Fault> {
+    let (queue, url) = QueueRef::from_arn(arn)
+        .zip(aws.queue_url(arn))
+        .ok_or_else(|| Fault::retryable(Reason::MISCONFIGURED, format!("{arn:?} is not the ARN of a queue")))?;
+    Ok((aws.client(queue.region.as_deref(), Client::new), url))
+}
+
+struct ChangeVisibility(Aws);
+
+#[async_trait]
+impl BulkCall for ChangeVisibility {
+    /// With the seconds to wait.
+    type Entry = (Receipt, i32);
+
+    const ACTION: &'static str = "sqs:ChangeMessageVisibility";
+
+    fn fits(&self, batch: &[Self::Entry], (receipt, _): &Self::Entry) -> bool {
+        batch[0].0.queue == receipt.queue
+    }
+
+    async fn request(&self, batch: &[Self::Entry]) -> Result<Vec<Verdict>, Fault> {
+        let entries = batch.iter().enumerate().map(|(position, (receipt, seconds))| {
+            let entry = ChangeMessageVisibilityBatchRequestEntry::builder().id(position.to_string());
+            entry.receipt_handle(&receipt.handle).visibility_timeout(*seconds).build()
+        });
+        let entries = entries.collect::<Result<_, _>>().map_err(unbuildable)?;
+        let (client, url) = locate(&self.0, &batch[0].0.queue)?;
+        let request = client.change_message_visibility_batch().queue_url(url).set_entries(Some(entries));
+        let reply = request.send().await.map_err(|error| faults::of_call(Self::ACTION, &error))?;
+        Ok(verdicts!(reply))
+    }
+}
