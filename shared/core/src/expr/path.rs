@@ -44,6 +44,12 @@ impl JsonPath {
         matches!(self.plan, Plan::Steps(_))
     }
 
+    /// The member names that it follows, if it does nothing else.
+    pub fn names(&self) -> Option<Vec<&str>> {
+        let Plan::Steps(steps) = &self.plan else { return None };
+        steps.iter().map(|step| if let Step::Name(name) = step { Some(name.as_str()) } else { None }).collect()
+    }
+
     /// The selected values, as written in `root`. A path with wildcards, slices or filters fails
     /// on a body that is nested over 128 deep or holds a number beyond a float's range.
     pub fn select<'a>(&self, root: &'a RawValue) -> Result<Vec<&'a RawValue>, serde_json::Error> {
