@@ -1,0 +1,132 @@
+//! A JSON body, opened only along the paths that are read or written. The rest stays as text.
+//!
+//! Members are a list and not a map: a few lookups cost less than hashing every name, and names that
+//! are repeated or oddly escaped go out as they came in.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use pontoon_core::expr::Value;
+use serde::de::{Deserializer, MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+pub(super) type Json<'a> = Cow<'a, RawValue>;
+type Members<'a> = Vec<(&'a RawValue, Node<'a>)>;
+
+/// `text` as a JSON string.
+pub(super) fn quote(text: &str) -> Box<RawValue> {
+    serde_json::value::to_raw_value(text).expect("any text is a JSON string")
+}
+
+/// One step of a path.
+pub(super) struct Name {
+    text: String,
+    quoted: Box<RawValue>,
+}
+
+impl Name {
+    pub(super) fn new(text: &str) -> Self {
+        Self { text: text.to_owned(), quoted: quote(text) }
+    }
+
+    fn is(&self, written: &RawValue) -> bool {
+        written.get() == self.quoted.get()
+            || (written.get().len() > self.text.len() + 2
+                && written.get().contains('\\')
+                && Value::from_json(written).scalar().is_some_and(|text| text == self.text))
+    }
+}
+
+/// Writing would have destroyed a value that is not an object.
+pub(super) struct NotAnObject;
+
+#[derive(Clone)]
+pub(super) struct Node<'a> {
+    json: Json<'a>,
+    /// Once it is opened, these and not `json` are what is written out.
+    members: Option<Members<'a>>,
+}
+
+impl<'a> Node<'a> {
+    pub(super) fn new(json: Json<'a>) -> Self {
+        Self { json, members: None }
+    }
+
+    /// A node whose top level is already open, so that clones share that work.
+    pub(super) fn opened(json: &'a RawValue) -> Self {
+        let mut node = Self::new(Cow::Borrowed(json));
+        node.open();
+        node
+    }
+
+    pub(super) fn empty_object() -> Self {
+        Self { json: Cow::Borrowed(RawValue::NULL), members: Some(Vec::new()) }
+    }
+
+    /// Owned values come from conversions and lists of matches, so they are never objects.
+    fn open(&mut self) -> Option<&mut Members<'a>> {
+        if let (None, Cow::Borrowed(json)) = (&self.members, &self.json) {
+            self.members = serde_json::Deserializer::from_str(json.get()).deserialize_map(ListMembers).ok();
+        }
+        self.members.as_mut()
+    }
+
+    /// The value at `path` as it was written. Of a repeated name, the last counts.
+    pub(super) fn get(&mut self, path: &[Name]) -> Option<Json<'a>> {
+        let Some((name, rest)) = path.split_first() else { return Some(self.json.clone()) };
+        self.open()?.iter_mut().rfind(|(written, _)| name.is(written))?.1.get(rest)
+    }
+
+    /// Puts `value` at `path`, making objects in place of whatever is absent or `null` on the way.
+    pub(super) fn set(&mut self, path: &'a [Name], value: Json<'a>) -> Result<(), NotAnObject> {
+        let Some((name, rest)) = path.split_first() else {
+            *self = Self::new(value);
+            return Ok(());
+        };
+        if self.json.get() == "null" {
+            self.members.get_or_insert_default();
+        }
+        let members = self.open().ok_or(NotAnObject)?;
+        let place = match members.iter().rposition(|(written, _)| name.is(written)) {
+            // Readers disagree on which repeat of a name counts, so none may keep the old value.
+            Some(last) => last - members.extract_if(..last, |(written, _)| name.is(written)).count(),
+            None => {
+                members.push((&name.quoted, Self::empty_object()));
+                members.len() - 1
+            }
+        };
+        members[place].1.set(rest, value)
+    }
+
+    pub(super) fn write(&self, out: &mut String) {
+        let Some(members) = &self.members else { return out.push_str(self.json.get()) };
+        out.push('{');
+        for (index, (name, value)) in members.iter().enumerate() {
+            if index > 0 {
+                out.push(',');
+            }
+            out.push_str(name.get());
+            out.push(':');
+            value.write(out);
+        }
+        out.push('}');
+    }
+}
+
+struct ListMembers;
+
+impl<'de> Visitor<'de> for ListMembers {
+    type Value = Members<'de>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+        let mut members = Vec::new();
+        while let Some((name, value)) = map.next_entry()? {
+            members.push((name, Node::new(Cow::Borrowed(value))));
+        }
+        Ok(members)
+    }
+}
