@@ -1,1 +1,83 @@
-//! DynamoDB stores, with S3 for what does not fit an item.
+//! DynamoDB stores, with S3 for what does not fit an item. `docs/stored-formats.md` gives the key
+//! layout, its reasons and its cost.
+
+mod aws;
+mod bucket;
+mod dead_letters;
+mod expression;
+mod item;
+mod outbox;
+mod state;
+mod table;
+
+use std::sync::Arc;
+
+use aws_config::SdkConfig;
+use pontoon_core::Clock;
+use pontoon_core::extension::{Reach, StoreType};
+use pontoon_core::port::dead_letters::DeadLetterStore;
+use pontoon_core::port::outbox::OutboxStore;
+use pontoon_core::port::state::StateStore;
+use pontoon_core::port::store::{StoreError, StoreSpec};
+
+use crate::aws::{Aws, Resource};
+use crate::bucket::Bucket;
+use crate::dead_letters::DynamoDeadLetters;
+use crate::outbox::DynamoOutbox;
+use crate::state::DynamoState;
+use crate::table::Table;
+
+/// Where each role is kept unless its store names a table. Any roles may share one.
+///
+/// A table has the string keys `pk` and `sk`, no index, and the TTL attribute `expires_at`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Tables {
+    pub state: String,
+    pub outbox: String,
+    pub dead_letters: String,
+    /// The S3 bucket for payloads that are kept apart from their items.
+    pub bucket: String,
+}
+
+/// The store type `dynamodb`.
+pub struct DynamoDb {
+    aws: Arc<Aws>,
+    tables: Tables,
+}
+
+impl DynamoDb {
+    /// Makes no client until one is needed.
+    pub fn new(config: &SdkConfig, tables: Tables, clock: Arc<dyn Clock>) -> Self {
+        Self { aws: Arc::new(Aws::new(config, clock)), tables }
+    }
+
+    fn table(&self, spec: &StoreSpec, default: &str) -> Table {
+        Table(Resource::new(&self.aws, "table", spec.location.as_deref().unwrap_or(default), spec))
+    }
+
+    fn bucket(&self, spec: &StoreSpec) -> Bucket {
+        Bucket(Resource::new(&self.aws, "bucket", &self.tables.bucket, spec))
+    }
+}
+
+impl StoreType for DynamoDb {
+    fn name(&self) -> &'static str {
+        "dynamodb"
+    }
+
+    fn reach(&self) -> Reach {
+        Reach::Cluster
+    }
+
+    fn open_state(&self, spec: &StoreSpec) -> Result<Arc<dyn StateStore>, StoreError> {
+        Ok(Arc::new(DynamoState(self.table(spec, &self.tables.state))))
+    }
+
+    fn open_outbox(&self, spec: &StoreSpec) -> Result<Arc<dyn OutboxStore>, StoreError> {
+        Ok(Arc::new(DynamoOutbox::new(self.table(spec, &self.tables.outbox), self.bucket(spec), spec)))
+    }
+
+    fn open_dead_letters(&self, spec: &StoreSpec) -> Result<Arc<dyn DeadLetterStore>, StoreError> {
+        Ok(Arc::new(DynamoDeadLetters::new(self.table(spec, &self.tables.dead_letters), self.bucket(spec), spec)))
+    }
+}

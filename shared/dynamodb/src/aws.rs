@@ -1,0 +1,121 @@
+//! What every call shares: lazy clients, a time limit, backoff, and the sorting of errors.
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use aws_config::SdkConfig;
+use aws_sdk_dynamodb::error::{ProvideErrorMetadata, SdkError};
+use pontoon_core::port::store::{StoreError, StoreSpec};
+use pontoon_core::text::with_causes;
+use pontoon_core::{Clock, Entropy};
+
+/// How often to go again after something that the SDK does not retry.
+pub(crate) const MAX_ROUNDS: u32 = 8;
+const FIRST_PAUSE: Duration = Duration::from_millis(10);
+
+/// Refusals that pass by themselves. Any other means that the table, bucket or policy is wrong.
+const PASSING_CODES: &[&str] = &[
+    "ExpiredToken",
+    "ExpiredTokenException",
+    "LimitExceededException",
+    "OperationAborted",
+    "ProvisionedThroughputExceededException",
+    "ReplicatedWriteConflictException",
+    "RequestLimitExceeded",
+    "RequestTimeout",
+    "ThrottlingException",
+    "TransactionConflictException",
+    "TransactionInProgressException",
+];
+
+pub(crate) struct Aws {
+    config: SdkConfig,
+    dynamodb: OnceLock<aws_sdk_dynamodb::Client>,
+    s3: OnceLock<aws_sdk_s3::Client>,
+    pub clock: Arc<dyn Clock>,
+    pub entropy: Entropy,
+}
+
+impl Aws {
+    pub fn new(config: &SdkConfig, clock: Arc<dyn Clock>) -> Self {
+        let entropy = Entropy::from_os();
+        Self { config: config.clone(), dynamodb: OnceLock::new(), s3: OnceLock::new(), clock, entropy }
+    }
+
+    pub fn dynamodb(&self) -> &aws_sdk_dynamodb::Client {
+        self.dynamodb.get_or_init(|| aws_sdk_dynamodb::Client::new(&self.config))
+    }
+
+    pub fn s3(&self) -> &aws_sdk_s3::Client {
+        self.s3.get_or_init(|| {
+            // An emulator or a private endpoint has no host name for each bucket.
+            let path_style = self.config.endpoint_url().is_some();
+            let config = aws_sdk_s3::config::Builder::from(&self.config).force_path_style(path_style);
+            aws_sdk_s3::Client::from_conf(config.build())
+        })
+    }
+}
+
+/// A table or a bucket.
+pub(crate) struct Resource {
+    pub aws: Arc<Aws>,
+    pub name: String,
+    kind: &'static str,
+    timeout: Duration,
+}
+
+impl fmt::Display for Resource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the {} {:?}", self.kind, self.name)
+    }
+}
+
+impl Resource {
+    pub fn new(aws: &Arc<Aws>, kind: &'static str, name: &str, spec: &StoreSpec) -> Self {
+        Self { aws: aws.clone(), name: name.to_owned(), kind, timeout: spec.operation_timeout.0 }
+    }
+
+    /// The SDK's own timeout would not cover reading an object's body.
+    pub async fn in_time<T>(&self, call: impl Future<Output = T>) -> Result<T, StoreError> {
+        let clock = &self.aws.clock;
+        let late = || StoreError::Unavailable(format!("{self} did not answer within {:?}", self.timeout));
+        clock.until(clock.now() + self.timeout, Box::pin(call)).await.ok_or_else(late)
+    }
+
+    pub async fn call<T, E>(&self, call: impl Future<Output = Result<T, SdkError<E>>>) -> Result<T, StoreError>
+    where
+        E: ProvideErrorMetadata + std::error::Error + 'static,
+    {
+        self.in_time(call).await?.map_err(|error| self.failed(&error))
+    }
+
+    pub fn failed<E>(&self, error: &SdkError<E>) -> StoreError
+    where
+        E: ProvideErrorMetadata + std::error::Error + 'static,
+    {
+        let SdkError::ServiceError(reply) = error else {
+            return StoreError::Unavailable(format!("{self} could not be reached: {}", with_causes(error)));
+        };
+        let status = reply.raw().status().as_u16();
+        let code = error.code().unwrap_or("no error code");
+        // A denial names the missing permission. Other messages can quote what was sent.
+        let denial = error.message().filter(|_| code.starts_with("AccessDenied"));
+        let detail =
+            format!("{self} answered {status} ({code}){}", denial.map_or(String::new(), |it| format!(": {it}")));
+        let passes = !matches!(status, 300..500) || matches!(status, 408 | 429) || PASSING_CODES.contains(&code);
+        if passes { StoreError::Unavailable(detail) } else { StoreError::Broken(detail) }
+    }
+
+    /// Waits before round `round` of a retry loop, longer each time. The first does not wait.
+    pub async fn pause(&self, round: u32) {
+        if round > 0 {
+            self.aws.clock.sleep((FIRST_PAUSE * (1 << round)).mul_f64(self.aws.entropy.fraction())).await;
+        }
+    }
+
+    /// The error of a retry loop that has used all its rounds.
+    pub fn busy(&self) -> StoreError {
+        StoreError::Unavailable(format!("{self} was still throttled or contended after {MAX_ROUNDS} tries"))
+    }
+}

@@ -1,0 +1,71 @@
+//! The S3 bucket that holds large payloads, each as one JSON object.
+
+use aws_sdk_s3::operation::get_object::GetObjectError;
+use pontoon_core::port::store::{FORMAT_VERSION, StoreError, decode};
+use pontoon_core::text::with_causes;
+use serde::de::DeserializeOwned;
+
+use crate::aws::Resource;
+use crate::item::Placed;
+
+pub(crate) struct Bucket(pub Resource);
+
+impl Bucket {
+    fn client(&self) -> &aws_sdk_s3::Client {
+        self.0.aws.s3()
+    }
+
+    /// The item that points to an object gives its format. The object's own is for people.
+    pub async fn put(&self, key: String, json: String) -> Result<Placed, StoreError> {
+        let bytes = json.len();
+        let request = (self.client().put_object().bucket(&self.0.name).key(&key))
+            .content_type("application/json")
+            .metadata("v", FORMAT_VERSION.to_string())
+            .body(json.into_bytes().into());
+        self.0.call(request.send()).await?;
+        Ok(Placed::Object { key, bytes })
+    }
+
+    pub async fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>, StoreError> {
+        let Some(body) = self.0.in_time(self.download(key)).await?? else { return Ok(None) };
+        let not_text = |_| StoreError::Broken(format!("the object {key} in {} is not text", self.0));
+        decode(str::from_utf8(&body).map_err(not_text)?).map(Some)
+    }
+
+    async fn download(&self, key: &str) -> Result<Option<Vec<u8>>, StoreError> {
+        let mut object = match self.client().get_object().bucket(&self.0.name).key(key).send().await {
+            Ok(object) => object,
+            Err(error) if error.as_service_error().is_some_and(GetObjectError::is_no_such_key) => return Ok(None),
+            Err(error) => return Err(self.0.failed(&error)),
+        };
+        // One buffer of the right size, where `collect` would hold the body twice.
+        let mut body = Vec::with_capacity(object.content_length.and_then(|bytes| bytes.try_into().ok()).unwrap_or(0));
+        let cut_short = |error| StoreError::Unavailable(format!("{} broke off: {}", self.0, with_causes(&error)));
+        while let Some(chunk) = object.body.try_next().await.map_err(cut_short)? {
+            body.extend_from_slice(&chunk);
+        }
+        Ok(Some(body))
+    }
+
+    /// The first `limit` keys under `prefix`, sorted.
+    pub async fn first_keys(&self, prefix: &str, limit: i32) -> Result<Vec<String>, StoreError> {
+        let request = self.client().list_objects_v2().bucket(&self.0.name).prefix(prefix).max_keys(limit);
+        Ok(self.0.call(request.send()).await?.contents.into_iter().flatten().filter_map(|object| object.key).collect())
+    }
+
+    pub async fn delete(&self, key: &str) -> Result<(), StoreError> {
+        self.0.call(self.client().delete_object().bucket(&self.0.name).key(key).send()).await.map(drop)
+    }
+
+    /// Deletes an object that no item needs. The outcome is already durable, so failing the call
+    /// would only repeat a message.
+    pub async fn discard(&self, key: &str) {
+        if let Err(error) = self.delete(key).await {
+            tracing::warn!(key, %error, "an object that is no longer needed was left behind");
+        }
+    }
+
+    pub fn lost(&self, key: &str) -> StoreError {
+        StoreError::Broken(format!("the object {key} is missing from {}, though its item still needs it", self.0))
+    }
+}

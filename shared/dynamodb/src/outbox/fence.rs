@@ -1,0 +1,131 @@
+//! The fence: one item a partition, which holds its last claim and never expires.
+
+use std::time::Duration;
+
+use aws_sdk_dynamodb::operation::transact_write_items::TransactWriteItemsError::TransactionCanceledException;
+use aws_sdk_dynamodb::types::ReturnValuesOnConditionCheckFailure::AllOld;
+use aws_sdk_dynamodb::types::{CancellationReason, ConditionCheck, TransactWriteItem, Update};
+use pontoon_core::Timestamp;
+use pontoon_core::port::outbox::{Fence, Fenced, Record};
+use pontoon_core::port::store::{StoreError, Stored, encode};
+
+use super::pending_key;
+use crate::aws::MAX_ROUNDS;
+use crate::expression::Expression;
+use crate::item::{Found, Kind, NewItem};
+use crate::table::{Conditional, Table, built};
+
+/// A transaction takes 100 actions, and one is the check on the fence.
+const MAX_UPDATES: usize = 99;
+/// Its items may total 4 MB, which leaves 10 KB each for all but their payloads.
+const MAX_PAYLOAD_BYTES: usize = 3_000_000;
+const CONDITION_FAILED: &str = "ConditionalCheckFailed";
+const PASSING_REASONS: [&str; 4] = ["None", "TransactionConflict", "ThrottlingError", "ProvisionedThroughputExceeded"];
+
+/// An owner may repeat its claim, so an SDK retry passes the condition that its first try set.
+pub(super) async fn claim(
+    table: &Table,
+    partition: &str,
+    fence: &Fence,
+    now: Timestamp,
+    stale_after: Duration,
+) -> Result<Fenced, StoreError> {
+    let item = NewItem::at(Kind::Fence.sole_key(partition)).with("mark", fence.version);
+    let item = item.with("owner", fence.owner.as_str()).with("claimed_ms", now);
+    let may_claim = naming(fence, "#mark < :mark OR (#mark = :mark AND (#owner = :owner OR #claimed_ms <= :stale))");
+    match table.put(item, &may_claim.with(":stale", now - stale_after).or_absent()).await? {
+        Conditional::Applied => Ok(Fenced::Accepted),
+        Conditional::Refused(held) => refused_by(held),
+    }
+}
+
+/// Transactions go one after another, since two that check one fence would cancel each other.
+pub(super) async fn reschedule(
+    table: &Table,
+    partition: &str,
+    fence: &Fence,
+    mut records: &[&Record],
+) -> Result<Fenced, StoreError> {
+    loop {
+        let (now, later) = records.split_at(count_that_fits(records));
+        let updates = now.iter().map(|record| update(table, partition, record)).collect();
+        let answer = transact(table, check(table, partition, fence), updates).await?;
+        if answer != Fenced::Accepted || later.is_empty() {
+            return Ok(answer);
+        }
+        records = later;
+    }
+}
+
+async fn transact(
+    table: &Table,
+    check: TransactWriteItem,
+    mut updates: Vec<TransactWriteItem>,
+) -> Result<Fenced, StoreError> {
+    for round in 0..MAX_ROUNDS {
+        table.0.pause(round).await;
+        let actions = std::iter::once(&check).chain(&updates).cloned().collect();
+        let request = table.client().transact_write_items().set_transact_items(Some(actions));
+        let Err(error) = table.0.in_time(request.send()).await? else { return Ok(Fenced::Accepted) };
+        let Some(TransactionCanceledException(cancelled)) = error.as_service_error() else {
+            return Err(table.0.failed(&error));
+        };
+        // One reason for each action, in the order of the request.
+        let reasons = cancelled.cancellation_reasons();
+        let mut codes = reasons.iter().filter_map(CancellationReason::code);
+        if let Some(code) = codes.find(|code| *code != CONDITION_FAILED && !PASSING_REASONS.contains(code)) {
+            return Err(StoreError::Broken(format!("{} cancelled a transaction ({code})", table.0)));
+        }
+        let mut failures = reasons.iter().map(|reason| (reason.code() == Some(CONDITION_FAILED)).then_some(reason));
+        if let Some(at_fence) = failures.next().flatten() {
+            return refused_by(at_fence.item.clone().map(Found::new).transpose()?);
+        }
+        updates.retain(|_| failures.next().flatten().is_none());
+    }
+    Err(table.0.busy())
+}
+
+fn count_that_fits(records: &[&Record]) -> usize {
+    let mut bytes = 0;
+    let fits = |record: &&&Record| {
+        if let Stored::Inline(payload) = &record.payload {
+            bytes += encode(payload).len();
+        }
+        bytes <= MAX_PAYLOAD_BYTES
+    };
+    records.iter().take(MAX_UPDATES).take_while(fits).count().max(1).min(records.len())
+}
+
+fn check(table: &Table, partition: &str, fence: &Fence) -> TransactWriteItem {
+    let holds = naming(fence, "#mark = :mark AND #owner = :owner");
+    let check = (ConditionCheck::builder().table_name(table.name()).set_key(Some(Kind::Fence.sole_key(partition))))
+        .set_expression_attribute_names(holds.names())
+        .set_expression_attribute_values(holds.values())
+        .condition_expression(holds.text)
+        .return_values_on_condition_check_failure(AllOld);
+    TransactWriteItem::builder().condition_check(built(check.build())).build()
+}
+
+/// Without its condition, an update would bring back a finished record as a stub.
+fn update(table: &Table, partition: &str, record: &Record) -> TransactWriteItem {
+    const SAVE: &str = "SET #progress = :progress";
+    let same_record = match &record.rank {
+        Some(rank) => Expression::present_and("#rank = :rank").with(":rank", rank.as_str()),
+        None => Expression::present_and("attribute_not_exists(#rank)"),
+    };
+    let same_record = same_record.with(":progress", encode(&record.progress));
+    let update = (Update::builder().table_name(table.name()).set_key(Some(pending_key(partition, record))))
+        .update_expression(SAVE)
+        .set_expression_attribute_names(same_record.names_beside(SAVE))
+        .set_expression_attribute_values(same_record.values())
+        .condition_expression(same_record.text);
+    TransactWriteItem::builder().update(built(update.build())).build()
+}
+
+fn naming(fence: &Fence, condition: &str) -> Expression {
+    Expression::present_and(condition).with(":mark", fence.version).with(":owner", fence.owner.as_str())
+}
+
+fn refused_by(fence: Option<Found>) -> Result<Fenced, StoreError> {
+    Ok(Fenced::Refused { mark: fence.map_or(Ok(0), |fence| fence.number("mark"))? })
+}

@@ -1,0 +1,141 @@
+//! The outbox: a partition's pending records under one partition key, its fence under another,
+//! and each marker under its own.
+
+mod fence;
+mod finish;
+mod persist;
+
+use std::collections::HashMap;
+use std::num::NonZeroUsize;
+
+use async_trait::async_trait;
+use lru::LruCache;
+use parking_lot::Mutex;
+use pontoon_core::Timestamp;
+use pontoon_core::digest::digest;
+use pontoon_core::port::outbox::{
+    Backlog, Fence, Fenced, MAX_PAGE, OutboxStore, Page, Payload, Persisted, Position, Record,
+};
+use pontoon_core::port::store::{StoreError, StoreSpec, Stored, decode};
+
+use crate::bucket::Bucket;
+use crate::item::{Attributes, Found, Kind};
+use crate::table::Table;
+
+/// As many as the largest batch that Lambda delivers.
+const REMEMBERED_UPLOADS: NonZeroUsize = NonZeroUsize::new(10_000).unwrap();
+
+pub(crate) struct DynamoOutbox {
+    table: Table,
+    bucket: Bucket,
+    spec: StoreSpec,
+    /// A caller may finish the very record that it persisted, which does not say that it was swapped.
+    uploads: Mutex<LruCache<String, ()>>,
+}
+
+impl DynamoOutbox {
+    pub fn new(table: Table, bucket: Bucket, spec: &StoreSpec) -> Self {
+        Self { table, bucket, spec: spec.clone(), uploads: Mutex::new(LruCache::sparse(REMEMBERED_UPLOADS)) }
+    }
+
+    /// The same on every retry, so that one overwrites the object of the last.
+    fn object_key(&self, partition: &str, record: &Record) -> String {
+        let parts = [partition, &record.position.0].into_iter().chain(record.rank.as_deref());
+        format!("outbox/{}/{}", self.table.name(), digest(parts))
+    }
+
+    async fn is_finished(&self, record: &Record) -> Result<bool, StoreError> {
+        Ok(self.finished(&[record]).await? == [true])
+    }
+}
+
+fn pending_key(partition: &str, record: &Record) -> Attributes {
+    Kind::Pending.key(partition, &record.position.0)
+}
+
+fn rank(found: &Found) -> Option<&str> {
+    found.optional_text("rank")
+}
+
+fn read_record(found: Found) -> Result<Record, StoreError> {
+    Ok(Record {
+        position: Position(found.text("sk")?.to_owned()),
+        id: found.text("id")?.to_owned(),
+        rank: rank(&found).map(str::to_owned),
+        revision: found.number("revision")?,
+        created_at: Timestamp::from_millis(found.number("created_ms")?),
+        progress: found.optional_text("progress").map(decode).transpose()?.unwrap_or_default(),
+        payload: found.payload()?,
+    })
+}
+
+#[async_trait]
+impl OutboxStore for DynamoOutbox {
+    async fn persist(
+        &self,
+        partition: &str,
+        record: &Record,
+        swap_over: Option<usize>,
+    ) -> Result<Persisted, StoreError> {
+        self.write_pending(partition, record, swap_over).await
+    }
+
+    async fn read(&self, partition: &str, after: Option<&Position>, limit: usize) -> Result<Page, StoreError> {
+        let pk = Kind::Pending.pk(partition);
+        let mut after = after.map(|position| position.0.clone());
+        loop {
+            let page = self.table.query(&pk, after.as_deref(), limit.min(MAX_PAGE), None).await?;
+            after = page.next;
+            if !page.items.is_empty() || after.is_none() {
+                let records = page.items.into_iter().map(read_record).collect::<Result<_, _>>()?;
+                return Ok(Page { records, more: after.is_some() });
+            }
+        }
+    }
+
+    async fn claim(&self, partition: &str, fence: &Fence, now: Timestamp) -> Result<Fenced, StoreError> {
+        fence::claim(&self.table, partition, fence, now, self.spec.stale_claim_duration.0).await
+    }
+
+    async fn finished(&self, records: &[&Record]) -> Result<Vec<bool>, StoreError> {
+        let markers = self.table.get_all(records.iter().map(|it| Kind::Marker.sole_key(&it.id)).collect()).await?;
+        let ranks: HashMap<_, _> = markers.iter().filter_map(|it| Some((it.optional_text("pk")?, rank(it)))).collect();
+        let is_marked = |record: &&Record| {
+            ranks.get(Kind::Marker.pk(&record.id).as_str()).is_some_and(|rank| *rank >= record.rank.as_deref())
+        };
+        Ok(records.iter().map(is_marked).collect())
+    }
+
+    async fn load(&self, partition: &str, record: &Record) -> Result<Option<Box<Payload>>, StoreError> {
+        let location = match &record.payload {
+            Stored::Inline(payload) => return Ok(Some(payload.clone())),
+            Stored::Swapped { location, .. } => location,
+        };
+        if let Some(payload) = self.bucket.get(location).await? {
+            return Ok(Some(payload));
+        }
+        // A record that is being finished loses its object before its item.
+        let held = self.table.get(pending_key(partition, record)).await?;
+        if held.is_some_and(|held| rank(&held) == record.rank.as_deref()) && !self.is_finished(record).await? {
+            return Err(self.bucket.lost(location));
+        }
+        Ok(None)
+    }
+
+    async fn reschedule(&self, partition: &str, fence: &Fence, records: &[&Record]) -> Result<Fenced, StoreError> {
+        fence::reschedule(&self.table, partition, fence, records).await
+    }
+
+    /// In this order a crash leaves a marked record, which the next drainer finishes again.
+    async fn finish(&self, partition: &str, records: &[&Record], now: Timestamp) -> Result<(), StoreError> {
+        self.write_markers(records, now).await?;
+        self.delete_objects(partition, records).await?;
+        self.delete_pending(partition, records).await
+    }
+
+    async fn backlog(&self, partition: &str, up_to: usize) -> Result<Backlog, StoreError> {
+        let items = self.table.query_all(&Kind::Pending.pk(partition), up_to, Some("#v, #created_ms")).await?;
+        let created = items.iter().map(|item| item.number("created_ms")).collect::<Result<Vec<_>, _>>()?;
+        Ok(Backlog { records: created.len(), oldest: created.into_iter().min().map(Timestamp::from_millis) })
+    }
+}

@@ -1,0 +1,84 @@
+//! Writing a pending record: its object if it needs one, then one conditional put.
+
+use std::cmp::Ordering;
+
+use pontoon_core::port::outbox::{Persisted, Progress, Record};
+use pontoon_core::port::store::{StoreError, encode};
+
+use super::{DynamoOutbox, pending_key, rank};
+use crate::aws::MAX_ROUNDS;
+use crate::expression::Expression;
+use crate::item::{Found, MAX_INLINE_BYTES, NewItem, Placed};
+use crate::table::Conditional;
+
+impl DynamoOutbox {
+    pub(super) async fn write_pending(
+        &self,
+        partition: &str,
+        record: &Record,
+        swap_over: Option<usize>,
+    ) -> Result<Persisted, StoreError> {
+        let json = encode(record.payload_to_persist()?);
+        let payload = if json.len() > swap_over.unwrap_or(usize::MAX).min(MAX_INLINE_BYTES) {
+            let key = self.object_key(partition, record);
+            self.uploads.lock().put(key.clone(), ());
+            self.bucket.put(key, json).await?
+        } else {
+            Placed::Inline(json)
+        };
+        let object = payload.object().map(str::to_owned);
+        let item = NewItem::at(pending_key(partition, record))
+            .with("id", record.id.as_str())
+            .with_some("rank", record.rank.as_deref())
+            .with("revision", record.revision)
+            .with("created_ms", record.created_at)
+            .with_some("progress", (record.progress != Progress::default()).then(|| encode(&record.progress)))
+            .with_payload(payload);
+
+        let Some(held) = self.put_unless_outranked(item, record).await? else { return Ok(Persisted::Written) };
+        // A drainer that is finishing the held record may have deleted its object before our upload.
+        if let Some(object) = object
+            && (held.object() != Some(&object) || self.is_finished(record).await?)
+        {
+            self.bucket.discard(&object).await;
+        }
+        Ok(match rank(&held).cmp(&record.rank.as_deref()) {
+            Ordering::Greater => Persisted::Superseded,
+            _ => Persisted::AlreadyThere,
+        })
+    }
+
+    /// Returns the record of the same or a higher rank that is in the way, if there is one.
+    async fn put_unless_outranked(&self, item: NewItem, record: &Record) -> Result<Option<Found>, StoreError> {
+        let token = self.table.0.aws.entropy.token();
+        let item = item.with("token", token.as_str());
+        let mut replaced: Option<Found> = None;
+        for _ in 0..MAX_ROUNDS {
+            let outcome = self.table.put(item.clone(), &may_write(record, replaced.as_ref())?).await?;
+            // Whether we replaced it or someone else did, it is gone.
+            if let Some(object) = replaced.as_ref().and_then(Found::object) {
+                self.bucket.discard(object).await;
+            }
+            match outcome {
+                Conditional::Applied => return Ok(None),
+                Conditional::Refused(Some(held)) if held.text("token")? == token => return Ok(None),
+                Conditional::Refused(Some(held)) if rank(&held) >= record.rank.as_deref() => return Ok(Some(held)),
+                Conditional::Refused(held) => replaced = held,
+            }
+        }
+        Err(self.table.0.busy())
+    }
+}
+
+/// A record that has an object is replaced only once it has been `seen`, so that a lost reply
+/// cannot hide which object to delete.
+fn may_write(record: &Record, seen: Option<&Found>) -> Result<Expression, StoreError> {
+    let condition = match (seen, &record.rank) {
+        (Some(seen), _) => Expression::unchanged(seen.text("token")?),
+        (None, Some(rank)) => {
+            Expression::present_and("#rank < :rank AND attribute_not_exists(#object)").with(":rank", rank.as_str())
+        }
+        (None, None) => return Ok(Expression::absent()),
+    };
+    Ok(condition.or_absent())
+}
