@@ -3,49 +3,134 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use async_trait::async_trait;
 use pontoon_core::Processor;
-use pontoon_core::extension::{ProcessorType, SenderType, StoreType};
+use pontoon_core::extension::{ProcessorType, SenderType, Setup, SetupError, StoreType};
 use pontoon_core::port::sender::Sender;
 use pontoon_core::route::Unwrap;
+
+use crate::read::Cursor;
+
+/// Makes the processor that fetches large payloads, from the names of the buckets that it may read.
+pub type PayloadFetcher = Arc<dyn Fn(Vec<String>) -> Arc<dyn Processor> + Send + Sync>;
+
+type Wrap<T> = Arc<dyn Fn(&str, &str, Arc<T>) -> Arc<T> + Send + Sync>;
 
 /// The processor, sender and store types of one build. Registering a name again replaces it.
 #[derive(Clone, Default)]
 pub struct Registry {
+    pub(crate) processors: Types<dyn Processor>,
+    pub(crate) senders: Types<dyn Sender>,
     pub(crate) stores: BTreeMap<&'static str, Arc<dyn StoreType>>,
+    pub(crate) unwraps: BTreeMap<&'static str, Arc<dyn Unwrap>>,
+    pub(crate) payload_fetcher: Option<PayloadFetcher>,
 }
 
 impl Registry {
+    /// A registry that knows no type.
     pub fn new() -> Self {
         Self::default()
     }
-    pub fn with_processor(self, _kind: impl ProcessorType) -> Self {
+
+    #[must_use]
+    pub fn with_processor(mut self, kind: impl ProcessorType) -> Self {
+        self.processors.builders.insert(kind.name(), Arc::new(kind));
         self
     }
-    pub fn with_sender(self, _kind: impl SenderType) -> Self {
+
+    #[must_use]
+    pub fn with_sender(mut self, kind: impl SenderType) -> Self {
+        self.senders.builders.insert(kind.name(), Arc::new(kind));
         self
     }
+
+    #[must_use]
     pub fn with_store(mut self, kind: impl StoreType) -> Self {
         self.stores.insert(kind.name(), Arc::new(kind));
         self
     }
-    pub fn with_unwrap(self, _name: &'static str, _unwrap: Arc<dyn Unwrap>) -> Self {
+
+    /// Adds a value for a receiver's `unwrap`. The one named `mqtt` opens every `mqtt` receiver's
+    /// messages, and a document cannot name it.
+    #[must_use]
+    pub fn with_unwrap(mut self, name: &'static str, unwrap: Arc<dyn Unwrap>) -> Self {
+        self.unwraps.insert(name, unwrap);
         self
     }
-    pub fn with_payload_fetcher(self, _fetcher: Arc<dyn Fn(Vec<String>) -> Arc<dyn Processor> + Send + Sync>) -> Self {
-        self
+
+    /// Sets what a receiver's `payload_buckets` puts outermost in its route.
+    #[must_use]
+    pub fn with_payload_fetcher(self, fetcher: PayloadFetcher) -> Self {
+        Self { payload_fetcher: Some(fetcher), ..self }
     }
-    /// `wrap` gets the sender's id, its transport and the sender.
+
+    /// Routes use what `wrap` makes of each sender's id, its transport and the sender. Addresses are
+    /// checked with the sender itself. A later wrapper goes around an earlier one.
+    #[must_use]
     pub fn wrap_senders(
-        self,
-        _wrap: impl Fn(&str, &str, Arc<dyn Sender>) -> Arc<dyn Sender> + Send + Sync + 'static,
+        mut self,
+        wrap: impl Fn(&str, &str, Arc<dyn Sender>) -> Arc<dyn Sender> + Send + Sync + 'static,
     ) -> Self {
+        self.senders.wraps.push(Arc::new(wrap));
         self
     }
-    /// `wrap` gets the processor's id, its type and the processor.
+
+    /// Like [`Self::wrap_senders`], with each processor's id and type.
+    #[must_use]
     pub fn wrap_processors(
-        self,
-        _wrap: impl Fn(&str, &str, Arc<dyn Processor>) -> Arc<dyn Processor> + Send + Sync + 'static,
+        mut self,
+        wrap: impl Fn(&str, &str, Arc<dyn Processor>) -> Arc<dyn Processor> + Send + Sync + 'static,
     ) -> Self {
+        self.processors.wraps.push(Arc::new(wrap));
         self
     }
 }
+
+/// The types that build a `T`, by name.
+pub(crate) struct Types<T: ?Sized> {
+    pub builders: BTreeMap<&'static str, Arc<dyn Builder<T>>>,
+    wraps: Vec<Wrap<T>>,
+}
+
+impl<T: ?Sized> Types<T> {
+    pub fn wrap(&self, id: &str, kind: &str, built: Arc<T>) -> Arc<T> {
+        self.wraps.iter().fold(built, |inner, wrap| wrap(id, kind, inner))
+    }
+}
+
+impl<T: ?Sized> Default for Types<T> {
+    fn default() -> Self {
+        Self { builders: BTreeMap::new(), wraps: Vec::new() }
+    }
+}
+
+impl<T: ?Sized> Clone for Types<T> {
+    fn clone(&self) -> Self {
+        Self { builders: self.builders.clone(), wraps: self.wraps.clone() }
+    }
+}
+
+/// A processor or sender type, with the type of its options hidden.
+#[async_trait]
+pub(crate) trait Builder<T: ?Sized>: Send + Sync {
+    /// Nothing if the options cannot be read.
+    async fn read_and_build(&self, options: &Cursor<'_>, setup: Setup<'_>) -> Option<Result<Arc<T>, SetupError>>;
+}
+
+macro_rules! builds {
+    ($kind:ident, $built:ty) => {
+        #[async_trait]
+        impl<K: $kind> Builder<$built> for K {
+            async fn read_and_build(
+                &self,
+                options: &Cursor<'_>,
+                setup: Setup<'_>,
+            ) -> Option<Result<Arc<$built>, SetupError>> {
+                Some(self.build(options.read()?, setup).await)
+            }
+        }
+    };
+}
+
+builds!(ProcessorType, dyn Processor);
+builds!(SenderType, dyn Sender);

@@ -1,0 +1,163 @@
+//! `bindings`, with their durables and subscribers.
+
+use std::collections::HashSet;
+
+use pontoon_core::digest::digest;
+use pontoon_core::expr::Template;
+use pontoon_core::port::sender::Sender;
+use pontoon_core::route::{Binding, Durable, QueueRef, Stack, Subscriber};
+
+use super::catalog::{Catalog, Entry};
+use super::parts::Part;
+use super::receivers::check_not_mqtt_queue;
+use crate::limits::{MAX_ID_BYTES, MAX_SUBSCRIBERS};
+use crate::read::{Cursor, Table, every};
+use crate::report::quoted;
+
+pub(super) const KEYS: &[&str] = &["id", "sender_id", "address", "durable"];
+const DURABLE_KEYS: &[&str] = &["type", "prefetch", "subscribers", "key", "match", "swap_over", "memory_limit"];
+const SUBSCRIBER_KEYS: &[&str] = &["id", "sender_id", "address", "match"];
+const ADDRESS_DIGEST_DIGITS: usize = 8;
+
+pub(super) type Senders<'a> = Catalog<'a, Part<'a, dyn Sender>>;
+
+/// A binding, and the fixed queues that it sends to.
+#[derive(Clone)]
+pub(super) struct Outlet {
+    pub binding: Binding,
+    pub queues: Vec<QueueRef>,
+}
+
+/// A subscriber, and the fixed queue that it sends to.
+struct Target {
+    subscriber: Subscriber,
+    queue: Option<QueueRef>,
+}
+
+impl Outlet {
+    fn new(id: &str, durable: Durable, mut targets: Vec<Target>) -> Self {
+        let queues = targets.iter_mut().filter_map(|target| target.queue.take()).collect();
+        let mut subscribers: Vec<_> = targets.into_iter().map(|target| target.subscriber).collect();
+        if let (Durable::Standard { .. }, [only]) = (&durable, &mut subscribers[..]) {
+            only.id.clear();
+        }
+        let conditions = Vec::new();
+        let binding = Binding { id: id.into(), durable, subscribers, conditions, swap_over: None, memory_limit: None };
+        Self { binding, queues }
+    }
+
+    /// What a sender's id stands for in a route's `bindings`.
+    pub fn plain(sender_id: &Cursor<'_>, senders: &Senders<'_>, stack: &Stack) -> Option<Self> {
+        let target = Target::new(senders.find(sender_id)?, None, sender_id, stack)?;
+        Some(Self::new(sender_id.text()?, Durable::Standard { prefetch: true }, vec![target]))
+    }
+
+    /// Whether it asks for anything that only an outbox can do.
+    pub fn needs_outbox(&self) -> bool {
+        let Binding { durable, conditions, swap_over, memory_limit, .. } = &self.binding;
+        !matches!(
+            (durable, &conditions[..], swap_over, memory_limit),
+            (Durable::Standard { prefetch: true }, [], None, None)
+        )
+    }
+}
+
+impl Target {
+    fn new(sender: &Part<'_, dyn Sender>, address: Option<Template>, at: &Cursor<'_>, stack: &Stack) -> Option<Self> {
+        let destination = sender.bare.destination(address.as_ref()).map_err(|rule| at.fault(rule)).ok()?;
+        let queue = destination.queue.map(|queue| stack.locate(queue));
+        if let (Some(queue), Some(_)) = (&queue, &address) {
+            check_not_mqtt_queue(queue, stack, at);
+        }
+        let subscriber = Subscriber {
+            id: default_id(sender.id, address.as_ref()),
+            sender_id: sender.id.into(),
+            sender: sender.wrapped.clone(),
+            address,
+            conditions: Vec::new(),
+        };
+        Some(Self { subscriber, queue })
+    }
+
+    /// From the `sender_id` and `address` of a binding or a subscriber.
+    fn read(keys: &Table<'_>, senders: &Senders<'_>, stack: &Stack) -> Option<Self> {
+        let sender = keys.required("sender_id").and_then(|id| senders.find(id));
+        let is_blank = keys.get("address").is_some_and(|address| address.node.text() == Some(""));
+        let address = if is_blank { None } else { keys.read_or("address", None)? };
+        Self::new(sender?, address, keys.get("address").unwrap_or(&keys.at), stack)
+    }
+}
+
+/// Stored progress is kept under this, so it can never change.
+fn default_id(sender_id: &str, address: Option<&Template>) -> String {
+    let Some(address) = address else { return sender_id.into() };
+    let stem = &sender_id[..sender_id.floor_char_boundary(MAX_ID_BYTES - ADDRESS_DIGEST_DIGITS - 1)];
+    format!("{stem}-{}", &digest([address.to_string()])[..ADDRESS_DIGEST_DIGITS])
+}
+
+pub(super) fn check_senders(senders: &Senders<'_>, stack: &Stack) {
+    for (at, sender) in senders.values() {
+        if let Some(queue) = sender.bare.destination(None).ok().and_then(|destination| destination.queue) {
+            check_not_mqtt_queue(&stack.locate(queue), stack, &at.key("options"));
+        }
+    }
+}
+
+pub(super) fn read(entry: &Entry<'_>, senders: &Senders<'_>, stack: &Stack) -> Option<Outlet> {
+    let keys = entry.keys.or_null("durable").table(DURABLE_KEYS)?;
+    let conditions = keys.optional("match").unwrap_or_default();
+    let swap_over = keys.optional("swap_over");
+    let memory_limit = keys.get("memory_limit").and_then(|limit| limit.at_least(1));
+
+    let types = ["standard", "shared", "last_value"];
+    let kind = keys.get("type").map_or(Some("standard"), |kind| kind.one_of("durable type", &types))?;
+    let (durable, foreign_keys) = match kind {
+        "standard" => {
+            (keys.read_or("prefetch", true).map(|prefetch| Durable::Standard { prefetch }), &["subscribers", "key"][..])
+        }
+        "shared" => (Some(Durable::Shared), &["prefetch", "key"][..]),
+        _ => (keys.required("key").and_then(Cursor::read).map(|key| Durable::LastValue { key }), &["prefetch"][..]),
+    };
+    for foreign in keys.present(foreign_keys) {
+        foreign.fault(format!("a `{kind}` durable does not take this key; remove it or change the `type`"));
+    }
+
+    let listed = if kind == "standard" { Vec::new() } else { keys.or_null("subscribers").items()? };
+    let has_own = entry.keys.present(&["sender_id", "address"]).next().is_some();
+    let targets = if !listed.is_empty() {
+        let own = has_own.then(|| Target::read(&entry.keys, senders, stack)).flatten();
+        let targets = subscribers(&listed, kind == "last_value", senders, stack)?;
+        if own.is_some_and(|own| targets.iter().all(|target| target.subscriber.sender_id != own.subscriber.sender_id)) {
+            entry.keys.or_null("sender_id").warn("this sender gets nothing, since `subscribers` does not list it");
+        }
+        targets
+    } else if has_own || kind == "standard" {
+        vec![Target::read(&entry.keys, senders, stack)?]
+    } else if kind == "shared" {
+        return keys.at.refuse("a `shared` durable needs at least one of `subscribers`");
+    } else {
+        Vec::new()
+    };
+    let Outlet { binding, queues } = Outlet::new(entry.id, durable?, targets);
+    Some(Outlet { binding: Binding { conditions, swap_over, memory_limit, ..binding }, queues })
+}
+
+fn subscribers(items: &[Cursor<'_>], may_match: bool, senders: &Senders<'_>, stack: &Stack) -> Option<Vec<Target>> {
+    if let Some(excess) = items.get(MAX_SUBSCRIBERS) {
+        return excess.refuse(format!("a durable may have {MAX_SUBSCRIBERS} subscribers at most"));
+    }
+    let mut ids = HashSet::new();
+    every(items.iter().map(|item| {
+        let keys = item.table(SUBSCRIBER_KEYS)?;
+        let (id, conditions) = (keys.get("id").and_then(Cursor::id), keys.optional("match").unwrap_or_default());
+        if let Some(conditions) = keys.get("match").filter(|_| !may_match) {
+            conditions.fault("only a `last_value` subscriber has its own `match`; put it on the durable");
+        }
+        let Target { subscriber, queue } = Target::read(&keys, senders, stack)?;
+        let id = id.map_or(subscriber.id, String::from);
+        if !ids.insert(id.clone()) {
+            item.fault(format!("duplicate id: another subscriber is {}; give each its own `id`", quoted(&id)));
+        }
+        Some(Target { subscriber: Subscriber { id, conditions, ..subscriber }, queue })
+    }))
+}

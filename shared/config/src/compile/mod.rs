@@ -1,0 +1,106 @@
+//! From trees to a config. A part with a fault is left out and the rest is still checked; the
+//! report then refuses the whole, so a default that stands in for a faulty value never runs.
+
+mod bindings;
+mod catalog;
+mod loops;
+mod outline;
+mod parts;
+mod policy;
+mod receivers;
+mod resolver;
+mod routes;
+mod schemas;
+mod store_cache;
+mod store_options;
+mod stores;
+mod topics;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use pontoon_core::port::config::{CompileError, Compiler, Document};
+use pontoon_core::port::outbox::OutboxStore;
+use pontoon_core::port::store::{StoreError, StoreSpec};
+use pontoon_core::route::Config;
+use pontoon_core::text::printable;
+
+use self::outline::Outline;
+use self::routes::Definitions;
+use self::schemas::DocumentSchemas;
+use self::store_cache::StoreCache;
+use self::stores::StorePlan;
+use crate::read::Cursor;
+use crate::report::{Report, quoted};
+use crate::tree::Parser;
+use crate::{Platform, Registry};
+
+/// Compiles route documents for one platform. Keep it across reloads: it holds the open stores.
+pub struct RouteCompiler {
+    registry: Registry,
+    platform: Platform,
+    stores: StoreCache,
+}
+
+impl RouteCompiler {
+    pub fn new(registry: Registry, platform: Platform) -> Self {
+        Self { registry, platform, stores: StoreCache::default() }
+    }
+
+    async fn build(&self, outline: Outline<'_>, documents: &[Document], report: &Report) -> Option<Config> {
+        let (registry, stack) = (&self.registry, &self.platform.stack);
+        let resources = DocumentSchemas::before(&self.platform.resources, documents);
+        let (senders, processors) = futures::join!(
+            parts::build(outline.senders, "transport", &registry.senders, stack, &resources),
+            parts::build(outline.processors, "type", &registry.processors, stack, &resources),
+        );
+        bindings::check_senders(&senders, stack);
+        let definitions = Definitions {
+            receivers: outline.receivers.define(receivers::KEYS, |entry| receivers::read(entry, registry, stack)),
+            bindings: outline.bindings.define(bindings::KEYS, |entry| bindings::read(entry, &senders, stack)),
+            senders,
+            processors,
+            stack,
+        };
+        let routes = routes::read_all(outline.routes, &definitions);
+        loops::check(&routes);
+        let routes: Vec<_> = routes.into_iter().map(|wired| Arc::new(wired.route)).collect();
+        let plan = StorePlan::read(&outline.stores, &outline.start, &routes, registry, &self.platform)?;
+        // Opening a store may create a file, which a refused config must not leave behind.
+        if report.error().is_some() {
+            return None;
+        }
+        Some(Config { routes, stores: plan.open(&self.stores)?, warnings: report.warnings() })
+    }
+}
+
+#[async_trait]
+impl Compiler for RouteCompiler {
+    async fn compile(&self, documents: &[Document]) -> Result<Config, CompileError> {
+        let report = Report::default();
+        let mut parser = Parser::new(&report);
+        let route_documents = documents.iter().filter(|document| document.schema.is_none());
+        let trees: Vec<_> = route_documents.map(|document| (&document.name, parser.parse(document))).collect();
+        let all_parsed = trees.iter().all(|(_, roots)| roots.is_some());
+        let roots = trees.iter().flat_map(|(name, roots)| {
+            roots.iter().flatten().map(|root| Cursor::root(name, root, &report)).filter(|root| !root.is_null())
+        });
+        let config = match Outline::join(roots.collect(), all_parsed) {
+            Some(outline) => self.build(outline, documents, &report).await,
+            None => None,
+        };
+        config.ok_or_else(|| {
+            report.error().unwrap_or_else(|| {
+                let place = trees.first().map(|(name, _)| format!("{}:1: ", printable(name))).unwrap_or_default();
+                let needed = "a config needs `receivers`, `senders` and `routes`";
+                CompileError::Refused(vec![format!("{place}there are no route documents, or all are empty; {needed}")])
+            })
+        })
+    }
+
+    fn open_outbox(&self, spec: &StoreSpec) -> Result<Arc<dyn OutboxStore>, StoreError> {
+        let unknown = || StoreError::Broken(printable(&format!("this build has no store type {}", quoted(&spec.kind))));
+        let kind = self.registry.stores.get(spec.kind.as_str()).ok_or_else(unknown)?;
+        self.stores.outboxes.get_or_open(spec, || kind.open_outbox(spec))
+    }
+}

@@ -1,0 +1,60 @@
+//! Senders and processors, which their registered types build.
+
+use std::sync::Arc;
+
+use futures::future::join_all;
+use pontoon_core::extension::{Setup, SetupError};
+use pontoon_core::port::config::Resources;
+use pontoon_core::route::Stack;
+
+use super::catalog::{Catalog, Entry, Section};
+use crate::read::Cursor;
+use crate::registry::Types;
+
+pub(super) struct Part<'a, T: ?Sized> {
+    pub id: &'a str,
+    /// As its type built it, to be asked about at load.
+    pub bare: Arc<T>,
+    /// What routes run.
+    pub wrapped: Arc<T>,
+}
+
+/// Builds all entries at once, since each may wait for a schema. `type_key` names an entry's type.
+pub(super) async fn build<'a, T: ?Sized>(
+    section: Section<'a>,
+    type_key: &'static str,
+    types: &Types<T>,
+    stack: &Stack,
+    resources: &Arc<dyn Resources>,
+) -> Catalog<'a, Part<'a, T>> {
+    let entries = section.open(&["id", type_key, "options"]);
+    let mut builds = Vec::new();
+    for entry in &entries {
+        builds.push(build_one(entry, type_key, types, Setup::new(entry.id, stack, resources)));
+    }
+    let parts = join_all(builds).await;
+    section.catalog(&entries, parts)
+}
+
+async fn build_one<'a, T: ?Sized>(
+    entry: &Entry<'a>,
+    type_key: &str,
+    types: &Types<T>,
+    setup: Setup<'_>,
+) -> Option<Part<'a, T>> {
+    let names: Vec<_> = types.builders.keys().copied().collect();
+    let kind = entry.keys.required(type_key)?.one_of(type_key, &names)?;
+    let options = entry.keys.or_null("options");
+    let bare = accept(types.builders[kind].read_and_build(&options, setup).await?, &options)?;
+    Some(Part { id: entry.id, wrapped: types.wrap(entry.id, kind, bare.clone()), bare })
+}
+
+/// Reports an error at the one of `options` that it is about.
+pub(super) fn accept<T>(result: Result<T, SetupError>, options: &Cursor<'_>) -> Option<T> {
+    match result {
+        Ok(built) => return Some(built),
+        Err(SetupError::Invalid { option, message }) => options.towards(&option).fault(message),
+        Err(other) => options.report.unavailable(&options.place, &other.to_string()),
+    }
+    None
+}

@@ -1,0 +1,103 @@
+//! `receivers`: a queue, or MQTT topics that a rule copies into the stack's own queue.
+
+use std::sync::Arc;
+
+use pontoon_core::Processor;
+use pontoon_core::expr::{Condition, Operator};
+use pontoon_core::route::{QueueOptions, QueueRef, Receiver, Stack, Unwrap};
+
+use super::catalog::Entry;
+use super::{parts, topics};
+use crate::Registry;
+use crate::read::{Cursor, Table, every};
+use crate::report::quoted;
+
+pub(super) const KEYS: &[&str] = &["id", "transport", "options", "topics"];
+const SQS_OPTIONS: &[&str] = &["queue", "queue_name", "queue_url", "queue_arn", "region", "unwrap", "payload_buckets"];
+const MQTT: &str = "mqtt";
+
+pub(super) struct Source {
+    pub receiver: Receiver,
+    pub payload_fetcher: Option<Arc<dyn Processor>>,
+}
+
+pub(super) fn read(entry: &Entry<'_>, registry: &Registry, stack: &Stack) -> Option<Source> {
+    match entry.keys.required("transport")?.one_of("transport", &["sqs", MQTT])? {
+        MQTT => mqtt(entry, registry, stack),
+        _ => sqs(entry, registry, stack),
+    }
+}
+
+/// Whoever could write to the rules' queue could pose as any MQTT client of any route.
+pub(super) fn check_not_mqtt_queue(queue: &QueueRef, stack: &Stack, at: &Cursor<'_>) {
+    if queue.may_be(&mqtt_queue(stack)) {
+        at.fault(format!("the queue {} is reserved for `mqtt` receivers", quoted(&queue.name)));
+    }
+}
+
+fn mqtt_queue(stack: &Stack) -> QueueRef {
+    stack.locate(QueueRef::named(&stack.mqtt_queue))
+}
+
+fn mqtt(entry: &Entry<'_>, registry: &Registry, stack: &Stack) -> Option<Source> {
+    entry.keys.or_null("options").table(&[]);
+    let topics = topics::read(&entry.keys.or_null("topics"));
+    let Some(unwrap) = registry.unwraps.get(MQTT).cloned() else {
+        return entry.keys.or_null("transport").refuse("this build cannot receive `mqtt`");
+    };
+    let id = serde_json::value::to_raw_value(entry.id).expect("text is JSON");
+    let selector = "$.receiver".parse().and_then(|field| Condition::new(field, Operator::Eq, Some(&id)));
+    let receiver = Receiver {
+        id: entry.id.into(),
+        queue: mqtt_queue(stack),
+        selector: Some(selector.expect("any text can be compared with a fixed path")),
+        unwrap: Some(unwrap),
+        topics: topics?,
+    };
+    Some(Source { receiver, payload_fetcher: None })
+}
+
+fn sqs(entry: &Entry<'_>, registry: &Registry, stack: &Stack) -> Option<Source> {
+    if let Some(topics) = entry.keys.get("topics") {
+        topics.fault("only an `mqtt` receiver has `topics`; name an `sqs` receiver's queue in its `options`");
+    }
+    let options = entry.keys.or_null("options").table(SQS_OPTIONS)?;
+    let unwrap = options.get("unwrap").and_then(|name| unwrap(name, registry));
+    let payload_fetcher = options.get("payload_buckets").and_then(|buckets| payload_fetcher(buckets, registry));
+    let queue = queue(&options, stack)?;
+    check_not_mqtt_queue(&queue, stack, &options.at);
+    let receiver = Receiver { id: entry.id.into(), queue, selector: None, unwrap, topics: Vec::new() };
+    Some(Source { receiver, payload_fetcher })
+}
+
+fn queue(options: &Table<'_>, stack: &Stack) -> Option<QueueRef> {
+    let text = |key| options.read_or::<Option<String>>(key, None);
+    let (own, region) = (options.read_or("queue", None), text("region"));
+    let (name, url, arn) = (text("queue_name"), text("queue_url"), text("queue_arn"));
+    let (own, region, name, url, arn) = (own?, region?, name?, url?, arn?);
+    let named =
+        QueueOptions { queue: own, queue_name: name.as_deref(), queue_url: url.as_deref(), queue_arn: arn.as_deref() };
+    let Some(region) = region.filter(|_| own.is_none()) else { return parts::accept(stack.queue(named), &options.at) };
+    parts::accept(Stack { region, ..stack.clone() }.queue(named), &options.at)
+}
+
+fn unwrap(name: &Cursor<'_>, registry: &Registry) -> Option<Arc<dyn Unwrap>> {
+    let names: Vec<_> = registry.unwraps.keys().copied().filter(|name| *name != MQTT).collect();
+    registry.unwraps.get(name.one_of("wrapper", &names)?).cloned()
+}
+
+fn payload_fetcher(list: &Cursor<'_>, registry: &Registry) -> Option<Arc<dyn Processor>> {
+    let buckets = every(list.items()?.iter().map(bucket)).filter(|buckets| !buckets.is_empty())?;
+    let Some(make) = &registry.payload_fetcher else { return list.refuse("this build cannot fetch payloads from S3") };
+    let fetcher = make(buckets);
+    Some(registry.processors.wrap(fetcher.name(), "payload_buckets", fetcher.clone()))
+}
+
+fn bucket(at: &Cursor<'_>) -> Option<String> {
+    let name = at.text()?;
+    let allowed = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b".-".contains(&byte);
+    if (3..=63).contains(&name.len()) && name.bytes().all(allowed) {
+        return Some(name.into());
+    }
+    at.refuse(format!("{} is not a bucket's name, which is 3 to 63 of `a-z 0-9 . -`", quoted(name)))
+}

@@ -1,0 +1,219 @@
+//! `routes`, which put the other lists' entries together.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use pontoon_core::Processor;
+use pontoon_core::route::{DeliveryMode, DispatchMode, QueueRef, Route, Stack, is_fifo};
+
+use super::bindings::{Outlet, Senders};
+use super::catalog::{Catalog, Entry, Section};
+use super::parts::Part;
+use super::receivers::Source;
+use super::resolver::Choices;
+use super::{loops, policy};
+use crate::limits::{MAX_BINDINGS, MAX_PARTITIONS, MAX_PROCESSORS};
+use crate::read::{Cursor, Table, every};
+use crate::report::quoted;
+
+const KEYS: &[&str] = &[
+    "id",
+    "receiver_id",
+    "delivery_mode",
+    "dispatch_mode",
+    "processors",
+    "bindings",
+    "resolver",
+    "ordering_key",
+    "partitions",
+    "paused",
+    "trust_bridge_headers",
+    "swap_over",
+    "memory_limit",
+    "policy",
+];
+const OUTBOX_KEYS: &[&str] = &["partitions", "swap_over", "memory_limit", "max_outbox_depth"];
+const DEFAULT_PARTITIONS: u32 = 4;
+
+/// What routes refer to.
+pub(super) struct Definitions<'a> {
+    pub receivers: Catalog<'a, Source>,
+    pub senders: Senders<'a>,
+    pub bindings: Catalog<'a, Outlet>,
+    pub processors: Catalog<'a, Part<'a, dyn Processor>>,
+    pub stack: &'a Stack,
+}
+
+/// A route, and the fixed queues that it feeds, each with the binding's place in the route.
+pub(super) struct Wired<'a> {
+    pub route: Route,
+    pub feeds: Vec<(QueueRef, Cursor<'a>)>,
+}
+
+pub(super) fn read_all<'a>(section: Section<'a>, definitions: &Definitions<'a>) -> Vec<Wired<'a>> {
+    let mut readers = Readers::default();
+    let routes = section.define(KEYS, |entry| definitions.route(entry, &mut readers));
+    definitions.receivers.warn_of_unused();
+    definitions.senders.warn_of_unused();
+    definitions.bindings.warn_of_unused();
+    definitions.processors.warn_of_unused();
+    routes.into_values()
+}
+
+/// Who reads what. A queue hands each message to one reader, so a second would get only some.
+#[derive(Default)]
+struct Readers {
+    route_by_receiver: HashMap<String, String>,
+    receiver_by_queue: HashMap<loops::QueueKey, String>,
+}
+
+impl Readers {
+    fn add(&mut self, route: &str, source: &Source, at: &Cursor<'_>) {
+        let receiver = &source.receiver;
+        let advice = "give one route several bindings";
+        if let Some(other) = self.route_by_receiver.insert(receiver.id.clone(), route.into()) {
+            let (receiver, other) = (quoted(&receiver.id), quoted(&other));
+            at.fault(format!(
+                "the receiver {receiver} already feeds the route {other}, and can feed only one; {advice}"
+            ));
+        } else if receiver.selector.is_none()
+            && let Some(other) = self.receiver_by_queue.insert(loops::key(&receiver.queue), receiver.id.clone())
+        {
+            let (queue, other) = (quoted(&receiver.queue.name), quoted(&other));
+            at.fault(format!("the queue {queue} is already read by the receiver {other}; {advice}"));
+        }
+    }
+}
+
+impl<'a> Definitions<'a> {
+    fn route(&self, entry: &Entry<'a>, readers: &mut Readers) -> Option<Wired<'a>> {
+        let keys = &entry.keys;
+        let source = keys
+            .required("receiver_id")
+            .and_then(|id| self.receivers.find(id).inspect(|source| readers.add(entry.id, source, id)));
+        let (delivery_mode, dispatch_mode) = modes(keys);
+        let is_direct = delivery_mode == Some(DeliveryMode::DirectHold);
+
+        let references = references(&keys.or_null("bindings"), MAX_BINDINGS, "bindings");
+        if references.as_ref().is_some_and(Vec::is_empty) {
+            keys.or_null("bindings").fault("a route needs `bindings`: the ids of one or more bindings or senders");
+        }
+        let outlets: Vec<_> =
+            references.iter().flatten().filter_map(|id| Some((self.outlet(id, is_direct)?, id))).collect();
+        let ids: Vec<_> = references.iter().flatten().filter_map(|id| id.node.text()).collect();
+        let mut choices = Choices { bindings: &ids, routed: None, mode: dispatch_mode };
+        let steps = self.steps(&keys.or_null("processors"), delivery_mode, &choices);
+        let routed: Option<Vec<_>> =
+            steps.as_ref().map(|steps| steps.iter().flat_map(|step| step.bare.bindings()).collect());
+        choices.routed = routed.as_deref();
+        let resolver = references.as_ref().and_then(|_| choices.resolver(&keys.or_null("resolver")));
+
+        let ordering_key = keys.optional("ordering_key");
+        if ordering_key.is_some() && source.is_some_and(|source| !is_fifo(&source.receiver.queue.name)) {
+            keys.or_null("ordering_key").warn("order is best effort, since the source is not a FIFO queue");
+        }
+        let partitions = keys.get("partitions").and_then(|count| count.within(1..=MAX_PARTITIONS));
+        let (paused, trust_bridge_headers) = (keys.optional("paused"), keys.optional("trust_bridge_headers"));
+        let policy_keys = keys.or_null("policy").table(policy::KEYS)?;
+        let policy = policy::read(&policy_keys, delivery_mode);
+        let swap_over = in_either("swap_over", keys, &policy_keys).and_then(Cursor::read);
+        let memory_limit = in_either("memory_limit", keys, &policy_keys).and_then(|limit| limit.at_least(1));
+        for idle in keys.present(OUTBOX_KEYS).chain(policy_keys.present(OUTBOX_KEYS)).filter(|_| is_direct) {
+            idle.warn("has no effect without `delivery_mode: shared_outbox`");
+        }
+
+        let (source, mut bindings, mut feeds) = (source?, Vec::new(), Vec::new());
+        for (Outlet { mut binding, queues }, at) in outlets {
+            binding.swap_over = binding.swap_over.or(swap_over);
+            binding.memory_limit = binding.memory_limit.or(memory_limit);
+            bindings.push(binding);
+            feeds.extend(queues.into_iter().map(|queue| (queue, at.clone())));
+        }
+        let steps = steps.iter().flatten().map(|step| &step.wrapped);
+        let route = Route {
+            id: entry.id.into(),
+            receiver: source.receiver.clone(),
+            delivery_mode: delivery_mode.unwrap_or_default(),
+            dispatch_mode: dispatch_mode.unwrap_or_default(),
+            processors: source.payload_fetcher.iter().chain(steps).map(Arc::clone).collect(),
+            bindings,
+            resolver: resolver.unwrap_or_default(),
+            ordering_key,
+            partitions: partitions.unwrap_or(DEFAULT_PARTITIONS),
+            paused: paused.unwrap_or_default(),
+            trust_bridge_headers: trust_bridge_headers.unwrap_or_default(),
+            policy,
+        };
+        Some(Wired { route, feeds })
+    }
+
+    /// A binding comes before a sender of the same id.
+    fn outlet(&self, reference: &Cursor<'_>, is_direct: bool) -> Option<Outlet> {
+        let id = reference.text()?;
+        if !self.bindings.defines(id) && self.senders.may_define(id) {
+            return Outlet::plain(reference, &self.senders, self.stack);
+        }
+        let outlet =
+            self.bindings.find_among(reference, "binding or sender", self.bindings.ids().chain(self.senders.ids()))?;
+        if is_direct && outlet.needs_outbox() {
+            reference.fault(format!("the `durable` of {} needs `delivery_mode: shared_outbox`", quoted(id)));
+        }
+        Some(outlet.clone())
+    }
+
+    fn steps(
+        &self,
+        list: &Cursor<'_>,
+        mode: Option<DeliveryMode>,
+        choices: &Choices<'_>,
+    ) -> Option<Vec<&Part<'a, dyn Processor>>> {
+        every(references(list, MAX_PROCESSORS, "processors")?.iter().map(|reference| {
+            let step = self.processors.find(reference)?;
+            let id = quoted(step.id);
+            if mode == Some(DeliveryMode::SharedOutbox) && step.bare.needs_direct_send() {
+                reference.fault(format!(
+                    "{id} needs `delivery_mode: direct_hold`: on `shared_outbox` the chain ends at the outbox write"
+                ));
+            }
+            for lacking in step.bare.bindings().into_iter().filter(|binding| !choices.bindings.contains(binding)) {
+                reference.fault(format!("{id} routes to a binding that the route lacks: {}", choices.lacks(lacking)));
+            }
+            Some(step)
+        }))
+    }
+}
+
+fn modes(keys: &Table<'_>) -> (Option<DeliveryMode>, Option<DispatchMode>) {
+    let delivery = keys.read_or("delivery_mode", DeliveryMode::default());
+    let dispatch = keys.read_or("dispatch_mode", DispatchMode::default());
+    if (delivery, dispatch) == (Some(DeliveryMode::DirectHold), Some(DispatchMode::FanOut)) {
+        keys.or_null("dispatch_mode").fault(
+            "`fan_out` needs `delivery_mode: shared_outbox`: `direct_hold` cannot remember which bindings accepted",
+        );
+    }
+    (delivery, dispatch)
+}
+
+/// A list of ids. A repeat is refused: it would send twice, or wait for its own claim.
+fn references<'a>(list: &Cursor<'a>, limit: usize, noun: &str) -> Option<Vec<Cursor<'a>>> {
+    let items = list.items()?;
+    if items.len() > limit {
+        return list.refuse(format!("a route may have {limit} {noun} at most"));
+    }
+    let mut distinct: Vec<Cursor<'_>> = Vec::new();
+    for item in items {
+        match item.node.text().filter(|id| distinct.iter().any(|earlier| earlier.node.text() == Some(id))) {
+            Some(repeated) => item.fault(format!("{} is listed twice", quoted(repeated))),
+            None => distinct.push(item),
+        }
+    }
+    Some(distinct)
+}
+
+/// A key that may be on the route or in its policy.
+fn in_either<'t, 'a>(key: &str, route: &'t Table<'a>, policy: &'t Table<'a>) -> Option<&'t Cursor<'a>> {
+    match (route.get(key), policy.get(key)) {
+        (Some(_), Some(second)) => second.refuse("is also set on the route; keep one"),
+        (first, second) => first.or(second),
+    }
+}

@@ -1,0 +1,19 @@
+//! Bounds on a config, so that a mistake costs a quick refusal and not a cold start's memory.
+
+/// All route documents together.
+pub(crate) const MAX_CONFIG_BYTES: usize = 4 << 20;
+/// What aliases may add to that, counting each value as its text plus [`VALUE_BYTES`].
+pub(crate) const MAX_ALIASED_BYTES: usize = 4 << 20;
+pub(crate) const VALUE_BYTES: usize = 16;
+/// Lists and maps inside one another, aliases included.
+pub(crate) const MAX_NESTING: usize = 64;
+
+pub(crate) const MAX_ID_BYTES: usize = 100;
+pub(crate) const MAX_BINDINGS: usize = 100;
+pub(crate) const MAX_SUBSCRIBERS: usize = 100;
+/// Each processor is a level of recursion for every message.
+pub(crate) const MAX_PROCESSORS: usize = 64;
+pub(crate) const MAX_PARTITIONS: u32 = 256;
+
+/// Past this many, faults are neither listed nor searched for a likely cause.
+pub(crate) const MAX_FAULTS: usize = 200;

@@ -1,0 +1,71 @@
+//! Finds all the faults in a value, although serde stops at the first: each faulty part is
+//! reported and left out, and the value is read again.
+
+use std::fmt;
+
+use serde::de::{self, DeserializeOwned};
+
+use super::Cursor;
+use super::deserializer::Reader;
+use super::table::missing;
+use crate::report::Place;
+
+pub(super) fn read<T: DeserializeOwned>(at: &Cursor<'_>) -> Option<T> {
+    let mut left_out = Vec::new();
+    loop {
+        let error = match T::deserialize(Reader { at, left_out: &left_out }) {
+            Ok(value) => return left_out.is_empty().then_some(value),
+            Err(error) => error,
+        };
+        let (line, path) = error.place.unwrap_or_else(|| (at.place.line, at.place.path.clone()));
+        let is_our_doing = match error.missing_key {
+            Some(key) => left_out.contains(&format!("{path}.{key}")),
+            None => {
+                left_out.iter().any(|part| part.strip_prefix(&path).is_some_and(|rest| rest.starts_with(['.', '['])))
+            }
+        };
+        if !is_our_doing {
+            at.report.fault(&Place { document: at.place.document, line, path: path.clone() }, &error.rule);
+        }
+        if path == at.place.path || left_out.contains(&path) || at.report.is_full() {
+            return None;
+        }
+        left_out.push(path);
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{rule}")]
+pub(super) struct Error {
+    rule: String,
+    missing_key: Option<&'static str>,
+    /// The line and path of the innermost value that failed.
+    place: Option<(usize, String)>,
+}
+
+impl Error {
+    pub fn at(mut self, at: &Cursor<'_>) -> Self {
+        self.place.get_or_insert_with(|| (at.place.line, at.place.path.clone()));
+        self
+    }
+}
+
+impl de::Error for Error {
+    fn custom<T: fmt::Display>(rule: T) -> Self {
+        Self { rule: rule.to_string(), missing_key: None, place: None }
+    }
+
+    fn missing_field(key: &'static str) -> Self {
+        Self { missing_key: Some(key), ..Self::custom(missing(key)) }
+    }
+
+    fn invalid_type(found: de::Unexpected<'_>, wanted: &dyn de::Expected) -> Self {
+        Self::invalid_value(found, wanted)
+    }
+
+    fn invalid_value(found: de::Unexpected<'_>, wanted: &dyn de::Expected) -> Self {
+        let wanted = wanted.to_string();
+        let wanted = if wanted.starts_with("a nonzero u") { "a number above zero" } else { &wanted };
+        Self::custom(format!("expected {wanted}, found {found}"))
+    }
+}
