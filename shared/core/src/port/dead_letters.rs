@@ -38,6 +38,8 @@ pub struct Failure {
     pub message_id: String,
     /// The destination that failed, if the message got that far.
     pub binding: Option<String>,
+    /// Whether a redrive goes to `binding` alone, as after a fan-out, or is resolved afresh.
+    pub pinned: bool,
     pub processor: Option<String>,
     /// A digest of the ordering key, if there is one.
     pub key: Option<String>,

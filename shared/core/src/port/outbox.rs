@@ -77,6 +77,9 @@ pub struct Payload {
     pub ordering_key: Option<String>,
     #[serde(default)]
     pub redrives: u32,
+    /// Whether a redrive must go to this binding alone, as after a fan-out.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub pinned: bool,
 }
 
 /// How delivery has gone so far.
