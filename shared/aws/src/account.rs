@@ -129,6 +129,16 @@ fn check_region(option: &str, region: &str) -> Result<(), SetupError> {
     Err(SetupError::invalid(option, format!("{region:?} is not a region; write one like `eu-west-1`")))
 }
 
+/// The region and the resource in an ARN of `service`.
+pub(crate) fn read_arn<'a>(arn: &'a str, service: &str) -> Option<(&'a str, &'a str)> {
+    match arn.split(':').collect::<Vec<_>>()[..] {
+        ["arn", _, named, region, account, resource] if named == service && !account.is_empty() => {
+            Some((region, resource))
+        }
+        _ => None,
+    }
+}
+
 /// The region of a resource whose ARN or URL may say `own`, given the `region` option.
 pub(crate) fn choose_region(own: Option<&str>, option: Option<&str>, default: &str) -> Result<String, SetupError> {
     if let (Some(own), Some(option)) = (own, option)

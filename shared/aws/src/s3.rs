@@ -2,6 +2,7 @@
 
 use aws_config::SdkConfig;
 use aws_sdk_s3::Client;
+use aws_smithy_types::byte_stream::ByteStream;
 use bytes::Bytes;
 use pontoon_core::text::with_causes;
 use pontoon_core::{Fault, Reason};
@@ -25,29 +26,36 @@ pub(crate) fn is_bucket_name(name: &str) -> bool {
     (3..=63).contains(&name.len()) && name.bytes().all(legal) && !name.contains("..")
 }
 
-/// Never holds much more than `max_bytes`, whatever length the reply claims.
-pub(crate) async fn read(aws: &Aws, bucket: &str, key: &str, max_bytes: usize) -> Result<Bytes, ReadError> {
-    let mut object = aws.client(None, client).get_object().bucket(bucket).key(key).send().await.map_err(|error| {
-        match error.as_service_error() {
-            Some(refusal) if refusal.is_no_such_key() => ReadError::Missing,
-            _ => ReadError::Failed(faults::blameless(faults::of_call("s3:GetObject", &error))),
-        }
+/// An object whose size is known and whose content has not been read yet.
+pub(crate) struct Object {
+    pub size: usize,
+    content: ByteStream,
+}
+
+pub(crate) async fn open(aws: &Aws, bucket: &str, key: &str, max_bytes: usize) -> Result<Object, ReadError> {
+    let reply = aws.client(None, client).get_object().bucket(bucket).key(key).send().await;
+    let reply = reply.map_err(|error| match error.as_service_error() {
+        Some(refusal) if refusal.is_no_such_key() => ReadError::Missing,
+        _ => ReadError::Failed(faults::blameless(faults::of_call("s3:GetObject", &error))),
     })?;
-    let claimed = object.content_length().and_then(|length| usize::try_from(length).ok()).unwrap_or(0);
-    if claimed > max_bytes {
-        return Err(ReadError::TooLarge);
-    }
-    let broken = |error| {
-        ReadError::Failed(Fault::retryable(Reason::UNAVAILABLE, format!("s3:GetObject: {}", with_causes(&error))))
-    };
-    let mut content = Vec::with_capacity(claimed);
-    while let Some(chunk) = object.body.try_next().await.map_err(broken)? {
-        if content.len() + chunk.len() > max_bytes {
-            return Err(ReadError::TooLarge);
+    let size = reply.content_length.map_or(max_bytes, |length| usize::try_from(length).unwrap_or(usize::MAX));
+    if size > max_bytes { Err(ReadError::TooLarge) } else { Ok(Object { size, content: reply.body }) }
+}
+
+impl Object {
+    pub(crate) async fn read(mut self) -> Result<Bytes, ReadError> {
+        let broken = |error| {
+            ReadError::Failed(Fault::retryable(Reason::UNAVAILABLE, format!("s3:GetObject: {}", with_causes(&error))))
+        };
+        let mut content = Vec::with_capacity(self.size);
+        while let Some(chunk) = self.content.try_next().await.map_err(broken)? {
+            if content.len() + chunk.len() > self.size {
+                return Err(ReadError::TooLarge);
+            }
+            content.extend_from_slice(&chunk);
         }
-        content.extend_from_slice(&chunk);
+        Ok(content.into())
     }
-    Ok(content.into())
 }
 
 pub(crate) async fn write(aws: &Aws, region: &str, bucket: &str, key: &str, content: Bytes) -> Result<(), Fault> {

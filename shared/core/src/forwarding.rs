@@ -5,11 +5,23 @@
 
 use serde::Deserialize;
 
+use crate::envelope::Envelope;
 use crate::fault::{Fault, Reason};
 use crate::headers::{DELIVERY_ID, HOPS, Header, is_bridge_header};
 use crate::text::shorten;
 
+/// The header that carries the subject, on transports that have no place of their own for it.
+pub const SUBJECT: &str = "Subject";
+/// An EventBridge event has no headers, so its hop count follows this in one of its `resources`.
+pub const HOPS_RESOURCE_PREFIX: &str = "arn:pontoon:bridge:::hops/";
+
 const MAX_QUOTED_NAME_BYTES: usize = 100;
+
+/// The header to add for the subject, unless the message has no subject or already has the header.
+pub fn subject_header(envelope: &Envelope) -> Option<Header> {
+    let unsaid = |subject: &&String| !subject.is_empty() && !envelope.headers.contains_key(SUBJECT);
+    envelope.subject.as_ref().filter(unsaid).map(Header::text)
+}
 
 /// The `on_header_overflow` option.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]

@@ -7,7 +7,7 @@ pub(crate) mod pointer;
 
 use bytes::Bytes;
 use pontoon_core::digest::digest;
-use pontoon_core::forwarding::{Forwarding, Room};
+use pontoon_core::forwarding::{Forwarding, Room, SUBJECT, subject_header};
 use pontoon_core::headers::is_bridge_header;
 use pontoon_core::port::sender::Outgoing;
 use pontoon_core::route::is_fifo;
@@ -17,8 +17,8 @@ use serde_json::{Map, Value, json};
 pub(crate) use self::attributes::sdk_attributes;
 pub(crate) use self::body::OnBinaryBody;
 use self::pointer::{Offload, Upload};
+use crate::{Aws, s3};
 
-const SUBJECT: &str = "Subject";
 const MAX_ATTRIBUTES: usize = 10;
 const MAX_GROUP_ID_BYTES: usize = 128;
 
@@ -39,7 +39,7 @@ pub(crate) struct TextMessage {
     pub group_id: Option<String>,
     pub deduplication_id: Option<String>,
     /// What must be in S3 before the message is sent.
-    pub upload: Option<Upload>,
+    upload: Option<Upload>,
     /// As the destination counts it.
     size: usize,
 }
@@ -81,8 +81,7 @@ impl Layout {
         markers: &[(String, Header)],
         bytes: usize,
     ) -> Result<Vec<(String, Header)>, Fault> {
-        let unsaid = |subject: &&String| !subject.is_empty() && !envelope.headers.contains_key(SUBJECT);
-        let subject = envelope.subject.as_ref().filter(unsaid).map(Header::text);
+        let subject = subject_header(envelope);
         let headers = envelope.headers.iter().map(|(name, header)| (name.as_str(), header));
         let candidates = subject.iter().map(|subject| (SUBJECT, subject)).chain(headers);
         let room = Room { count: MAX_ATTRIBUTES - markers.len(), bytes };
@@ -128,6 +127,23 @@ pub(crate) fn without_nulls(mut preview: Value) -> Value {
 impl TextMessage {
     pub(crate) fn body(&self) -> String {
         body::to_string(&self.body)
+    }
+
+    /// Puts the body in S3, if the message is a pointer to it.
+    pub(crate) async fn upload(&mut self, aws: &Aws, region: &str) -> Result<(), Fault> {
+        let Some(Upload { location, content }) = self.upload.take() else { return Ok(()) };
+        s3::write(aws, region, &location.bucket, &location.key, content).await
+    }
+
+    pub(crate) fn subject(&self) -> Option<&str> {
+        self.attributes.iter().find(|(name, _)| name == SUBJECT)?.1.as_text()
+    }
+
+    /// Counts `bytes` more toward the message's size, if they fit.
+    pub(crate) fn make_room(&mut self, bytes: usize, max_bytes: usize) -> bool {
+        let fits = self.size + bytes <= max_bytes;
+        self.size += if fits { bytes } else { 0 };
+        fits
     }
 
     /// Entries fail one by one, so a later message of a group could get in past a failed one.

@@ -34,6 +34,13 @@ pub(crate) struct Upload {
     pub content: Bytes,
 }
 
+impl Location {
+    pub(crate) fn from_pointer(body: &[u8]) -> Option<Self> {
+        let (class, location): (String, Self) = serde_json::from_slice(body).ok()?;
+        CLASSES.contains(&class.as_str()).then_some(location)
+    }
+}
+
 impl Offload {
     pub(crate) fn new(bucket: Option<String>, over: Option<usize>, stack: &str) -> Result<Option<Self>, SetupError> {
         match (bucket, over) {

@@ -125,9 +125,7 @@ impl Sender for MqttSender {
         let template = address.or(self.publishing.default_topic.as_ref());
         template.map(topic::check_template).transpose()?;
         let topics = template.map_or_else(|| "*".into(), |template| template.with_placeholder("*"));
-        let mut destination = Destination::default();
-        destination.arn = Some(format!("{}{topics}", self.topics_arn));
-        destination.actions = if self.publishing.retain { vec![PUBLISH, RETAIN_PUBLISH] } else { vec![PUBLISH] };
-        Ok(destination)
+        let actions = [PUBLISH].into_iter().chain(self.publishing.retain.then_some(RETAIN_PUBLISH));
+        Ok(Destination::resource(format!("{}{topics}", self.topics_arn), actions))
     }
 }

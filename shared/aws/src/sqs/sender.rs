@@ -14,11 +14,11 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::send_batch::{Entry, MAX_BYTES, SendBatch};
+use crate::Aws;
 use crate::account::choose_region;
 use crate::bulk::{Bulk, BulkCall, bulk};
 use crate::message::pointer::Offload;
 use crate::message::{Layout, OnBinaryBody, trace_header, without_nulls};
-use crate::{Aws, s3};
 
 const NAME_RULE: &str = "the name of a queue: 1 to 80 of `A-Z a-z 0-9 _ -`, and `.fifo` if FIFO";
 
@@ -111,9 +111,7 @@ impl SqsSender {
 
     async fn send_within(&self, outgoing: &Outgoing, max_bytes: usize) -> Result<(), Fault> {
         let mut entry = self.entry(outgoing, max_bytes)?;
-        if let Some(upload) = entry.message.upload.take() {
-            s3::write(&self.aws, &self.region, &upload.location.bucket, &upload.location.key, upload.content).await?;
-        }
+        entry.message.upload(&self.aws, &self.region).await?;
         self.batches.submit(entry).await
     }
 }
@@ -152,9 +150,7 @@ impl Sender for SqsSender {
             }
             queue.name = address.with_placeholder("*");
         }
-        let mut destination = Destination::default();
-        destination.arn = Some(self.stack.queue_arn(&queue));
-        destination.actions = vec![SendBatch::ACTION];
+        let mut destination = Destination::resource(self.stack.queue_arn(&queue), [SendBatch::ACTION]);
         destination.queue = address.is_none_or(Template::is_fixed).then_some(queue);
         Ok(destination)
     }

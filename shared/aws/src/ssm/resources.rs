@@ -50,7 +50,8 @@ impl Resources for AwsResources {
         let (bucket, key) = (reference.strip_prefix("s3://").and_then(|rest| rest.split_once('/')))
             .filter(|(bucket, key)| s3::is_bucket_name(bucket) && !key.is_empty())
             .ok_or_else(|| invalid(&format!("is neither under {}schemas/ nor like `s3://BUCKET/KEY`", self.folder)))?;
-        s3::read(&self.aws, bucket, key, MAX_SCHEMA_BYTES).await.map_err(|error| match error {
+        let read = async { s3::open(&self.aws, bucket, key, MAX_SCHEMA_BYTES).await?.read().await };
+        read.await.map_err(|error| match error {
             ReadError::TooLarge => invalid(&format!("is larger than {MAX_SCHEMA_BYTES} bytes")),
             // It can be uploaded without any change to the documents, so they are not refused for good.
             ReadError::Missing => SetupError::Unavailable(format!("{reference:?} does not exist")),

@@ -53,6 +53,13 @@ pub struct Destination {
     pub actions: Vec<&'static str>,
 }
 
+impl Destination {
+    /// An AWS resource, and the actions that a send needs on it.
+    pub fn resource(arn: impl Into<String>, actions: impl IntoIterator<Item = &'static str>) -> Self {
+        Self { queue: None, arn: Some(arn.into()), actions: actions.into_iter().collect() }
+    }
+}
+
 /// The key and value under which a [preview](Sender::preview) shows a body.
 pub fn preview_body(body: &[u8]) -> (&'static str, String) {
     use base64::prelude::{BASE64_STANDARD, Engine};

@@ -1,0 +1,87 @@
+//! The calls to one event bus.
+
+use async_trait::async_trait;
+use aws_sdk_eventbridge::Client;
+use aws_sdk_eventbridge::types::PutEventsRequestEntry;
+use pontoon_core::{Fault, Reason};
+
+use crate::bulk::{BulkCall, Verdict};
+use crate::{Aws, faults};
+
+pub(super) const DESCRIBE: &str = "events:DescribeEventBus";
+/// For one event, and for one request.
+pub(super) const MAX_BYTES: usize = 1024 * 1024 - 1;
+
+#[derive(Clone)]
+pub(super) struct Bus {
+    pub aws: Aws,
+    pub region: String,
+    /// Its name or its ARN, as the config gave it.
+    pub name: String,
+}
+
+pub(super) struct Event {
+    pub source: String,
+    pub detail_type: String,
+    pub detail: String,
+    pub resources: Vec<String>,
+    pub trace_header: Option<String>,
+}
+
+impl Event {
+    pub(super) fn size(&self) -> usize {
+        [&self.source, &self.detail_type, &self.detail].into_iter().chain(&self.resources).map(String::len).sum()
+    }
+}
+
+impl Bus {
+    fn client(&self) -> Client {
+        self.aws.client(Some(&self.region), Client::new)
+    }
+
+    pub(super) async fn check_exists(&self) -> Result<(), Fault> {
+        let reply = self.client().describe_event_bus().name(&self.name).send().await;
+        reply.map(drop).map_err(|error| faults::blameless(faults::of_call(DESCRIBE, &error)))
+    }
+}
+
+#[async_trait]
+impl BulkCall for Bus {
+    type Entry = Event;
+
+    const ACTION: &'static str = "events:PutEvents";
+
+    fn fits(&self, batch: &[Event], event: &Event) -> bool {
+        batch.iter().chain([event]).map(Event::size).sum::<usize>() <= MAX_BYTES
+    }
+
+    async fn request(&self, batch: &[Event]) -> Result<Vec<Verdict>, Fault> {
+        let entries = batch.iter().map(|event| {
+            PutEventsRequestEntry::builder()
+                .event_bus_name(&self.name)
+                .source(&event.source)
+                .detail_type(&event.detail_type)
+                .detail(&event.detail)
+                .set_resources(Some(event.resources.clone()))
+                .set_trace_header(event.trace_header.clone())
+                .build()
+        });
+        let request = self.client().put_events().set_entries(Some(entries.collect()));
+        let reply = request.send().await.map_err(|error| faults::of_call(Self::ACTION, &error))?;
+        // Results have no ids, so with one missing there is no telling whose the others are.
+        if reply.entries().len() != batch.len() {
+            return Err(Fault::retryable(
+                Reason::UNAVAILABLE,
+                format!("{}: the reply left an entry out", Self::ACTION),
+            ));
+        }
+        let verdicts = reply.entries().iter().enumerate().filter_map(|(position, result)| {
+            let id = position.to_string();
+            match result.error_code() {
+                Some(code) => Some(Verdict::refused(&id, code, result.error_message())),
+                None => result.event_id().map(|_| Verdict::accepted(&id)),
+            }
+        });
+        Ok(verdicts.collect())
+    }
+}

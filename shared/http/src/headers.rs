@@ -1,0 +1,136 @@
+//! The request's headers: the config's, then the message's in the places that are left.
+
+use std::collections::BTreeMap;
+
+use pontoon_core::extension::SetupError;
+use pontoon_core::forwarding::{Forwarding, Room, SUBJECT, subject_header};
+use pontoon_core::port::config::Resources;
+use pontoon_core::port::sender::Outgoing;
+use pontoon_core::{Fault, Header, Reason};
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
+use serde::de::IgnoredAny;
+
+use crate::setting::Setting;
+use crate::signature;
+
+const IDEMPOTENCY_KEY: &str = "idempotency-key";
+/// Within what common servers take, with some to spare for the config's headers.
+const ROOM: Room = Room { count: 64, bytes: 6 * 1024 };
+/// The colon, the space and the line break.
+const BYTES_PER_HEADER: usize = 4;
+
+/// These say where a request goes and where it ends, so not even the config may set them.
+const FRAMING: &[&str] =
+    &["connection", "content-length", "expect", "host", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade"];
+const CREDENTIALS: &[&str] = &["authorization", "cookie", "proxy-authorization", "x-api-key"];
+/// The beginnings of names that servers trust to say who is asking, and for what.
+const ROUTING: &[&str] = &[
+    "forwarded",
+    "proxy-",
+    "x-forwarded-",
+    "x-http-method",
+    "x-method-override",
+    "x-original-url",
+    "x-real-ip",
+    "x-rewrite-url",
+];
+
+pub(crate) struct Headers {
+    configured: Vec<(HeaderName, Setting)>,
+    /// The plain names that the config or the sender sets.
+    taken: Vec<String>,
+    forwarding: Forwarding,
+}
+
+/// Many servers treat names that differ in case, or in `_` for `-`, as one.
+fn plain(name: &str) -> String {
+    name.to_ascii_lowercase().replace('_', "-")
+}
+
+impl Headers {
+    pub(crate) fn new(
+        settings: BTreeMap<String, Setting>,
+        signs: bool,
+        forwarding: Forwarding,
+    ) -> Result<Self, SetupError> {
+        let own = [IDEMPOTENCY_KEY].into_iter().chain(signature::HEADERS.into_iter().filter(|_| signs));
+        let mut headers = Self { configured: Vec::new(), taken: own.map(Into::into).collect(), forwarding };
+        for (name, setting) in settings {
+            let invalid = |flaw| SetupError::invalid("headers", format!("the header {name:?} {flaw}"));
+            let parsed = HeaderName::try_from(&name).map_err(|_| invalid("is not a legal name"))?;
+            if FRAMING.contains(&parsed.as_str()) || headers.taken.contains(&plain(&name)) {
+                return Err(invalid("is given twice, or is one that the sender sets itself"));
+            }
+            if matches!(&setting, Setting::Text(text) if value(text).is_none()) {
+                return Err(invalid("holds a control character"));
+            }
+            headers.taken.push(plain(&name));
+            headers.configured.push((parsed, setting));
+        }
+        Ok(headers)
+    }
+
+    /// Everything but the config's headers and the signature.
+    pub(crate) fn of_message(&self, outgoing: &Outgoing) -> Result<HeaderMap, Fault> {
+        let envelope = &outgoing.envelope;
+        let subject = subject_header(envelope);
+        let candidates = (subject.iter().map(|subject| (SUBJECT, subject)))
+            .chain(envelope.headers.iter().map(|(name, header)| (name.as_str(), header)))
+            .filter(|(name, _)| !self.taken.contains(&plain(name)));
+        let measure = |name: &str, header: &Header| {
+            forwarded(name, header).map(|(_, value)| name.len() + value.len() + BYTES_PER_HEADER)
+        };
+        let selected = self.forwarding.select(candidates, ROOM, measure)?;
+        let mut headers: HeaderMap = selected.into_iter().flat_map(|(name, header)| forwarded(name, header)).collect();
+        headers.extend(value(&outgoing.id).map(|id| (HeaderName::from_static(IDEMPOTENCY_KEY), id)));
+        if !self.configured.iter().any(|(name, _)| name == CONTENT_TYPE) {
+            headers.entry(CONTENT_TYPE).or_insert_with(|| HeaderValue::from_static(content_type(&envelope.body)));
+        }
+        Ok(headers)
+    }
+
+    pub(crate) async fn add_configured(&self, headers: &mut HeaderMap, resources: &dyn Resources) -> Result<(), Fault> {
+        for (name, setting) in &self.configured {
+            let mut value = value(setting.resolve(resources).await?.expose()).ok_or_else(|| {
+                Fault::retryable(Reason::MISCONFIGURED, format!("{setting} holds a control character"))
+            })?;
+            value.set_sensitive(true);
+            headers.insert(name, value);
+        }
+        Ok(())
+    }
+
+    /// All the headers for people to read, with no secret and no credential.
+    pub(crate) fn shown(&self, outgoing: &Outgoing) -> Result<BTreeMap<String, String>, Fault> {
+        let own = self.of_message(outgoing)?;
+        let own = own.iter().map(|(name, value)| (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into()));
+        let configured = self.configured.iter().map(|(name, setting)| match setting {
+            Setting::Text(_) if CREDENTIALS.contains(&name.as_str()) => (name.to_string(), "<hidden>".into()),
+            _ => (name.to_string(), setting.to_string()),
+        });
+        Ok(own.chain(configured).collect())
+    }
+}
+
+fn forwarded(name: &str, header: &Header) -> Result<(HeaderName, HeaderValue), &'static str> {
+    let plain = plain(name);
+    if [FRAMING, CREDENTIALS].iter().any(|names| names.contains(&plain.as_str()))
+        || ROUTING.iter().any(|start| plain.starts_with(start))
+    {
+        return Err("is one that a message may not set");
+    }
+    let name = HeaderName::try_from(name).map_err(|_| "is not a legal HTTP name")?;
+    Ok((name, value(&header.to_text()).ok_or("holds a control character")?))
+}
+
+fn value(text: &str) -> Option<HeaderValue> {
+    HeaderValue::from_bytes(text.as_bytes()).ok()
+}
+
+fn content_type(body: &[u8]) -> &'static str {
+    match str::from_utf8(body) {
+        Ok(text) if serde_json::from_str::<IgnoredAny>(text).is_ok() => "application/json",
+        Ok(_) => "text/plain; charset=utf-8",
+        Err(_) => "application/octet-stream",
+    }
+}

@@ -1,0 +1,151 @@
+//! The `http` sender's options, and one request from start to end.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use pontoon_core::expr::Template;
+use pontoon_core::extension::{SenderType, Setup, SetupError};
+use pontoon_core::forwarding::{Forwarding, Overflow};
+use pontoon_core::port::config::Resources;
+use pontoon_core::port::sender::{Destination, Outgoing, Sender, preview_body};
+use pontoon_core::{Clock, Fault, Reason, endpoint};
+use reqwest::{Method, Url};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::clients::Clients;
+use crate::headers::Headers;
+use crate::setting::Setting;
+use crate::target::Suffix;
+use crate::{reply, signature};
+
+/// The ones whose body servers read. A 200 to any other says nothing about the message.
+const METHODS: [Method; 3] = [Method::POST, Method::PUT, Method::PATCH];
+
+/// The `http` transport. Its connections outlive a change of config.
+pub struct HttpTransport {
+    clients: Arc<Clients>,
+    clock: Arc<dyn Clock>,
+}
+
+impl HttpTransport {
+    pub fn new(clock: Arc<dyn Clock>) -> Self {
+        Self { clients: Arc::default(), clock }
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Options {
+    url: Setting,
+    method: Option<String>,
+    #[serde(default)]
+    headers: BTreeMap<String, Setting>,
+    hmac_secret: Option<Setting>,
+    forward_headers: Option<Vec<String>>,
+    #[serde(default)]
+    on_header_overflow: Overflow,
+}
+
+#[async_trait]
+impl SenderType for HttpTransport {
+    type Options = Options;
+
+    fn name(&self) -> &'static str {
+        "http"
+    }
+
+    async fn build(&self, options: Options, setup: Setup<'_>) -> Result<Arc<dyn Sender>, SetupError> {
+        let base = match options.url {
+            Setting::Text(text) => {
+                Base::Fixed(endpoint::parse(&text).map_err(|flaw| SetupError::invalid("url", format!("`url` {flaw}")))?)
+            }
+            secret => Base::Secret(secret),
+        };
+        let method = options.method.as_deref().unwrap_or("POST");
+        let method = (METHODS.into_iter().find(|known| known.as_str().eq_ignore_ascii_case(method)))
+            .ok_or_else(|| SetupError::invalid("method", "`method` must be POST, PUT or PATCH, which carry a body"))?;
+        if let Some(Setting::Text(_)) = options.hmac_secret {
+            return Err(SetupError::invalid("hmac_secret", "`hmac_secret` must be written `{ secret: NAME }`"));
+        }
+        let forwarding = Forwarding::new(options.forward_headers, options.on_header_overflow);
+        Ok(Arc::new(HttpSender {
+            base,
+            method,
+            headers: Headers::new(options.headers, options.hmac_secret.is_some(), forwarding)?,
+            hmac_secret: options.hmac_secret,
+            resources: setup.resources.clone(),
+            clients: self.clients.clone(),
+            clock: self.clock.clone(),
+        }))
+    }
+}
+
+/// The `url` option.
+enum Base {
+    Fixed(Url),
+    /// For hooks whose URL is their only credential.
+    Secret(Setting),
+}
+
+struct HttpSender {
+    base: Base,
+    method: Method,
+    headers: Headers,
+    hmac_secret: Option<Setting>,
+    resources: Arc<dyn Resources>,
+    clients: Arc<Clients>,
+    clock: Arc<dyn Clock>,
+}
+
+impl HttpSender {
+    async fn base_url(&self) -> Result<Url, Fault> {
+        match &self.base {
+            Base::Fixed(url) => Ok(url.clone()),
+            Base::Secret(secret) => endpoint::parse(secret.resolve(&*self.resources).await?.expose())
+                .map_err(|flaw| Fault::retryable(Reason::MISCONFIGURED, format!("{secret} {flaw}"))),
+        }
+    }
+}
+
+#[async_trait]
+impl Sender for HttpSender {
+    async fn send(&self, outgoing: Outgoing) -> Result<(), Fault> {
+        let suffix = Suffix::of(outgoing.address.as_ref())?;
+        let mut headers = self.headers.of_message(&outgoing)?;
+        self.headers.add_configured(&mut headers, &*self.resources).await?;
+        let url = suffix.after(self.base_url().await?);
+        let mut request = self.clients.for_url(&url)?.request(self.method.clone(), url).headers(headers);
+        if let Some(secret) = &self.hmac_secret {
+            let secret = secret.resolve(&*self.resources).await?;
+            let values = signature::sign(&secret, &outgoing.id, self.clock.now(), &outgoing.envelope.body)?;
+            for (name, value) in signature::HEADERS.into_iter().zip(values) {
+                request = request.header(name, value);
+            }
+        }
+        // Some servers answer 411 to an empty body whose length is left unsaid.
+        let request = request.header("content-length", outgoing.envelope.body.len()).body(outgoing.envelope.body);
+        reply::settle(request.send().await.map_err(reply::unanswered)?, &*self.clock).await
+    }
+
+    fn preview(&self, outgoing: &Outgoing) -> Result<Value, Fault> {
+        let suffix = Suffix::of(outgoing.address.as_ref())?;
+        let url = match &self.base {
+            Base::Fixed(url) => suffix.shown_after(url),
+            Base::Secret(secret) => suffix.shown_after_secret(&secret.to_string()),
+        };
+        let (key, body) = preview_body(&outgoing.envelope.body);
+        Ok(json!({
+            "method": self.method.as_str(),
+            "url": url,
+            "headers": self.headers.shown(outgoing)?,
+            "signed": self.hmac_secret.is_some(),
+            key: body,
+        }))
+    }
+
+    fn destination(&self, address: Option<&Template>) -> Result<Destination, String> {
+        address.map(Suffix::check_template).transpose()?;
+        Ok(Destination::default())
+    }
+}

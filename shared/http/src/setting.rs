@@ -1,0 +1,74 @@
+//! An option that is text, or `{ secret: NAME }`.
+
+use std::fmt;
+
+use pontoon_core::port::config::{Resources, Secret};
+use pontoon_core::{Fault, Reason};
+use serde::de::{Deserialize, Deserializer, Error, MapAccess, Visitor};
+
+pub(crate) enum Setting {
+    Text(String),
+    Secret(String),
+}
+
+impl Setting {
+    /// The value as it is now, since a secret rotates.
+    pub(crate) async fn resolve(&self, resources: &dyn Resources) -> Result<Secret, Fault> {
+        match self {
+            Self::Text(text) => Ok(Secret::new(text.as_str())),
+            Self::Secret(name) => {
+                let secret = resources.secret(name).await;
+                // A secret that was stored from a file often ends in a line break.
+                secret
+                    .map(|secret| Secret::new(secret.expose().trim()))
+                    .map_err(|error| Fault::retryable(Reason::MISCONFIGURED, error))
+            }
+        }
+    }
+}
+
+/// A secret shows its name only.
+impl fmt::Display for Setting {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Text(text) => f.write_str(text),
+            Self::Secret(name) => write!(f, "<secret {name}>"),
+        }
+    }
+}
+
+/// Written out, because an untagged enum would lose the line of a mistake and the reason for it.
+impl<'de> Deserialize<'de> for Setting {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(SettingVisitor)
+    }
+}
+
+struct SettingVisitor;
+
+impl<'de> Visitor<'de> for SettingVisitor {
+    type Value = Setting;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("text in quotes, or `{ secret: NAME }`")
+    }
+
+    fn visit_str<E: Error>(self, text: &str) -> Result<Setting, E> {
+        Ok(Setting::Text(text.into()))
+    }
+
+    fn visit_u64<E: Error>(self, number: u64) -> Result<Setting, E> {
+        Ok(Setting::Text(number.to_string()))
+    }
+
+    fn visit_bool<E: Error>(self, flag: bool) -> Result<Setting, E> {
+        Ok(Setting::Text(flag.to_string()))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Setting, A::Error> {
+        match (map.next_entry::<String, String>()?, map.next_key::<String>()?) {
+            (Some((key, name)), None) if key == "secret" && !name.is_empty() => Ok(Setting::Secret(name)),
+            _ => Err(A::Error::custom("a secret is written `{ secret: NAME }`, with no other key")),
+        }
+    }
+}
