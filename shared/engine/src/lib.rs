@@ -1,1 +1,109 @@
-//! The ingress, drainer and redrive handlers, written against ports alone.
+//! The bridge's handlers, written against ports alone.
+//!
+//! [`Bridge::ingress`] takes a batch from the source, [`Bridge::drain`] empties the outbox and
+//! [`Bridge::redrive`] answers requests about dead letters. None of them spawns a task: when one
+//! returns, nothing of it is still running, which matters because Lambda then freezes the process.
+
+mod blocks;
+mod budget;
+mod config;
+mod dead_letter;
+mod drainer;
+mod ingress;
+mod lanes;
+mod layout;
+mod lease;
+pub mod operator;
+mod pipeline;
+pub mod redrive;
+mod report;
+mod send;
+mod verdict;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use drainer::{Drained, Wake};
+pub use ingress::{Ingested, Settlement};
+use pontoon_core::port::config::{Compiler, ConfigSource};
+use pontoon_core::port::state::{State, StateStore};
+use pontoon_core::route::Config;
+use pontoon_core::{Clock, Entropy, Timestamp};
+pub use report::{Fate, Report, Tally};
+
+use crate::budget::Budget;
+use crate::config::LiveConfig;
+use crate::pipeline::Depths;
+
+/// What a [`Bridge`] is made of.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Parts {
+    pub clock: Arc<dyn Clock>,
+    pub entropy: Arc<Entropy>,
+    /// Holds the last good config, failure counts and the processors' state.
+    pub state: Arc<dyn StateStore>,
+    pub compiler: Arc<dyn Compiler>,
+    /// Without one, the bridge follows the config that others activate, as an operator's tool should.
+    pub documents: Option<Arc<dyn ConfigSource>>,
+    /// The longest that a config is used without a look for a newer one.
+    pub config_ttl: Duration,
+    /// Whether other copies may be running, so that a change of layout must wait for them.
+    pub clustered: bool,
+}
+
+impl Parts {
+    /// A lone copy that has no documents of its own and looks at the config on every call.
+    pub fn new(
+        clock: Arc<dyn Clock>,
+        entropy: Arc<Entropy>,
+        state: Arc<dyn StateStore>,
+        compiler: Arc<dyn Compiler>,
+    ) -> Self {
+        Self { clock, entropy, state, compiler, documents: None, config_ttl: Duration::ZERO, clustered: false }
+    }
+}
+
+/// One copy of the bridge. It holds only caches, so any number of copies may run.
+pub struct Bridge {
+    clock: Arc<dyn Clock>,
+    entropy: Arc<Entropy>,
+    state: State,
+    config: LiveConfig,
+    depths: Depths,
+}
+
+impl Bridge {
+    pub fn new(parts: Parts) -> Self {
+        Self {
+            clock: parts.clock.clone(),
+            entropy: parts.entropy.clone(),
+            state: State::new(parts.state.clone(), parts.entropy.clone()),
+            config: LiveConfig::new(parts),
+            depths: Depths::default(),
+        }
+    }
+
+    /// The config in force, looked for again if it is older than the TTL, or why there is none.
+    pub async fn config(&self, deadline: Timestamp) -> Result<Arc<Config>, String> {
+        let active = self.config.current(&self.budget(deadline)).await;
+        active.map(|active| active.config.clone()).map_err(|fault| fault.detail.into())
+    }
+
+    fn budget(&self, deadline: Timestamp) -> Budget {
+        Budget::new(self.clock.now(), deadline)
+    }
+}
+
+/// Callers may run the handlers on any executor.
+#[allow(dead_code, reason = "it only has to compile")]
+fn handlers_are_send(
+    bridge: &Bridge,
+    source: &dyn pontoon_core::port::source::Source,
+    request: &redrive::Request,
+) -> impl Send {
+    let deadline = Timestamp::default();
+    let handlers =
+        (bridge.ingress(&[], source, deadline), bridge.drain(Wake::Sweep, deadline), bridge.redrive(request, deadline));
+    (handlers, bridge.status(), bridge.trace(""), bridge.unblock("", ""), bridge.last_value("", "", ""))
+}

@@ -1,0 +1,138 @@
+//! What earlier configs left in the outbox, so that a change strands nothing and keeps order.
+//!
+//! A key's waiting records must all be in one partition. So when a source's layout changes, its
+//! ordered messages wait until every copy has seen the change, and after that each key waits until
+//! its records in the former layout are gone.
+
+use std::collections::BTreeMap;
+
+use pontoon_core::Timestamp;
+use pontoon_core::digest::digest;
+use pontoon_core::port::store::StoreSpec;
+use pontoon_core::route::{Binding, Config, DeliveryMode, Durable, Route};
+use serde::{Deserialize, Serialize};
+
+use crate::layout::{Layout, Role};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct History {
+    /// The active config's outbox.
+    outbox: Option<StoreSpec>,
+    /// By route.
+    layouts: BTreeMap<String, Vec<Layout>>,
+    /// By source, not route, so that renaming a route counts as a change.
+    sources: BTreeMap<String, Handling>,
+}
+
+/// How a source's messages are kept until they are delivered.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+struct Handling {
+    signature: String,
+    /// When no copy can still be handling them in an earlier way.
+    settles_at: Timestamp,
+}
+
+impl History {
+    pub fn layouts(&self) -> impl Iterator<Item = &Layout> {
+        self.layouts.values().flatten()
+    }
+
+    pub fn layouts_of(&self, route: &str, binding: &str) -> impl Iterator<Item = &Layout> {
+        self.layouts.get(route).into_iter().flatten().filter(move |layout| layout.binding == binding)
+    }
+
+    pub fn settles_at(&self, route: &Route) -> Timestamp {
+        self.sources.get(&source_name(route)).map(|handling| handling.settles_at).unwrap_or_default()
+    }
+
+    /// Puts `new` in the place of `old`, or forgets `old`, unless it has changed meanwhile.
+    pub fn replace(&mut self, old: &Layout, new: Option<Layout>) {
+        if let Some(layouts) = self.layouts.get_mut(&old.route)
+            && let Some(index) = layouts.iter().position(|layout| layout == old)
+        {
+            layouts.splice(index..=index, new);
+        }
+        self.layouts.retain(|_, layouts| !layouts.is_empty());
+    }
+
+    /// Records that `config` is now in force, and that every copy will know by `settles_at`.
+    pub fn advance(&mut self, config: &Config, revision: u64, now: Timestamp, settles_at: Timestamp) {
+        let outbox = &config.stores.outbox_spec;
+        let earlier_outbox = self.outbox.replace(outbox.clone());
+        for layout in self.layouts.values_mut().flatten() {
+            layout.outbox = layout.outbox.take().or(earlier_outbox.clone()).filter(|place| !place.same_place(outbox));
+        }
+
+        let mut earlier = std::mem::take(&mut self.layouts);
+        for route in config.routes.iter().filter(|route| route.delivery_mode == DeliveryMode::SharedOutbox) {
+            let earlier = earlier.entry(route.id.clone()).or_default();
+            let wanted = route.bindings.iter().flat_map(|binding| wanted_layouts(route, binding, revision));
+            self.layouts.insert(route.id.clone(), wanted.map(|layout| adopt(earlier, layout)).collect());
+        }
+        for mut layout in earlier.into_values().flatten() {
+            layout.former_since.get_or_insert(now);
+            self.layouts.entry(layout.route.clone()).or_default().push(layout);
+        }
+
+        for route in &config.routes {
+            let signature = signature(route, outbox);
+            let first = || Handling { signature: signature.clone(), settles_at: Timestamp::default() };
+            let handling = self.sources.entry(source_name(route)).or_insert_with(first);
+            if handling.signature != signature {
+                *handling = Handling { signature, settles_at };
+            }
+        }
+    }
+}
+
+fn wanted_layouts(route: &Route, binding: &Binding, revision: u64) -> Vec<Layout> {
+    let roles = match binding.durable {
+        Durable::Standard { .. } | Durable::Shared => vec![Role::Queue],
+        Durable::LastValue { .. } => {
+            let feed = |id: &String| Role::Feed { subscriber: id.clone(), joined: revision, caught_up: false };
+            binding.subscribers.iter().map(|subscriber| feed(&subscriber.id)).chain([Role::Values]).collect()
+        }
+    };
+    let layout = |role| Layout {
+        route: route.id.clone(),
+        binding: binding.id.clone(),
+        role,
+        partitions: route.partitions,
+        outbox: None,
+        former_since: None,
+    };
+    roles.into_iter().map(layout).collect()
+}
+
+/// Takes from `earlier` the layout that already serves as `wanted`, if there is one. Last values
+/// never drain away, so they keep the partitions that they began with.
+fn adopt(earlier: &mut Vec<Layout>, wanted: Layout) -> Layout {
+    let serves = |layout: &Layout| {
+        let same_role = match layout.role {
+            Role::Queue => wanted.role == Role::Queue && layout.partitions == wanted.partitions,
+            Role::Values => wanted.role == Role::Values,
+            Role::Feed { .. } => layout.is_current() && layout.subscriber() == wanted.subscriber(),
+        };
+        same_role && layout.binding == wanted.binding && layout.outbox.is_none()
+    };
+    match earlier.iter().position(serves) {
+        Some(index) => Layout { former_since: None, ..earlier.remove(index) },
+        None => wanted,
+    }
+}
+
+fn source_name(route: &Route) -> String {
+    match route.receiver.selector {
+        Some(_) => format!("{}/{}", route.receiver.queue, route.receiver.id),
+        None => route.receiver.queue.to_string(),
+    }
+}
+
+fn signature(route: &Route, outbox: &StoreSpec) -> String {
+    if route.delivery_mode == DeliveryMode::DirectHold {
+        return "direct".into();
+    }
+    let options = serde_json::Value::from(outbox.options.clone()).to_string();
+    let location = outbox.location.as_deref().unwrap_or_default();
+    digest([&route.id, &route.partitions.to_string(), &outbox.kind, location, &options])[..12].to_owned()
+}

@@ -1,0 +1,168 @@
+//! The config in force: cached for a TTL, agreed between copies, and never partial.
+
+mod history;
+mod refresh;
+pub(crate) mod snapshot;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use pontoon_core::batch::{BatchCall, Batcher};
+use pontoon_core::port::config::Compiler;
+use pontoon_core::port::outbox::OutboxStore;
+use pontoon_core::port::state::{Change, State};
+use pontoon_core::port::store::StoreError;
+use pontoon_core::route::{Config, Route};
+use pontoon_core::{Fault, Message, Reason, Timestamp};
+use tokio::sync::Mutex;
+
+use self::refresh::Cache;
+use self::snapshot::Head;
+use crate::Parts;
+use crate::budget::Budget;
+use crate::layout::Layout;
+
+/// After a look that confirmed nothing, the next comes this soon, or within the TTL.
+const RETRY_AFTER: Duration = Duration::from_secs(2);
+
+/// A config and what is known about its standing.
+#[derive(Clone)]
+pub(crate) struct Active {
+    pub config: Arc<Config>,
+    pub head: Arc<Head>,
+    /// Whether `head` names this config and was the newest within the TTL. If not, whatever depends
+    /// on agreeing with other copies (order, and the outbox) must wait.
+    pub confirmed: bool,
+    fingerprint: Arc<str>,
+    index: Arc<Index>,
+    compiler: Arc<dyn Compiler>,
+}
+
+/// Places in `Config::routes`, so that a message's cost does not grow with their number.
+#[derive(Default)]
+struct Index {
+    by_id: HashMap<String, usize>,
+    by_queue: HashMap<String, Vec<usize>>,
+}
+
+impl Active {
+    fn new(config: Config, fingerprint: &str, compiler: Arc<dyn Compiler>) -> Self {
+        let mut index = Index::default();
+        for (place, route) in config.routes.iter().enumerate() {
+            index.by_id.insert(route.id.clone(), place);
+            index.by_queue.entry(route.receiver.queue.name.clone()).or_default().push(place);
+        }
+        let (config, index) = (Arc::new(config), Arc::new(index));
+        Self { config, head: Arc::default(), confirmed: false, fingerprint: fingerprint.into(), index, compiler }
+    }
+
+    pub fn route(&self, id: &str) -> Option<&Route> {
+        self.index.by_id.get(id).map(|place| &*self.config.routes[*place])
+    }
+
+    pub fn route_for(&self, message: &Message) -> Option<&Route> {
+        let places = self.index.by_queue.get(message.source.rsplit(':').next()?)?;
+        places.iter().map(|place| &*self.config.routes[*place]).find(|route| route.receiver.takes(message))
+    }
+
+    pub fn is_paused(&self, route: &str) -> bool {
+        self.head.paused.contains(route) || self.route(route).is_some_and(|route| route.paused)
+    }
+
+    pub fn outbox(&self, layout: &Layout) -> Result<Arc<dyn OutboxStore>, StoreError> {
+        match &layout.outbox {
+            Some(spec) => self.compiler.open_outbox(spec),
+            None => Ok(self.config.stores.outbox.clone()),
+        }
+    }
+}
+
+pub(crate) struct LiveConfig {
+    parts: Parts,
+    state: State,
+    cache: Mutex<Cache>,
+    refused: std::sync::atomic::AtomicBool,
+    revision_reads: Batcher<ReadRevision>,
+}
+
+impl LiveConfig {
+    pub fn new(parts: Parts) -> Self {
+        let state = State::new(parts.state.clone(), parts.entropy.clone());
+        let revision_reads = Batcher::new(ReadRevision(state.clone()));
+        Self { parts, state, cache: Mutex::default(), refused: false.into(), revision_reads }
+    }
+
+    pub fn ttl(&self) -> Duration {
+        self.parts.config_ttl
+    }
+
+    /// Whether the last look found documents that cannot be used.
+    pub fn is_refused(&self) -> bool {
+        self.refused.load(std::sync::atomic::Ordering::Relaxed)
+    }
+
+    /// The config in force. It is refreshed here, inside an invocation, because a frozen process
+    /// runs no timers.
+    pub async fn current(&self, budget: &Budget) -> Result<Active, Fault> {
+        let mut cache = self.cache.lock().await;
+        let now = self.parts.clock.now();
+        if now >= cache.next_look {
+            self.refresh(&mut cache, budget.prepare_by()).await;
+            // Jitter keeps copies that started together from asking SSM together.
+            let ttl = self.ttl().mul_f64(1.0 - 0.2 * self.parts.entropy.fraction());
+            let confirmed = cache.active.as_ref().is_some_and(|active| active.confirmed);
+            cache.next_look = now + if confirmed { ttl } else { ttl.min(RETRY_AFTER) };
+            self.refused.store(cache.refusal.is_some(), std::sync::atomic::Ordering::Relaxed);
+        }
+        cache.active.clone().ok_or_else(|| Fault::deferred(Reason::NO_CONFIG, &cache.trouble))
+    }
+
+    /// Makes the next [`Self::current`] look again, on evidence of a newer config.
+    pub async fn expire(&self) {
+        self.cache.lock().await.next_look = Timestamp::default();
+    }
+
+    /// The stored revision, from a read that begins after this call and is shared with others.
+    pub async fn stored_revision(&self) -> Result<u64, StoreError> {
+        self.revision_reads.submit(()).await
+    }
+
+    pub async fn head(&self) -> Result<Head, StoreError> {
+        Ok(self.state.get(&Head::key()).await?.value.unwrap_or_default())
+    }
+
+    /// Changes the stored head without making a new revision.
+    pub async fn amend(&self, edit: impl Fn(&mut Head)) -> Result<(), StoreError> {
+        let decide = |stored: Option<&Head>| {
+            let mut head = stored.cloned().unwrap_or_default();
+            edit(&mut head);
+            (if stored == Some(&head) { Change::Keep } else { Change::Put(head) }, ())
+        };
+        self.state.update(&Head::key(), &mut self.state.get(&Head::key()).await?, decide).await?;
+        self.expire().await;
+        Ok(())
+    }
+}
+
+struct ReadRevision(State);
+
+#[async_trait]
+impl BatchCall for ReadRevision {
+    type Item = ();
+    type Reply = Result<u64, StoreError>;
+
+    fn max_items(&self) -> usize {
+        usize::MAX
+    }
+
+    fn fits(&self, _: &[()], (): &()) -> bool {
+        true
+    }
+
+    async fn call(&self, askers: Vec<()>) -> Vec<Self::Reply> {
+        let head = self.0.get::<Head>(&Head::key()).await;
+        vec![head.map(|head| head.value.map_or(0, |head| head.revision())); askers.len()]
+    }
+}

@@ -1,0 +1,59 @@
+//! What one binding may use of a drainer, so that it cannot crowd out the others.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use pontoon_core::route::Policy;
+use tokio::sync::{Semaphore, SemaphorePermit};
+
+use crate::config::Active;
+use crate::layout::Layout;
+
+/// Each holds a page of about a megabyte.
+const PARTITIONS_AT_ONCE: usize = 8;
+/// Shared out between the bindings that set no `memory_limit`. A payload in flight is copied a few
+/// times on its way to the wire, so this is well below the smallest function's memory.
+const DEFAULT_MEMORY_BYTES: usize = 12 << 20;
+const MIN_DEFAULT_MEMORY_BYTES: usize = 2 << 20;
+
+pub(super) struct Quota {
+    pub turns: Semaphore,
+    memory: Semaphore,
+    memory_limit: u32,
+}
+
+impl Quota {
+    /// Waits for room. A payload larger than the limit goes alone.
+    pub async fn reserve(&self, bytes: usize) -> Option<SemaphorePermit<'_>> {
+        self.memory.acquire_many(u32::try_from(bytes).unwrap_or(u32::MAX).min(self.memory_limit)).await.ok()
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Quotas(Mutex<HashMap<String, Arc<Quota>>>);
+
+impl Quotas {
+    /// A last-value subscriber has a quota to itself: one that is absent must not slow the rest.
+    pub fn of(&self, active: &Active, layout: &Layout) -> Arc<Quota> {
+        let create = || {
+            let route = active.route(&layout.route);
+            let binding = route.and_then(|route| route.binding(&layout.binding));
+            let sharers =
+                binding.filter(|_| layout.subscriber().is_some()).map_or(1, |binding| binding.subscribers.len());
+            let default =
+                || (DEFAULT_MEMORY_BYTES / active.head.history.layouts().count().max(1)).max(MIN_DEFAULT_MEMORY_BYTES);
+            let bytes =
+                binding.and_then(|binding| binding.memory_limit).map_or_else(default, |limit| limit / sharers.max(1));
+            let memory_limit = u32::try_from(bytes).unwrap_or(u32::MAX).max(1);
+            let turns = PARTITIONS_AT_ONCE
+                .min(route.map_or(Policy::default().max_in_flight, |route| route.policy.max_in_flight));
+            Arc::new(Quota {
+                turns: Semaphore::new(turns.max(1)),
+                memory: Semaphore::new(memory_limit as usize),
+                memory_limit,
+            })
+        };
+        self.0.lock().entry(layout.name()).or_insert_with(create).clone()
+    }
+}

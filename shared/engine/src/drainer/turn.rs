@@ -1,0 +1,204 @@
+//! One partition's turn: see whether anything is due, take the lease, work some pages, let go.
+//!
+//! A page always begins at the head of a key, and the next begins after that page's last key. So a
+//! blocked or a busy key is passed in one step, and no position is ever saved that a late write
+//! could fall behind: the cursor goes round.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use pontoon_core::port::outbox::{Fence, Fenced, MAX_PAGE, OutboxStore, Page, Position, Record};
+use pontoon_core::port::state::State;
+use pontoon_core::{Fault, Reason, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use super::Run;
+use super::page::Work;
+use super::rest::Rest;
+use crate::budget::out_of_time;
+use crate::config::Active;
+use crate::layout::Layout;
+use crate::lease::Lease;
+
+/// After this long a holder lets go, so that other partitions and other drainers get their turn.
+const TURN_LENGTH: Duration = Duration::from_secs(5);
+const SETBACK_PAUSE: Duration = Duration::from_secs(1);
+
+/// What a holder leaves in the lease for the next. Losing it costs only some repeated work.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Note {
+    pub cursor: Option<Position>,
+    pub destination: Rest,
+    /// A shared durable's failing subscribers.
+    pub subscribers: BTreeMap<String, Rest>,
+}
+
+/// What a turn left in its partition.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Left {
+    Nothing,
+    /// Look again then.
+    Due(Timestamp),
+    /// Another drainer leads it until then at the latest.
+    Busy(Timestamp),
+    /// A store failed, or the config is behind; try again then.
+    Setback(Timestamp),
+}
+
+impl Left {
+    pub fn due_at(self) -> Option<Timestamp> {
+        if let Self::Due(at) | Self::Setback(at) = self { Some(at) } else { None }
+    }
+
+    pub fn busy_until(self) -> Option<Timestamp> {
+        if let Self::Busy(until) = self { Some(until) } else { None }
+    }
+}
+
+pub(super) struct Turn<'a> {
+    pub run: &'a Run<'a>,
+    pub active: Active,
+    pub layout: Arc<Layout>,
+    pub partition: String,
+}
+
+/// The cursor for the page after `page`, or `None` to go round.
+fn cursor_after(page: &Page) -> Option<Position> {
+    page.records.last().filter(|_| page.more).map(|last| last.position.past_key())
+}
+
+/// `records` by key.
+pub(super) fn keys(records: &[Record]) -> impl Iterator<Item = &[Record]> {
+    records.chunk_by(|a, b| a.position.key() == b.position.key())
+}
+
+pub(super) fn due_at(record: &Record) -> Timestamp {
+    record.progress.not_before.unwrap_or_default()
+}
+
+impl<'a> Turn<'a> {
+    pub fn new(run: &'a Run<'a>, active: Active, layout: Arc<Layout>, partition: String) -> Self {
+        Self { run, active, layout, partition }
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.run.bridge.clock.now()
+    }
+
+    /// Returns what is left, and how many pages it took to find that out.
+    pub async fn take(self) -> (Left, u32) {
+        let mut pages = 0;
+        let left = self.look_and_lead(&mut pages).await.unwrap_or_else(|fault| {
+            if fault.reason != Reason::DEADLINE {
+                self.run.note_fault(&self.layout.route, fault);
+            }
+            Left::Setback(self.now() + SETBACK_PAUSE)
+        });
+        (left, pages)
+    }
+
+    /// An idle partition costs one small read and no write.
+    async fn look_and_lead(&self, pages: &mut u32) -> Result<Left, Fault> {
+        let Run { bridge, budget, owner, .. } = self.run;
+        if self.active.is_paused(&self.layout.route) {
+            return Ok(Left::Nothing);
+        }
+        if !self.active.confirmed {
+            return Err(Fault::deferred(Reason::STORE_UNAVAILABLE, "cannot tell whether this is the newest config"));
+        }
+        let outbox = self.active.outbox(&self.layout)?;
+        let first = self.read(&*outbox, None, 1).await?;
+        if first.records.is_empty() {
+            return Ok(Left::Nothing);
+        }
+
+        let quota = self.run.quotas.of(&self.active, &self.layout);
+        let _turn = quota.turns.acquire().await;
+        let leases = State::new(self.active.config.stores.leases.clone(), bridge.entropy.clone());
+        let mut lease = Lease::<Note>::read(&leases, &self.partition).await?;
+        if let Some(until) = lease.busy_until(owner, self.now()) {
+            return Ok(Left::Busy(until));
+        }
+        let rests_until = lease.note().destination.until;
+        if rests_until > self.now() {
+            return Ok(Left::Due(rests_until));
+        }
+        match self.search(&*outbox, first, pages).await? {
+            Some(due) if due <= self.now() && self.now() < budget.send_by => {}
+            due => return Ok(due.map_or(Left::Nothing, Left::Due)),
+        }
+
+        if let Some(fence) = lease.take(owner, self.now(), budget.deadline).await? {
+            let note = Mutex::new(lease.note());
+            let led = bridge.clock.until(budget.record_by, self.lead(&*outbox, &fence, &note)).await;
+            let mark = if let Some(Ok(Fenced::Refused { mark })) = led { mark } else { 0 };
+            lease.release(owner, mark, note.into_inner()).await?;
+            if led.unwrap_or_else(|| Err(out_of_time()))? != Fenced::Accepted {
+                return Ok(Left::Setback(self.now() + SETBACK_PAUSE));
+            }
+        }
+        // A record that arrived during the turn woke a drainer that found the lease taken and went
+        // away, so the holder must look once more after letting go.
+        Ok(Left::Due(self.now()))
+    }
+
+    async fn read(&self, outbox: &dyn OutboxStore, after: Option<&Position>, limit: usize) -> Result<Page, Fault> {
+        let page = outbox.read(&self.partition, after, limit).await?;
+        if let Some(oldest) = page.records.iter().map(|record| record.created_at).min() {
+            self.run.drained.lock().report.route(&self.layout.route).saw_age(self.now().since(oldest));
+        }
+        Ok(page)
+    }
+
+    /// When the first key falls due. Stops at one that already has.
+    async fn search(
+        &self,
+        outbox: &dyn OutboxStore,
+        mut page: Page,
+        pages: &mut u32,
+    ) -> Result<Option<Timestamp>, Fault> {
+        let mut earliest = None;
+        loop {
+            earliest = keys(&page.records).map(|key| due_at(&key[0])).chain(earliest).min();
+            match cursor_after(&page) {
+                Some(cursor) if earliest > Some(self.now()) && self.now() < self.run.budget.send_by => {
+                    page = self.read(outbox, Some(&cursor), MAX_PAGE).await?;
+                    *pages += 1;
+                }
+                _ => return Ok(earliest),
+            }
+        }
+    }
+
+    async fn lead(&self, outbox: &dyn OutboxStore, fence: &Fence, note: &Mutex<Note>) -> Result<Fenced, Fault> {
+        let ends_at = (self.now() + TURN_LENGTH).min(self.run.budget.send_by);
+        let mut cursor = note.lock().cursor.clone();
+        // Whether this lap began midway or skipped part of a key, so that another is worthwhile.
+        let mut lap_again = cursor.is_some();
+        loop {
+            if let refused @ Fenced::Refused { .. } = outbox.claim(&self.partition, fence, self.now()).await? {
+                return Ok(refused);
+            }
+            let page = self.read(outbox, cursor.as_ref(), MAX_PAGE).await?;
+            if page.records.iter().any(|record| record.revision > self.active.head.revision()) {
+                self.run.bridge.config.expire().await;
+                return Err(Fault::deferred(Reason::CONFIG_CHANGING, "a record comes from a newer config"));
+            }
+            let worked = Work { turn: self, outbox, note, ends_at }.page(&page.records, fence).await?;
+            cursor = cursor_after(&page);
+            note.lock().cursor.clone_from(&cursor);
+            lap_again |= page.more && worked.progressed;
+            let lap_ended = cursor.is_none() && !std::mem::take(&mut lap_again);
+            if worked.fenced != Fenced::Accepted
+                || lap_ended
+                || self.now() >= ends_at
+                || note.lock().destination.until > self.now()
+            {
+                return Ok(worked.fenced);
+            }
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! The ingress handler: one batch in, one settlement for each message out.
+
+mod settle;
+
+use std::time::Duration;
+
+use futures::future::join_all;
+use pontoon_core::port::dead_letters::UNROUTED;
+use pontoon_core::port::source::{Arrival, Source};
+use pontoon_core::route::{Policy, Route};
+use pontoon_core::{Envelope, Fault, Outcome, Reason, Timestamp};
+pub(crate) use settle::{Attempts, attempts_key};
+
+use crate::budget::Budget;
+use crate::config::Active;
+use crate::pipeline::{Journey, fifo_group, open};
+use crate::report::{Fate, Report};
+use crate::{Bridge, lanes};
+
+/// How a batch ended.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Ingested {
+    /// One for each arrival, in order. Acknowledge exactly those whose fate is not held.
+    pub settlements: Vec<Settlement>,
+    pub report: Report,
+}
+
+/// How one message ended.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Settlement {
+    pub fate: Fate,
+    /// Why it was not delivered or stored.
+    pub fault: Option<Fault>,
+    /// How long a held message waits.
+    pub wait: Duration,
+}
+
+impl Settlement {
+    fn done(fate: Fate, fault: Option<Fault>) -> Self {
+        Self { fate, fault, wait: Duration::ZERO }
+    }
+}
+
+struct Batch<'a> {
+    bridge: &'a Bridge,
+    source: &'a dyn Source,
+    budget: Budget,
+    active: Result<Active, Fault>,
+}
+
+/// An arrival with its route.
+struct Inbound<'a> {
+    index: usize,
+    arrival: &'a Arrival,
+    route: Option<&'a Route>,
+    ordering_key: Option<String>,
+}
+
+impl Inbound<'_> {
+    fn route_id(&self) -> &str {
+        self.route.map_or(UNROUTED, |route| &route.id)
+    }
+
+    /// A FIFO group stays in order whatever the route's own key, since SQS settles it as a whole.
+    fn lane(&self) -> Option<String> {
+        fifo_group(&self.arrival.message).map(String::from).or_else(|| self.ordering_key.clone())
+    }
+}
+
+type Opened<'a> = (Inbound<'a>, Result<Envelope, Fault>);
+
+impl Bridge {
+    /// Handles a batch and returns before `deadline`.
+    pub async fn ingress(&self, arrivals: &[Arrival], source: &dyn Source, deadline: Timestamp) -> Ingested {
+        let budget = self.budget(deadline);
+        let batch = Batch { bridge: self, source, active: self.config.current(&budget).await, budget };
+
+        let opened = arrivals.iter().enumerate().map(|(index, arrival)| batch.open(index, arrival));
+        let routes = lanes::split(opened, |(inbound, _)| Some(inbound.route.map(|route| &route.id)));
+        let mut settled: Vec<_> =
+            join_all(routes.into_iter().map(|route| batch.run_route(route))).await.into_iter().flatten().collect();
+        settled.sort_unstable_by_key(|(inbound, _)| inbound.index);
+        batch.delay_held(&settled).await;
+
+        let (mut report, now) =
+            (Report { config_refused: self.config.is_refused(), ..Report::default() }, self.clock.now());
+        for (inbound, settlement) in &settled {
+            let tally = report.route(inbound.route_id());
+            tally.add(settlement.fate);
+            tally.saw_age(now.since(inbound.arrival.message.envelope.sent_at));
+            settlement.fault.iter().for_each(|fault| tally.note(fault));
+        }
+        Ingested { settlements: settled.into_iter().map(|(_, settlement)| settlement).collect(), report }
+    }
+}
+
+impl Batch<'_> {
+    fn open<'a>(&'a self, index: usize, arrival: &'a Arrival) -> Opened<'a> {
+        let message = &arrival.message;
+        let route = self.active.as_ref().ok().and_then(|active| active.route_for(message));
+        let envelope = match (&self.active, &arrival.fault, route) {
+            (Err(fault), _, _) | (_, Some(fault), _) => Err(fault.clone()),
+            (_, _, None) => {
+                Err(Fault::deferred(Reason::NO_ROUTE, format!("no route reads the queue {}", message.source)))
+            }
+            (Ok(active), _, Some(route)) if active.is_paused(&route.id) => {
+                Err(Fault::deferred(Reason::PAUSED, "the route is paused"))
+            }
+            (_, _, Some(route)) => open(route, message),
+        };
+        let ordering_key = match &envelope {
+            Ok(envelope) => envelope.ordering_key.clone(),
+            Err(_) => fifo_group(message).map(String::from),
+        };
+        (Inbound { index, arrival, route, ordering_key }, envelope)
+    }
+
+    async fn run_route<'a>(&self, messages: Vec<Opened<'a>>) -> Vec<(Inbound<'a>, Settlement)> {
+        let route = messages.first().and_then(|(inbound, _)| inbound.route);
+        let limit = route.map_or(Policy::default().max_in_flight, |route| route.policy.max_in_flight);
+        let lanes = lanes::split(messages, |(inbound, _)| inbound.lane());
+        lanes::run(lanes, limit, |lane| self.run_lane(lane)).await.into_iter().flatten().collect()
+    }
+
+    /// Once one message is held, those behind it are held untried and for as long.
+    async fn run_lane<'a>(&self, lane: Vec<Opened<'a>>) -> Vec<(Inbound<'a>, Settlement)> {
+        let mut settled = Vec::with_capacity(lane.len());
+        let mut held_for = None;
+        for (inbound, envelope) in lane {
+            let settlement = match held_for {
+                Some(wait) => {
+                    let fault = Fault::deferred(Reason::KEY_BLOCKED, "an earlier message of its key is held");
+                    Settlement { fate: Fate::Deferred, fault: Some(fault), wait }
+                }
+                None => self.settle(&inbound, self.run(&inbound, envelope).await).await,
+            };
+            held_for = settlement.fate.is_held().then_some(settlement.wait);
+            settled.push((inbound, settlement));
+        }
+        settled
+    }
+
+    async fn run(&self, inbound: &Inbound<'_>, envelope: Result<Envelope, Fault>) -> Result<Outcome, Fault> {
+        let envelope = envelope?;
+        let (Ok(active), Some(route)) = (&self.active, inbound.route) else {
+            unreachable!("a message is opened only on a route");
+        };
+        let Self { bridge, budget, .. } = self;
+        let message = &inbound.arrival.message;
+        Journey { bridge, active, budget, route, message, redrives: 0, only_binding: None }.run(envelope).await
+    }
+
+    /// Done for the whole batch at the end, so that the calls share requests.
+    async fn delay_held(&self, settled: &[(Inbound<'_>, Settlement)]) {
+        let mut delays = Vec::new();
+        for (inbound, Settlement { fate, fault, wait }) in
+            settled.iter().filter(|(_, settlement)| settlement.fate.is_held())
+        {
+            let (route, message_id) = (inbound.route_id(), &inbound.arrival.message.envelope.id);
+            let (reason, error) = fault.as_ref().map(|fault| (fault.reason.as_str(), &*fault.detail)).unzip();
+            tracing::warn!(route, message_id, %fate, reason, error, wait_ms = wait.as_millis() as u64, "held");
+            delays.push(async move {
+                if let Err(error) = self.source.delay(&inbound.arrival.receipt, *wait).await {
+                    tracing::warn!(route, message_id, error, "could not set visibility, so the queue's own applies");
+                }
+            });
+        }
+        self.bridge.clock.until(self.budget.answer_by, join_all(delays)).await;
+    }
+}

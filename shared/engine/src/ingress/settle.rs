@@ -1,0 +1,154 @@
+//! From how a message's journey ended to whether the source may forget it.
+
+use std::time::Duration;
+
+use pontoon_core::digest::digest;
+use pontoon_core::port::state::{Change, Key, Seen};
+use pontoon_core::route::{Backoff, OnPermanentFailure, Policy};
+use pontoon_core::{Class, Fault, Outcome, Reason, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use super::{Batch, Inbound, Settlement};
+use crate::blocks::Block;
+use crate::dead_letter::Casualty;
+use crate::report::Fate;
+use crate::verdict::{Failures, Verdict, judge, wait};
+
+/// No SQS message lives longer than 14 days.
+const ATTEMPTS_KEPT_FOR: Duration = Duration::from_secs(15 * 86_400);
+/// A message whose visibility has run out still has to wait for a poller.
+const PICKUP_ALLOWANCE: Duration = Duration::from_secs(20);
+
+/// A held message's failures, written on failure only.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Attempts {
+    pub route: String,
+    pub failures: Failures,
+    pub last_at: Timestamp,
+    pub last_error: String,
+}
+
+pub(crate) fn attempts_key(message_id: &str) -> Key {
+    Key::alone(format!("attempts/{}", digest([message_id])))
+}
+
+impl Batch<'_> {
+    pub(super) async fn settle(&self, inbound: &Inbound<'_>, ended: Result<Outcome, Fault>) -> Settlement {
+        let clock = &self.bridge.clock;
+        // The rare paths are boxed, so that every message's future does not carry their size.
+        let settlement = match ended {
+            Ok(outcome) => Settlement::done(outcome.into(), None),
+            Err(fault) => {
+                let recorded = clock.until(self.budget.record_by, Box::pin(self.record(inbound, fault.clone()))).await;
+                recorded.unwrap_or_else(|| self.defer(inbound, fault.escalate(Class::Deferred, Reason::DEADLINE)))
+            }
+        };
+        let blocking =
+            inbound.route.is_some_and(|route| route.policy.on_permanent_failure == OnPermanentFailure::Block);
+        if blocking && !settlement.fate.is_held() && inbound.arrival.receipt.receive_count > 1 {
+            let clear = self.bridge.clear_block(inbound.route_id(), &inbound.arrival.message.envelope.id, None);
+            clock.until(self.budget.record_by, Box::pin(clear)).await;
+        }
+        settlement
+    }
+
+    async fn record(&self, inbound: &Inbound<'_>, fault: Fault) -> Settlement {
+        let (bridge, now) = (self.bridge, self.bridge.clock.now());
+        // What the transport condemned is kept whatever the policy, which is about the route's work.
+        let default = Policy::default();
+        let policy = inbound.route.filter(|_| inbound.arrival.fault.is_none()).map_or(&default, |route| &route.policy);
+        let mut failures = Failures::one_more(None, now);
+        if fault.class == Class::Retryable {
+            match self.count_failure(inbound, &fault).await {
+                Ok(counted) => failures = counted,
+                Err(uncounted) => return self.hold(inbound, self.defer(inbound, uncounted), failures).await,
+            }
+        }
+
+        let (verdict, fault) = judge(policy, fault, failures, now);
+        let held = match verdict {
+            Verdict::Discard(fate) => return self.discard(inbound, fate, fault),
+            Verdict::DeadLetter => return self.give_up(inbound, fault, failures).await,
+            Verdict::Retry => {
+                let wait = wait(&policy.backoff, failures.attempts, &fault, bridge.entropy.fraction());
+                Settlement { fate: Fate::Retried, fault: Some(fault), wait }
+            }
+            Verdict::Defer => self.defer(inbound, fault),
+            Verdict::Block => {
+                let message_id = &inbound.arrival.message.envelope.id;
+                let block = Block::new(inbound.route_id(), message_id, inbound.ordering_key.as_deref(), &fault, now);
+                if bridge.note_block(block).await == Ok(true) {
+                    return self.give_up(inbound, fault, failures).await;
+                }
+                self.defer(inbound, fault.escalate(Class::Deferred, Reason::KEY_BLOCKED))
+            }
+        };
+        self.hold(inbound, held, failures).await
+    }
+
+    async fn count_failure(&self, inbound: &Inbound<'_>, fault: &Fault) -> Result<Failures, Fault> {
+        let now = self.bridge.clock.now();
+        let decide = |earlier: Option<&Attempts>| {
+            let failures = Failures::one_more(earlier.map(|earlier| earlier.failures), now);
+            let attempts =
+                Attempts { route: inbound.route_id().into(), failures, last_at: now, last_error: fault.to_string() };
+            (Change::PutUntil(attempts, now + ATTEMPTS_KEPT_FOR), failures)
+        };
+        let key = attempts_key(&inbound.arrival.message.envelope.id);
+        self.bridge.state.update(&key, &mut Seen::default(), decide).await.map_err(|error| {
+            let Fault { reason, detail, .. } = error.into();
+            let mut uncounted = Fault::deferred(reason, format!("could not count a failure ({detail}): {fault}"));
+            uncounted.retry_after = fault.retry_after;
+            uncounted
+        })
+    }
+
+    fn discard(&self, inbound: &Inbound<'_>, fate: Fate, fault: Fault) -> Settlement {
+        let (route, message_id) = (inbound.route_id(), &inbound.arrival.message.envelope.id);
+        match fate {
+            Fate::Filtered if fault.processor.is_some() => tracing::debug!(route, message_id, %fault, "filtered"),
+            Fate::Filtered => tracing::info!(route, message_id, %fault, "filtered"),
+            _ => tracing::warn!(route, message_id, %fault, "dropped by policy"),
+        }
+        Settlement::done(fate, Some(fault))
+    }
+
+    fn defer(&self, inbound: &Inbound<'_>, fault: Fault) -> Settlement {
+        let nth = inbound.arrival.receipt.receive_count;
+        let wait = wait(&Backoff::DEFERRAL, nth, &fault, self.bridge.entropy.fraction());
+        Settlement { fate: Fate::Deferred, fault: Some(fault), wait }
+    }
+
+    /// SQS deletes a message at the end of its retention, with no trace. One that would not live to
+    /// see its next try is safer as a dead letter.
+    async fn hold(&self, inbound: &Inbound<'_>, held: Settlement, failures: Failures) -> Settlement {
+        let arrival = inbound.arrival;
+        let Some(retention) = self.source.retention(&arrival.receipt.queue).await else { return held };
+        let next_try = self.bridge.clock.now() + held.wait + PICKUP_ALLOWANCE;
+        match held.fault {
+            Some(fault) if self.active.is_ok() && next_try >= arrival.message.envelope.sent_at + retention => {
+                let attempts = if held.fate == Fate::Retried { failures.attempts } else { 0 };
+                let class = fault.class;
+                self.give_up(inbound, fault.escalate(class, Reason::SOURCE_EXPIRING), Failures { attempts, ..failures })
+                    .await
+            }
+            _ => held,
+        }
+    }
+
+    async fn give_up(&self, inbound: &Inbound<'_>, fault: Fault, failures: Failures) -> Settlement {
+        let Ok(active) = &self.active else { return self.defer(inbound, fault) };
+        let casualty = Casualty {
+            route: inbound.route_id(),
+            message: &inbound.arrival.message,
+            ordering_key: inbound.ordering_key.as_deref(),
+            redrives: 0,
+            pinned: false,
+            failures,
+        };
+        match self.bridge.dead_letter(&*active.config.stores.dead_letters, casualty, &fault).await {
+            Ok(()) => Settlement::done(Fate::DeadLettered, Some(fault)),
+            Err(unwritten) => self.defer(inbound, unwritten),
+        }
+    }
+}

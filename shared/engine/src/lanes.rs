@@ -1,0 +1,32 @@
+//! Work that is serial within a key and concurrent across keys.
+
+use std::hash::Hash;
+
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
+use indexmap::IndexMap;
+
+/// Splits `items` by key, keeping their order. An item without a key is a lane of its own.
+pub(crate) fn split<T, K: Hash + Eq>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> Option<K>) -> Vec<Vec<T>> {
+    let mut lanes: IndexMap<Result<K, usize>, Vec<T>> = IndexMap::new();
+    for (index, item) in items.into_iter().enumerate() {
+        lanes.entry(key(&item).ok_or(index)).or_insert_with(|| Vec::with_capacity(1)).push(item);
+    }
+    lanes.into_values().collect()
+}
+
+/// Runs `work` on each lane, at most `limit` at once, and returns the results as they finished.
+pub(crate) async fn run<L, F: Future>(lanes: Vec<L>, limit: usize, work: impl Fn(L) -> F) -> Vec<F::Output> {
+    let mut results = Vec::with_capacity(lanes.len());
+    let mut running = FuturesUnordered::new();
+    for lane in lanes {
+        if running.len() >= limit.max(1) {
+            results.extend(running.next().await);
+        }
+        running.push(work(lane));
+    }
+    while let Some(result) = running.next().await {
+        results.push(result);
+    }
+    results
+}

@@ -1,0 +1,202 @@
+//! How the config, the outbox and the blocked keys stand.
+
+use std::collections::BTreeSet;
+
+use futures::future::try_join_all;
+use pontoon_core::port::state::State;
+use pontoon_core::route::{DeliveryMode, Durable, OnPermanentFailure};
+use serde::Serialize;
+
+use super::Error;
+use crate::Bridge;
+use crate::config::Active;
+use crate::drainer::Note;
+use crate::layout::{Layout, Role};
+use crate::lease::Lease;
+
+/// Counting costs reads, so it stops here in each partition.
+const COUNT_LIMIT: usize = 10_000;
+
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Status {
+    pub config: ConfigStatus,
+    /// Also routes that have left the config but may still have records.
+    pub routes: Vec<RouteStatus>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ConfigStatus {
+    /// Newest first; the first is in force.
+    pub revisions: Vec<RevisionStatus>,
+    pub refused: Option<Refused>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct RevisionStatus {
+    pub revision: u64,
+    /// RFC 3339, as are all times here.
+    pub activated_at: String,
+}
+
+/// Why the newest documents are not in force.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Refused {
+    pub at: String,
+    pub errors: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct RouteStatus {
+    pub route: String,
+    /// `None` if it has left the config.
+    pub delivery_mode: Option<DeliveryMode>,
+    pub paused: bool,
+    pub durables: Vec<DurableStatus>,
+    pub blocked_keys: Vec<BlockedKey>,
+}
+
+/// What one binding has in the outbox.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct DurableStatus {
+    pub binding: String,
+    /// `standard`, `shared`, `last_value` or `removed`.
+    #[serde(rename = "type")]
+    pub kind: &'static str,
+    pub subscribers: Vec<String>,
+    /// Subscribers of a shared durable that are being passed over.
+    pub failing_subscribers: BTreeSet<String>,
+    pub backlog: usize,
+    /// How many keys a last-value durable holds.
+    pub values: Option<usize>,
+    /// Whether counting was cut short, so that the counts are lower bounds.
+    pub truncated: bool,
+    pub oldest_age_seconds: Option<u64>,
+    pub holders: Vec<Holder>,
+}
+
+/// A drainer that leads a partition.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Holder {
+    pub partition: String,
+    pub owner: String,
+    pub expires_at: String,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct BlockedKey {
+    pub key: String,
+    pub message_id: String,
+    pub error: String,
+    pub since: String,
+    /// It has been unblocked, and becomes a dead letter at its next try.
+    pub released: bool,
+}
+
+impl Bridge {
+    /// Works even when no config is in force.
+    pub async fn config_status(&self) -> Result<ConfigStatus, Error> {
+        let head = self.config.head().await?;
+        let revisions = head.revisions.iter().rev();
+        Ok(ConfigStatus {
+            revisions: revisions
+                .map(|kept| RevisionStatus { revision: kept.number, activated_at: kept.activated_at.to_string() })
+                .collect(),
+            refused: head.refusal.map(|refusal| Refused { at: refusal.at.to_string(), errors: refusal.errors }),
+        })
+    }
+
+    pub async fn status(&self) -> Result<Status, Error> {
+        let active = self.newest_config().await;
+        let config = self.config_status().await?;
+        if config.revisions.is_empty() {
+            return Ok(Status { config, routes: Vec::new() });
+        }
+        let active = active?;
+        let mut ids: indexmap::IndexSet<&String> = active.config.routes.iter().map(|route| &route.id).collect();
+        ids.extend(active.head.history.layouts().map(|layout| &layout.route));
+        let mut routes = Vec::new();
+        for id in ids {
+            routes.push(self.route_status(&active, id).await?);
+        }
+        Ok(Status { config, routes })
+    }
+
+    async fn route_status(&self, active: &Active, id: &str) -> Result<RouteStatus, Error> {
+        let route = active.route(id);
+        let layouts = active.head.history.layouts().filter(|layout| layout.route == id);
+        let bindings: indexmap::IndexSet<&String> = layouts.map(|layout| &layout.binding).collect();
+        let durables =
+            try_join_all(bindings.into_iter().map(|binding| self.durable_status(active, id, binding))).await?;
+        let blocking = route.is_some_and(|route| route.policy.on_permanent_failure == OnPermanentFailure::Block);
+        let blocks = if blocking { self.blocks(id).await? } else { Vec::new() };
+        let blocked_keys = blocks.into_iter().map(|block| BlockedKey {
+            key: block.key,
+            message_id: block.message_id,
+            error: block.error,
+            since: block.since.to_string(),
+            released: block.released,
+        });
+        Ok(RouteStatus {
+            route: id.to_owned(),
+            delivery_mode: route.map(|route| route.delivery_mode),
+            paused: active.is_paused(id),
+            durables,
+            blocked_keys: blocked_keys.collect(),
+        })
+    }
+
+    async fn durable_status(&self, active: &Active, route: &str, id: &str) -> Result<DurableStatus, Error> {
+        let binding = active.route(route).and_then(|route| route.binding(id));
+        let kind = match binding.map(|binding| &binding.durable) {
+            Some(Durable::Standard { .. }) => "standard",
+            Some(Durable::Shared) => "shared",
+            Some(Durable::LastValue { .. }) => "last_value",
+            None => "removed",
+        };
+        let subscribers = binding.iter().flat_map(|binding| &binding.subscribers);
+        let subscribers =
+            subscribers.map(|one| if one.id.is_empty() { &one.sender_id } else { &one.id }).cloned().collect();
+        let mut status = DurableStatus { binding: id.to_owned(), kind, subscribers, ..DurableStatus::default() };
+        let layouts: Vec<&Layout> = active.head.history.layouts_of(route, id).collect();
+        for layout in layouts {
+            for index in 0..layout.partitions {
+                self.survey(active, layout, layout.partition(index), &mut status).await?;
+            }
+        }
+        Ok(status)
+    }
+
+    async fn survey(
+        &self,
+        active: &Active,
+        layout: &Layout,
+        partition: String,
+        status: &mut DurableStatus,
+    ) -> Result<(), Error> {
+        let (backlog, now) = (active.outbox(layout)?.backlog(&partition, COUNT_LIMIT).await?, self.clock.now());
+        status.truncated |= backlog.records >= COUNT_LIMIT;
+        if layout.role == Role::Values {
+            *status.values.get_or_insert(0) += backlog.records;
+            return Ok(());
+        }
+        status.backlog += backlog.records;
+        status.oldest_age_seconds =
+            status.oldest_age_seconds.max(backlog.oldest.map(|oldest| now.since(oldest).as_secs()));
+        let leases = State::new(active.config.stores.leases.clone(), self.entropy.clone());
+        let lease = Lease::<Note>::read(&leases, &partition).await?;
+        let failing = lease.note().subscribers.into_keys().filter(|id| status.subscribers.contains(id));
+        status.failing_subscribers.extend(failing.collect::<Vec<_>>());
+        if let Some((owner, expires_at)) = lease.holder(now) {
+            status.holders.push(Holder { partition, owner: owner.to_owned(), expires_at: expires_at.to_string() });
+        }
+        Ok(())
+    }
+}

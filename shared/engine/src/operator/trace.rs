@@ -1,0 +1,149 @@
+//! Where one message is now. A direct delivery leaves no trace by design, since that would cost a
+//! write for every message.
+
+use pontoon_core::Timestamp;
+use pontoon_core::port::outbox::{MAX_PAGE, OutboxStore, Position, Progress, Record};
+use pontoon_core::port::store::Stored;
+use serde::Serialize;
+
+use super::Error;
+use crate::Bridge;
+use crate::config::Active;
+use crate::ingress::{Attempts, attempts_key};
+use crate::layout::{Layout, Role, message_mark};
+use crate::send::delivery_id;
+
+const DEAD_LETTERS_PER_PAGE: usize = 1000;
+/// Markers are filed by redrive count, so this many counts are tried.
+const REDRIVES_SEARCHED: u32 = 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
+pub enum Place {
+    DeadLetter,
+    Outbox,
+    /// It is a last-value durable's current message for its key.
+    LastValue,
+    /// The drainer delivered it or gave it up, recently.
+    LeftOutbox,
+    /// It failed at ingress. Unless it is also seen elsewhere, it is still held or has since gone through.
+    FailedAtSource,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Sighting {
+    pub place: Place,
+    pub route: String,
+    pub binding: Option<String>,
+    /// The dead letter's id, or the outbox partition.
+    pub location: Option<String>,
+    /// When it got there or last failed, in RFC 3339.
+    pub at: Option<String>,
+    pub attempts: u32,
+    pub error: Option<String>,
+}
+
+impl Sighting {
+    fn new(place: Place, route: &str, binding: Option<&str>) -> Self {
+        let (route, binding) = (route.to_owned(), binding.map(String::from));
+        Self { place, route, binding, location: None, at: None, attempts: 0, error: None }
+    }
+}
+
+impl Bridge {
+    /// Reads through the outbox and the dead letters, so it costs what they hold.
+    pub async fn trace(&self, message_id: &str) -> Result<Vec<Sighting>, Error> {
+        let active = self.newest_config().await?;
+        let mut sightings = in_dead_letters(&active, message_id).await?;
+        let layouts: Vec<&Layout> = active.head.history.layouts().collect();
+        for layout in layouts {
+            let outbox = active.outbox(layout)?;
+            for index in 0..layout.partitions {
+                sightings.extend(in_partition(&*outbox, layout, layout.partition(index), message_id).await?);
+            }
+            let left = Sighting::new(Place::LeftOutbox, &layout.route, Some(&layout.binding));
+            if layout.role == Role::Queue
+                && !sightings.contains(&left)
+                && has_left(&*outbox, layout, message_id).await?
+            {
+                sightings.push(left);
+            }
+        }
+        if let Some(Attempts { route, failures, last_at, last_error }) =
+            self.state.get(&attempts_key(message_id)).await?.value
+        {
+            let (at, attempts, error) = (Some(last_at.to_string()), failures.attempts, Some(last_error));
+            sightings.push(Sighting { at, attempts, error, ..Sighting::new(Place::FailedAtSource, &route, None) });
+        }
+        Ok(sightings)
+    }
+}
+
+async fn in_dead_letters(active: &Active, message_id: &str) -> Result<Vec<Sighting>, Error> {
+    let store = &active.config.stores.dead_letters;
+    let mut sightings = Vec::new();
+    for route in store.routes().await? {
+        let mut after = None;
+        loop {
+            let page = store.list(&route, after.as_ref(), DEAD_LETTERS_PER_PAGE).await?;
+            let failures = page.entries.into_iter().map(|entry| entry.failure);
+            sightings.extend(failures.filter(|failure| failure.message_id == message_id).map(|failure| Sighting {
+                location: Some(failure.id.0),
+                at: Some(failure.failed_at.to_string()),
+                attempts: failure.attempts,
+                error: Some(format!("{}: {}", failure.reason, failure.error)),
+                ..Sighting::new(Place::DeadLetter, &route, failure.binding.as_deref())
+            }));
+            after = page.next;
+            if after.is_none() {
+                break;
+            }
+        }
+    }
+    Ok(sightings)
+}
+
+async fn in_partition(
+    outbox: &dyn OutboxStore,
+    layout: &Layout,
+    partition: String,
+    message_id: &str,
+) -> Result<Vec<Sighting>, Error> {
+    let place = if layout.role == Role::Values { Place::LastValue } else { Place::Outbox };
+    let (mark, mut after, mut sightings) = (message_mark(message_id), None, Vec::new());
+    loop {
+        let page = outbox.read(&partition, after.as_ref(), MAX_PAGE).await?;
+        after = page.records.last().filter(|_| page.more).map(|last| last.position.clone());
+        let found = page
+            .records
+            .into_iter()
+            .filter(|record| record.rank.as_ref().unwrap_or(&record.position.0).contains(&mark));
+        sightings.extend(found.map(|record| Sighting {
+            location: Some(partition.clone()),
+            at: Some(record.created_at.to_string()),
+            attempts: record.progress.attempts,
+            error: record.progress.last_error,
+            ..Sighting::new(place, &layout.route, Some(&layout.binding))
+        }));
+        if after.is_none() {
+            return Ok(sightings);
+        }
+    }
+}
+
+async fn has_left(outbox: &dyn OutboxStore, layout: &Layout, message_id: &str) -> Result<bool, Error> {
+    let probe = |redrives| Record {
+        position: Position::new("probe", &format!("{redrives}")),
+        id: delivery_id(message_id, &layout.route, &layout.binding, "", redrives),
+        rank: None,
+        revision: 0,
+        created_at: Timestamp::default(),
+        progress: Progress::default(),
+        payload: Stored::Swapped { bytes: 0, location: String::new() },
+    };
+    let probes: Vec<Record> = (0..REDRIVES_SEARCHED).map(probe).collect();
+    Ok(outbox.finished(&probes.iter().collect::<Vec<_>>()).await?.contains(&true))
+}

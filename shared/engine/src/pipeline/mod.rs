@@ -1,0 +1,93 @@
+//! A message's way from arrival to its destinations or the outbox. Ingress and redrive share it.
+
+mod depth;
+mod dispatch;
+mod last_value;
+
+use std::time::Duration;
+
+pub(crate) use depth::Depths;
+use pontoon_core::route::{Route, is_fifo};
+use pontoon_core::{Context, Envelope, Fault, Message, Next, Outcome, Reason, headers};
+
+use crate::Bridge;
+use crate::budget::{Budget, out_of_time};
+use crate::config::Active;
+use crate::verdict::check_age;
+
+/// The time that a route's processors and stores may take on top of `send_timeout`.
+const PROCESSING_ALLOWANCE: Duration = Duration::from_secs(15);
+
+/// One message on one route.
+#[derive(Clone, Copy)]
+pub(crate) struct Journey<'a> {
+    pub bridge: &'a Bridge,
+    pub active: &'a Active,
+    pub budget: &'a Budget,
+    pub route: &'a Route,
+    pub message: &'a Message,
+    pub redrives: u32,
+    /// A redrive's one destination, which overrides the resolver and the processors.
+    pub only_binding: Option<&'a str>,
+}
+
+/// The group that the source keeps `message` in order with.
+pub(crate) fn fifo_group(message: &Message) -> Option<&str> {
+    message.envelope.group_id.as_deref().filter(|_| is_fifo(&message.source))
+}
+
+/// The envelope that `route`'s first processor sees: unwrapped, with its ordering key, and without
+/// bridge headers that a producer could have forged.
+pub(crate) fn open(route: &Route, message: &Message) -> Result<Envelope, Fault> {
+    let mut envelope = match &route.receiver.unwrap {
+        Some(wrapper) => wrapper.unwrap(message.envelope.clone())?,
+        None => message.envelope.clone(),
+    };
+    if !route.trust_bridge_headers {
+        envelope.headers.retain(|name, _| name == headers::HOPS || !headers::is_bridge_header(name));
+    }
+    let own_key = route.ordering_key.as_ref().and_then(|field| field.text(&envelope)).map(String::from);
+    envelope.ordering_key = own_key.or_else(|| fifo_group(message).map(String::from));
+    Ok(envelope)
+}
+
+impl Journey<'_> {
+    /// Runs the chain on what [`open`] gave.
+    pub async fn run(&self, envelope: Envelope) -> Result<Outcome, Fault> {
+        let Self { bridge, route, budget, .. } = *self;
+        let now = bridge.clock.now();
+        if now >= budget.send_by {
+            return Err(out_of_time());
+        }
+        if self.redrives == 0 {
+            check_age(&route.policy, envelope.sent_at, now)?;
+        }
+        if envelope.hops() >= route.policy.max_hops {
+            return Err(Fault::poison(Reason::MAX_HOPS, format!("it has crossed {} bridges", envelope.hops())));
+        }
+        if envelope.ordering_key.is_some() {
+            self.check_confirmed()?;
+            let wait = self.active.head.history.settles_at(route).since(now);
+            if !wait.is_zero() {
+                let detail = "the route's layout has changed, and other copies may not know yet";
+                return Err(Fault::deferred(Reason::CONFIG_CHANGING, detail).retry_after(wait));
+            }
+        }
+
+        let mut context = Context::new(&route.id, budget.deadline, &bridge.state, &*bridge.clock);
+        context.redrives = self.redrives;
+        let allowed = route.policy.send_timeout.saturating_add(PROCESSING_ALLOWANCE);
+        let given = allowed.min(budget.process_by.since(now));
+        let dispatcher = dispatch::Dispatcher::new(*self, &envelope);
+        let chain = Next::new(&route.processors, &dispatcher, context).run(envelope);
+        let ended = bridge.clock.until(now + given, chain).await;
+        ended.unwrap_or_else(|| Err(budget.overrun("a processor", given, allowed)))
+    }
+
+    fn check_confirmed(&self) -> Result<(), Fault> {
+        if self.active.confirmed {
+            return Ok(());
+        }
+        Err(Fault::deferred(Reason::STORE_UNAVAILABLE, "cannot tell whether other copies run the same config"))
+    }
+}

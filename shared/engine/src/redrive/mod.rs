@@ -1,0 +1,136 @@
+//! The redrive handler: summarise, list, replay or purge dead letters.
+
+mod replay;
+mod reply;
+mod request;
+mod scan;
+
+use pontoon_core::Timestamp;
+use pontoon_core::port::dead_letters::DeadLetter;
+use pontoon_core::port::store::{StoreError, encode};
+pub use reply::{Entry, Group, Listing, Purged, Redriven, Reply, Shown, Summary};
+pub use request::{Action, Filter, Request};
+
+use self::replay::Replay;
+use self::request::{Cursor, Matcher};
+use self::scan::Scan;
+use crate::budget::Budget;
+use crate::config::Active;
+use crate::report::Report;
+use crate::{Bridge, lanes};
+
+const PAGE_SIZE: usize = 1000;
+const DEFAULT_LIST_LIMIT: usize = 100;
+/// Lambda's reply may be 6 MB.
+const MAX_LISTING_BYTES: usize = 5_000_000;
+const REMOVALS_AT_ONCE: usize = 50;
+
+/// Why a request was not answered. Whatever it had already done stands, and is safe to repeat.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    #[error("invalid request: {0}")]
+    Invalid(String),
+    #[error("{0}")]
+    Unavailable(String),
+}
+
+impl From<StoreError> for Error {
+    fn from(error: StoreError) -> Self {
+        Self::Unavailable(error.to_string())
+    }
+}
+
+/// One request being served.
+#[derive(Clone, Copy)]
+struct Serving<'a> {
+    bridge: &'a Bridge,
+    active: &'a Active,
+    request: &'a Request,
+    budget: Budget,
+}
+
+impl Bridge {
+    /// Answers `request` before `deadline`, with a cursor if there is more to do.
+    pub async fn redrive(&self, request: &Request, deadline: Timestamp) -> Result<(Reply, Report), Error> {
+        request.check()?;
+        let cursor = Cursor::read(request.cursor.as_deref(), self.clock.now())?;
+        let matcher = Matcher::new(&request.filter, cursor.started)?;
+        let budget = self.budget(deadline);
+        // An operator who has just mended the config expects it to apply, TTL or not.
+        self.config.expire().await;
+        let active = self.config.current(&budget).await.map_err(|fault| Error::Unavailable(fault.detail.into()))?;
+        let serving = Serving { bridge: self, active: &active, request, budget };
+        let mut report = Report { config_refused: self.config.is_refused(), ..Report::default() };
+
+        let answer = async {
+            let scan = Scan::new(&active.config.stores, matcher, cursor).await?;
+            Ok(match request.action {
+                Action::Summary => Reply::Summary(serving.summary(scan).await?),
+                Action::List => Reply::List(serving.list(scan).await?),
+                Action::Purge => Reply::Purge(serving.purge(scan).await?),
+                Action::Redrive => Reply::Redrive(Replay::new(&serving).run(scan, &mut report).await?),
+            })
+        };
+        let reply: Option<Result<Reply, Error>> = self.clock.until(budget.answer_by, answer).await;
+        let reply = reply.ok_or_else(|| Error::Unavailable("a store did not answer in time".into()))??;
+        Ok((reply, report))
+    }
+}
+
+impl Serving<'_> {
+    /// How many more entries may be dealt with after `done`: none once the scan or the time is up.
+    fn room(&self, scan: &Scan<'_>, done: u64, default_limit: usize) -> Option<usize> {
+        let room = self.request.limit.unwrap_or(default_limit).saturating_sub(done as usize);
+        (room > 0 && scan.has_more() && self.bridge.clock.now() < self.budget.send_by).then_some(room)
+    }
+
+    async fn summary(&self, mut scan: Scan<'_>) -> Result<Summary, Error> {
+        let mut summary = Summary::default();
+        while let Some(room) = self.room(&scan, summary.total, usize::MAX) {
+            let page = scan.read(PAGE_SIZE, room).await?;
+            page.entries.into_iter().for_each(|entry| summary.add(entry.failure.into()));
+            scan.pass(page.next);
+        }
+        summary.cursor = scan.resume();
+        summary.truncated = summary.cursor.is_some();
+        Ok(summary)
+    }
+
+    async fn list(&self, mut scan: Scan<'_>) -> Result<Listing, Error> {
+        let (mut entries, mut bytes) = (Vec::new(), 0);
+        'pages: while let Some(room) = self.room(&scan, entries.len() as u64, DEFAULT_LIST_LIMIT) {
+            let page = scan.read(PAGE_SIZE, room).await?;
+            for letter in page.entries {
+                if let Some(message) = self.active.config.stores.dead_letters.load(&letter).await? {
+                    let entry = Entry::new(letter.failure.clone(), &message);
+                    bytes += encode(&entry).len();
+                    if !entries.is_empty()
+                        && (bytes > MAX_LISTING_BYTES || self.bridge.clock.now() >= self.budget.send_by)
+                    {
+                        break 'pages;
+                    }
+                    entries.push(entry);
+                }
+                scan.pass(Some(letter.failure.id));
+            }
+            scan.pass(page.next);
+        }
+        Ok(Listing { entries, cursor: scan.resume() })
+    }
+
+    async fn purge(&self, mut scan: Scan<'_>) -> Result<Purged, Error> {
+        let store = &self.active.config.stores.dead_letters;
+        let mut purged = Purged::default();
+        while let Some(room) = self.room(&scan, purged.matched, usize::MAX) {
+            let page = scan.read(PAGE_SIZE / 2, room).await?;
+            purged.matched += page.entries.len() as u64;
+            let doomed: Vec<&DeadLetter> = page.entries.iter().filter(|_| !self.request.dry_run).collect();
+            for removed in lanes::run(doomed, REMOVALS_AT_ONCE, |entry| store.remove(entry)).await {
+                purged.purged += u64::from(removed?);
+            }
+            scan.pass(page.next);
+        }
+        Ok(Purged { cursor: scan.resume(), ..purged })
+    }
+}

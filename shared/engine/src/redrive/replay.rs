@@ -1,0 +1,255 @@
+//! Sends dead letters back through their route.
+//!
+//! One lease for each route keeps racing invocations apart. It is taken for one page at a time and
+//! the page is read under it, so a killed redrive holds the route only briefly. An entry is removed
+//! only after its message has gone through, and only if nobody has written it again since.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use pontoon_core::port::dead_letters::{DeadLetter, Failure, Page};
+use pontoon_core::port::state::State;
+use pontoon_core::port::store::Stored;
+use pontoon_core::route::{Discard, Policy};
+use pontoon_core::{Class, Fault, Message, Reason, Timestamp};
+use tokio::sync::Semaphore;
+
+use super::scan::Scan;
+use super::{Error, PAGE_SIZE, Redriven, Serving};
+use crate::budget::{Budget, out_of_time};
+use crate::config::Active;
+use crate::lanes;
+use crate::lease::Lease;
+use crate::pipeline::{Journey, open};
+use crate::report::{Fate, Report};
+
+const ENTRIES_PER_LEASE: usize = 100;
+/// A page's time on top of the route's `send_timeout`.
+const PAGE_ALLOWANCE: Duration = Duration::from_secs(10);
+/// Each may be a megabyte.
+const SWAPPED_AT_ONCE: usize = 8;
+/// Bounds the cursor. Past it, every entry that has a key waits.
+const MAX_HELD_KEYS: usize = 1000;
+
+pub(super) struct Replay<'a> {
+    serving: &'a Serving<'a>,
+    owner: String,
+    /// The earliest that `rate` lets the next message start.
+    next_start: Mutex<Timestamp>,
+    swapped: Semaphore,
+}
+
+/// One page's surroundings.
+struct Leg<'a> {
+    active: &'a Active,
+    budget: Budget,
+}
+
+/// How one entry's replay ended.
+struct Replayed {
+    fate: Fate,
+    fault: Option<Fault>,
+}
+
+impl Replayed {
+    fn deferred(fault: Fault) -> Self {
+        Self { fate: Fate::Deferred, fault: Some(fault) }
+    }
+
+    fn ran_out_of_time(&self) -> bool {
+        self.fault.as_ref().is_some_and(|fault| fault.reason == Reason::DEADLINE)
+    }
+}
+
+impl<'a> Replay<'a> {
+    pub fn new(serving: &'a Serving<'a>) -> Self {
+        let bridge = serving.bridge;
+        let (next_start, swapped) = (Mutex::new(bridge.clock.now()), Semaphore::new(SWAPPED_AT_ONCE));
+        Self { serving, owner: bridge.entropy.token(), next_start, swapped }
+    }
+
+    pub async fn run(&self, mut scan: Scan<'_>, report: &mut Report) -> Result<Redriven, Error> {
+        let Serving { bridge, request, budget, .. } = *self.serving;
+        let leases = State::new(self.serving.active.config.stores.leases.clone(), bridge.entropy.clone());
+        let mut reply = Redriven::default();
+        while let Some(room) = self.serving.room(&scan, reply.matched, usize::MAX) {
+            if request.dry_run {
+                let page = scan.read(PAGE_SIZE, room).await?;
+                reply.matched += page.entries.len() as u64;
+                scan.pass(page.next);
+                continue;
+            }
+            let next_start = *self.next_start.lock();
+            if next_start >= budget.send_by {
+                break;
+            }
+            bridge.clock.sleep(next_start.since(bridge.clock.now())).await;
+
+            let active = bridge
+                .config
+                .current(&bridge.budget(budget.deadline))
+                .await
+                .unwrap_or_else(|_| self.serving.active.clone());
+            let route = scan.cursor.route.clone();
+            let policy = active.route(&route).map(|route| route.policy.clone()).unwrap_or_default();
+            let deadline = (bridge.clock.now() + policy.send_timeout + PAGE_ALLOWANCE).min(budget.record_by);
+            let mut lease = Lease::<()>::read(&leases, &format!("@redrive/{route}")).await?;
+            if lease.take(&self.owner, bridge.clock.now(), deadline).await?.is_none() {
+                reply.busy = true;
+                break;
+            }
+            let leg = Leg { active: &active, budget: bridge.budget(deadline) };
+            // About a second's worth, so that pacing never eats the page's time.
+            let wanted = request.rate.map_or(usize::MAX, |rate| rate.ceil() as usize).min(ENTRIES_PER_LEASE).min(room);
+            let page = scan.read(ENTRIES_PER_LEASE, wanted).await;
+            if let Ok(page) = &page {
+                let results = self.page(&leg, page, &policy, &scan.cursor.held_keys).await;
+                account(page, results, &mut scan, &mut reply, report);
+            }
+            // If this fails the lease runs out by itself, and the work is done all the same.
+            let _ = lease.release(&self.owner, 0, ()).await;
+            page?;
+        }
+        Ok(Redriven { cursor: scan.resume(), ..reply })
+    }
+
+    /// One result for each entry, in order.
+    async fn page(&self, leg: &Leg<'_>, page: &Page, policy: &Policy, held_keys: &BTreeSet<String>) -> Vec<Replayed> {
+        let lanes = lanes::split(page.entries.iter().enumerate(), |(_, entry)| entry.failure.key.as_ref());
+        let results = lanes::run(lanes, policy.max_in_flight, |lane| self.key(leg, lane, held_keys)).await;
+        let mut results: Vec<_> = results.into_iter().flatten().collect();
+        results.sort_unstable_by_key(|(index, _)| *index);
+        results.into_iter().map(|(_, replayed)| replayed).collect()
+    }
+
+    async fn key(
+        &self,
+        leg: &Leg<'_>,
+        lane: Vec<(usize, &DeadLetter)>,
+        held_keys: &BTreeSet<String>,
+    ) -> Vec<(usize, Replayed)> {
+        let behind = || Fault::deferred(Reason::KEY_BLOCKED, "an earlier entry of its key has not gone back");
+        let key = lane.first().and_then(|(_, entry)| entry.failure.key.as_ref());
+        let mut stopped =
+            key.is_some_and(|key| held_keys.contains(key) || held_keys.len() >= MAX_HELD_KEYS).then(behind);
+        let mut results = Vec::new();
+        for (index, entry) in lane {
+            let replayed = match &stopped {
+                Some(fault) => Replayed::deferred(fault.clone()),
+                None => {
+                    let tried = self.serving.bridge.clock.until(leg.budget.record_by, self.entry(leg, entry)).await;
+                    tried.unwrap_or_else(|| Err(out_of_time())).unwrap_or_else(Replayed::deferred)
+                }
+            };
+            if stopped.is_none() && replayed.fate.is_held() {
+                stopped = Some(if replayed.ran_out_of_time() { out_of_time() } else { behind() });
+            }
+            results.push((index, replayed));
+        }
+        results
+    }
+
+    async fn pace(&self) {
+        let (Some(rate), clock) = (self.serving.request.rate, &self.serving.bridge.clock) else { return };
+        let start = {
+            let mut next_start = self.next_start.lock();
+            let start = (*next_start).max(clock.now());
+            *next_start = start + Duration::from_millis((1000.0 / rate).ceil() as u64);
+            start
+        };
+        clock.sleep(start.since(clock.now())).await;
+    }
+
+    /// An `Err` leaves the entry as it was.
+    async fn entry(&self, leg: &Leg<'_>, entry: &DeadLetter) -> Result<Replayed, Fault> {
+        let (Serving { bridge, request, .. }, failure) = (*self.serving, &entry.failure);
+        let (Leg { active, budget }, store) = (leg, &self.serving.active.config.stores.dead_letters);
+        self.pace().await;
+        let _room = match entry.message {
+            Stored::Swapped { .. } => self.swapped.acquire().await.ok(),
+            Stored::Inline(_) => None,
+        };
+        let changed = || Fault::deferred(Reason::IN_PROGRESS, "the entry changed while it was being read");
+        let arrived = store.load(entry).await?.ok_or_else(changed)?;
+        let mut message = Message::clone(&arrived);
+        if let Some(body) = &request.body {
+            message.envelope.body = body.clone().into();
+        }
+
+        let route = active.route(failure.id.route()).or_else(|| active.route_for(&message));
+        let route = route
+            .ok_or_else(|| Fault::deferred(Reason::NO_ROUTE, format!("no route reads the queue {}", message.source)))?;
+        if active.is_paused(&route.id) {
+            return Err(Fault::deferred(Reason::PAUSED, "the route is paused"));
+        }
+        let only_binding = request.to_binding.as_deref().or(failure.binding.as_deref().filter(|_| failure.pinned));
+        if let Some(id) = only_binding.filter(|id| route.binding(id).is_none()) {
+            let detail = format!("the route `{}` has no binding `{id}`; name one with `to_binding`", route.id);
+            return Err(Fault::deferred(Reason::BINDING_REMOVED, detail));
+        }
+        let redrives = failure.redrives.saturating_add(1);
+        let journey = Journey { bridge, active, budget, route, message: &message, redrives, only_binding };
+        let fate = match async { journey.run(open(route, &message)?).await }.await {
+            Ok(outcome) => outcome.into(),
+            Err(fault) if fault.class == Class::Filtered && route.policy.on_filtered == Discard::Drop => Fate::Filtered,
+            Err(fault) if fault.class == Class::Deferred => return Err(fault),
+            Err(fault) => {
+                store.put(&self.failed_again(failure, redrives, &fault), &arrived).await?;
+                let fate = if fault.class == Class::Retryable { Fate::Retried } else { Fate::DeadLettered };
+                return Ok(Replayed { fate, fault: Some(fault) });
+            }
+        };
+        store.remove(entry).await?;
+        tracing::info!(route = route.id, message_id = failure.message_id, %fate, "redriven");
+        Ok(Replayed { fate, fault: None })
+    }
+
+    fn failed_again(&self, failure: &Failure, redrives: u32, fault: &Fault) -> Failure {
+        let bridge = self.serving.bridge;
+        tracing::warn!(route = failure.id.route(), message_id = failure.message_id, %fault, "failed again");
+        Failure {
+            token: bridge.entropy.token(),
+            binding: if failure.pinned { failure.binding.clone() } else { fault.binding.as_deref().map(Into::into) },
+            processor: fault.processor.as_deref().map(Into::into),
+            class: fault.class,
+            reason: fault.reason.clone(),
+            error: fault.detail.to_string(),
+            attempts: 1,
+            redrives,
+            failed_at: bridge.clock.now(),
+            ..failure.clone()
+        }
+    }
+}
+
+/// Counts a page's results, and moves the cursor up to the first entry that there was no time for.
+fn account(page: &Page, results: Vec<Replayed>, scan: &mut Scan<'_>, reply: &mut Redriven, report: &mut Report) {
+    let mut cut_short = false;
+    for (entry, replayed) in page.entries.iter().zip(results) {
+        cut_short |= replayed.ran_out_of_time();
+        // What stays in the queue beyond the cut is met again, and counted then.
+        if cut_short && replayed.fault.is_some() {
+            continue;
+        }
+        reply.matched += 1;
+        *match replayed.fate {
+            Fate::Deferred => &mut reply.deferred,
+            Fate::Retried | Fate::DeadLettered => &mut reply.failed,
+            _ => &mut reply.redriven,
+        } += 1;
+        report.route(entry.failure.id.route()).add(replayed.fate);
+        if let Some(fault) = replayed.fault.filter(|fault| fault.reason != Reason::KEY_BLOCKED) {
+            reply.error = Some(fault.to_string());
+        }
+        if replayed.fate.is_held() && scan.cursor.held_keys.len() < MAX_HELD_KEYS {
+            scan.cursor.held_keys.extend(entry.failure.key.clone());
+        }
+        if !cut_short {
+            scan.pass(Some(entry.failure.id.clone()));
+        }
+    }
+    if !cut_short {
+        scan.pass(page.next.clone());
+    }
+}

@@ -1,0 +1,72 @@
+//! What a fault means under a route's policy. Ingress and the drainer both decide by this.
+
+use std::time::Duration;
+
+use pontoon_core::route::{Backoff, Discard, OnPermanentFailure, Policy};
+use pontoon_core::{Class, Fault, Reason, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use crate::report::Fate;
+
+/// A message's real failures. Deferrals and redeliveries are not among them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Failures {
+    pub attempts: u32,
+    pub first_at: Timestamp,
+}
+
+impl Failures {
+    pub fn one_more(earlier: Option<Self>, now: Timestamp) -> Self {
+        let earlier = earlier.unwrap_or(Self { attempts: 0, first_at: now });
+        Self { attempts: earlier.attempts.saturating_add(1), ..earlier }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Verdict {
+    /// Acknowledge it undelivered.
+    Discard(Fate),
+    DeadLetter,
+    Block,
+    Retry,
+    Defer,
+}
+
+/// `failures` includes this one. The fault comes back as it should be recorded.
+pub(crate) fn judge(policy: &Policy, fault: Fault, failures: Failures, now: Timestamp) -> (Verdict, Fault) {
+    let discard = |choice, fate| match choice {
+        Discard::Dlq => Verdict::DeadLetter,
+        Discard::Drop => Verdict::Discard(fate),
+    };
+    let permanent = match policy.on_permanent_failure {
+        OnPermanentFailure::Dlq => Verdict::DeadLetter,
+        OnPermanentFailure::Drop => Verdict::Discard(Fate::Dropped),
+        OnPermanentFailure::Block => Verdict::Block,
+    };
+    let verdict = match fault.class {
+        Class::Filtered => discard(policy.on_filtered, Fate::Filtered),
+        Class::Poison if fault.reason == Reason::EXPIRED => discard(policy.on_expired, Fate::Dropped),
+        Class::Poison | Class::InvalidForState => permanent,
+        Class::Retryable if policy.gives_up(failures.attempts, failures.first_at, now) => {
+            return (permanent, fault.escalate(Class::Retryable, Reason::RETRIES_EXHAUSTED));
+        }
+        Class::Retryable => Verdict::Retry,
+        _ => Verdict::Defer,
+    };
+    (verdict, fault)
+}
+
+/// The `nth` wait of `backoff`, or longer if the fault asks. A destination cannot park a message
+/// beyond the longest deferral.
+pub(crate) fn wait(backoff: &Backoff, nth: u32, fault: &Fault, random: f64) -> Duration {
+    let asked = fault.retry_after.unwrap_or_default().min(Backoff::DEFERRAL.max_interval);
+    backoff.wait(nth, random).max(asked)
+}
+
+/// Fails once `message_ttl` has passed `since` the message was sent or redriven.
+pub(crate) fn check_age(policy: &Policy, since: Timestamp, now: Timestamp) -> Result<(), Fault> {
+    match policy.message_ttl {
+        Some(ttl) if now.since(since) > ttl => Err(Fault::poison(Reason::EXPIRED, format!("older than {ttl:?}"))),
+        _ => Ok(()),
+    }
+}
