@@ -9,6 +9,12 @@ const ANY_PADDING: GeneralPurpose = GeneralPurpose::new(
 
 /// Reads the standard alphabet, padded or not, with or without the line breaks that `base64` adds.
 pub(crate) fn decode(text: impl AsRef<[u8]>) -> Option<Vec<u8>> {
-    let unbroken = || text.as_ref().iter().copied().filter(|byte| !b"\r\n".contains(byte)).collect::<Vec<_>>();
-    ANY_PADDING.decode(&text).or_else(|_| ANY_PADDING.decode(unbroken())).ok()
+    let text = text.as_ref();
+    let is_break = |byte: &u8| b"\r\n".contains(byte);
+    // No encoder begins with a line break, and raw protobuf often does: it is the tag of field 1.
+    if text.first().is_some_and(is_break) {
+        return None;
+    }
+    let unbroken = || text.iter().copied().filter(|byte| !is_break(byte)).collect::<Vec<_>>();
+    ANY_PADDING.decode(text).or_else(|_| ANY_PADDING.decode(unbroken())).ok()
 }

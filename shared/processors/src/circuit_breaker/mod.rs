@@ -1,0 +1,92 @@
+//! `circuit_breaker`: stops every copy from sending to a destination that keeps failing.
+
+mod circuit;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use pontoon_core::expr::Field;
+use pontoon_core::extension::{ProcessorType, Setup, SetupError};
+use pontoon_core::{Class, Envelope, Fault, Next, Outcome, Period, Processor, Reason, async_trait};
+use serde::Deserialize;
+
+use self::circuit::{Event, Passage, Step, Thresholds};
+use crate::ledger::{self, Hold, Ledger};
+use crate::message::{SHARED_KEY, key_text};
+use crate::options::{count, duration};
+
+const DEFAULT_FAILURE_THRESHOLD: usize = 5;
+const DEFAULT_SUCCESS_THRESHOLD: usize = 2;
+const DEFAULT_RESET_TIMEOUT: Duration = Duration::from_secs(30);
+/// A circuit's failures are one stored value, at 19 bytes each.
+const MAX_FAILURE_THRESHOLD: usize = 5000;
+
+pub(crate) struct CircuitBreakerType;
+
+#[derive(Deserialize)]
+pub(crate) struct Options {
+    failure_threshold: Option<usize>,
+    success_threshold: Option<usize>,
+    reset_timeout: Option<Period>,
+    key: Option<Field>,
+}
+
+#[async_trait]
+impl ProcessorType for CircuitBreakerType {
+    type Options = Options;
+
+    fn name(&self) -> &'static str {
+        "circuit_breaker"
+    }
+
+    async fn build(&self, options: Options, setup: Setup<'_>) -> Result<Arc<dyn Processor>, SetupError> {
+        let failures = options.failure_threshold.unwrap_or(DEFAULT_FAILURE_THRESHOLD);
+        let successes = options.success_threshold.unwrap_or(DEFAULT_SUCCESS_THRESHOLD);
+        let thresholds = Thresholds {
+            failures: count("failure_threshold", failures, MAX_FAILURE_THRESHOLD)?,
+            successes: count("success_threshold", successes, usize::MAX)?,
+            reset_timeout: duration("reset_timeout", options.reset_timeout, DEFAULT_RESET_TIMEOUT)?,
+        };
+        Ok(Arc::new(CircuitBreaker { id: setup.id.to_owned(), key: options.key, thresholds, circuits: Ledger::new() }))
+    }
+}
+
+struct CircuitBreaker {
+    id: String,
+    key: Option<Field>,
+    thresholds: Thresholds,
+    circuits: Ledger<Step>,
+}
+
+#[async_trait]
+impl Processor for CircuitBreaker {
+    fn name(&self) -> &str {
+        &self.id
+    }
+
+    async fn process(&self, envelope: Envelope, next: Next<'_>) -> Result<Outcome, Fault> {
+        let context = next.context();
+        let text = self.key.as_ref().and_then(|field| key_text(field, &envelope));
+        let key = ledger::key("circuit_breaker", [context.route, &self.id, text.as_deref().unwrap_or(SHARED_KEY)]);
+        let hold = Hold::new(context);
+        let step = |event| Step { event, hold: hold.clone(), thresholds: self.thresholds };
+        let passage = self.circuits.take(context, &key, step(Event::Arrived), &step(Event::Inconclusive)).await?;
+        if let Passage::Barred(wait) = passage {
+            let detail = "sends for its key keep failing, so they are paused";
+            return Err(Fault::deferred(Reason::CIRCUIT_OPEN, detail).retry_after(wait));
+        }
+        let result = next.run(envelope).await;
+        let event = match &result {
+            Ok(Outcome::Delivered) => Event::Succeeded(passage),
+            Err(fault) if fault.class == Class::Retryable => Event::Failed,
+            _ if passage == Passage::Probe => Event::Inconclusive,
+            _ => return result,
+        };
+        self.circuits.settle(context, &key, &step(event)).await;
+        result
+    }
+
+    fn needs_direct_send(&self) -> bool {
+        true
+    }
+}

@@ -1,0 +1,120 @@
+//! One key's waiting requests, and the turn to write them.
+//!
+//! Whichever caller gets the turn writes for all. If it is dropped midway, the others ask again.
+//! A [`Batcher`](pontoon_core::batch::Batcher) cannot do this job: its calls overlap, and they cannot
+//! borrow the clock, which a request must read afresh after each conflict.
+
+use std::task::Poll;
+
+use futures::channel::oneshot;
+use futures::future::{Either, poll_fn, select};
+use parking_lot::Mutex;
+use pontoon_core::port::state::{Change, Key, Seen};
+use pontoon_core::port::store::{FORMAT_VERSION, StoreError, check_format};
+use pontoon_core::{Context, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use super::{Entry, Request};
+
+#[derive(Serialize, Deserialize)]
+struct Stored<E> {
+    format: u32,
+    entry: E,
+}
+
+type Answer<R> = Result<<R as Request>::Reply, StoreError>;
+type Sight<R> = Seen<Stored<<R as Request>::Entry>>;
+type Decision<R> = (Change<Stored<<R as Request>::Entry>>, Result<Vec<<R as Request>::Reply>, StoreError>);
+
+pub(super) struct Cell<R: Request> {
+    waiting: Mutex<Vec<(R, oneshot::Sender<Answer<R>>)>>,
+    /// Holding this is the turn. What it holds is a guess that saves a read whenever it is right.
+    seen: futures::lock::Mutex<Sight<R>>,
+}
+
+impl<R: Request> Cell<R> {
+    pub(super) fn new() -> Self {
+        Self { waiting: Mutex::default(), seen: futures::lock::Mutex::default() }
+    }
+
+    pub(super) async fn submit(&self, context: Context<'_>, key: &Key, request: R) -> Answer<R> {
+        loop {
+            let (sender, receiver) = oneshot::channel();
+            self.waiting.lock().push((request.clone(), sender));
+            let answer = match select(receiver, self.seen.lock()).await {
+                Either::Left((answer, _)) => answer,
+                Either::Right((mut seen, receiver)) => {
+                    self.write_for_all(context, key, &mut seen).await;
+                    receiver.await
+                }
+            };
+            if let Ok(answer) = answer {
+                return answer;
+            }
+        }
+    }
+
+    async fn write_for_all(&self, context: Context<'_>, key: &Key, seen: &mut Sight<R>) {
+        let_others_run().await;
+        let waiting = std::mem::take(&mut *self.waiting.lock());
+        let (requests, senders): (Vec<_>, Vec<_>) =
+            waiting.into_iter().filter(|(_, sender)| !sender.is_canceled()).unzip();
+        match write(context, key, seen, &requests).await {
+            Ok(replies) => senders.into_iter().zip(replies).for_each(|(sender, reply)| drop(sender.send(Ok(reply)))),
+            Err(error) => {
+                *seen = Seen::default();
+                senders.into_iter().for_each(|sender| drop(sender.send(Err(error.clone()))));
+            }
+        }
+    }
+}
+
+async fn write<R: Request>(
+    context: Context<'_>,
+    key: &Key,
+    seen: &mut Sight<R>,
+    requests: &[R],
+) -> Result<Vec<R::Reply>, StoreError> {
+    // A write proves the guess right or wrong. Writing nothing proves nothing, so that needs a read.
+    let mut trusted = requests.iter().all(R::tolerates_stale);
+    loop {
+        let decided = context.state.update(key, seen, |stored| {
+            let (change, replies) = decide(stored, requests, context.clock.now());
+            trusted |= !matches!(change, Change::Keep);
+            (change, replies)
+        });
+        let replies = decided.await?;
+        if std::mem::replace(&mut trusted, true) {
+            return replies;
+        }
+        *seen = context.state.get(key).await?;
+    }
+}
+
+fn decide<R: Request>(stored: Option<&Stored<R::Entry>>, requests: &[R], now: Timestamp) -> Decision<R> {
+    if let Some(Err(error)) = stored.map(|stored| check_format(stored.format)) {
+        return (Change::Keep, Err(error));
+    }
+    let before = stored.map(|stored| stored.entry.clone()).unwrap_or_default();
+    let mut entry = before.clone();
+    let replies = requests.iter().map(|request| request.apply(&mut entry, now)).collect();
+    let change = match entry.needed_until(now) {
+        _ if entry == before => Change::Keep,
+        Some(until) => Change::PutUntil(Stored { format: FORMAT_VERSION, entry }, until),
+        None => Change::Delete,
+    };
+    (change, Ok(replies))
+}
+
+/// Waking ourselves puts us behind every message of the batch that is ready to run.
+async fn let_others_run() {
+    let mut woken = false;
+    poll_fn(|task| {
+        if std::mem::replace(&mut woken, true) {
+            return Poll::Ready(());
+        }
+        task.waker().wake_by_ref();
+        Poll::Pending
+    })
+    .await;
+}

@@ -1,0 +1,120 @@
+//! Values that every copy of the bridge shares, changed a batch at a time.
+//!
+//! A processor states its rule as a [`Request`], a pure function of the value and the time. The
+//! requests that are waiting on one key are applied together and written with one compare-and-swap.
+//! While that write is in flight the next ones gather, so a copy never conflicts with itself.
+
+mod cell;
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::time::Duration;
+
+use lru::LruCache;
+use parking_lot::Mutex;
+use pontoon_core::digest::digest;
+use pontoon_core::port::state::Key;
+use pontoon_core::port::store::StoreError;
+use pontoon_core::{Context, Timestamp};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use self::cell::Cell;
+
+/// Forgetting a key costs one more store call, and nothing else.
+const MAX_CACHED_KEYS: NonZeroUsize = NonZeroUsize::new(512).expect("it is not zero");
+/// How long a [`Hold`] outlives its invocation, to cover clocks that differ.
+const HOLD_GRACE: Duration = Duration::from_secs(5);
+const MAX_SETTLE_TIME: Duration = Duration::from_secs(5);
+/// When to ask again for something that another message holds, since most holds are brief.
+pub(crate) const HELD_RETRY: Duration = Duration::from_secs(1);
+
+/// What is stored under a key. The default stands for no item.
+pub(crate) trait Entry: Clone + Default + PartialEq + Serialize + DeserializeOwned + Send + Sync {
+    /// When the store may forget it, or `None` if it no longer says anything.
+    fn needed_until(&self, now: Timestamp) -> Option<Timestamp>;
+}
+
+/// A change to an [`Entry`]. After a lost reply it is applied again, which must be safe.
+pub(crate) trait Request: Clone + Send + Sync {
+    type Entry: Entry;
+    type Reply: Send;
+
+    fn apply(&self, entry: &mut Self::Entry, now: Timestamp) -> Self::Reply;
+
+    /// Whether an answer that changes nothing may come from this copy's last sight of the entry.
+    fn tolerates_stale(&self) -> bool {
+        false
+    }
+}
+
+/// A claim on something, which lapses by itself if its holder is killed.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Hold {
+    pub(crate) token: String,
+    pub(crate) until: Timestamp,
+}
+
+impl Hold {
+    pub(crate) fn new(context: Context<'_>) -> Self {
+        Self { token: context.entropy.token(), until: context.deadline.max(context.clock.now()) + HOLD_GRACE }
+    }
+
+    pub(crate) fn is_live(&self, now: Timestamp) -> bool {
+        now < self.until
+    }
+}
+
+/// The key for `parts`, which may be any text of any length.
+pub(crate) fn key<const N: usize>(kind: &str, parts: [&str; N]) -> Key {
+    Key::alone(format!("{kind}/{}", digest(parts)))
+}
+
+pub(crate) struct Ledger<R: Request> {
+    cells: Mutex<LruCache<Key, Arc<Cell<R>>>>,
+}
+
+impl<R: Request> Ledger<R> {
+    pub(crate) fn new() -> Self {
+        Self { cells: Mutex::new(LruCache::new(MAX_CACHED_KEYS)) }
+    }
+
+    /// Applies `request` durably. After an error it may or may not have been applied.
+    pub(crate) async fn submit(&self, context: Context<'_>, key: &Key, request: R) -> Result<R::Reply, StoreError> {
+        let cell = self.cells.lock().get_or_insert_ref(key, || Arc::new(Cell::new())).clone();
+        cell.submit(context, key, request).await
+    }
+
+    /// Asks for a [`Hold`]. A write whose reply was lost may have taken it, so an error is followed
+    /// by `release`; otherwise the message would come back to find itself in the way.
+    pub(crate) async fn take(
+        &self,
+        context: Context<'_>,
+        key: &Key,
+        request: R,
+        release: &R,
+    ) -> Result<R::Reply, StoreError> {
+        let reply = self.submit(context, key, request).await;
+        if reply.is_err() {
+            self.settle(context, key, release).await;
+        }
+        reply
+    }
+
+    /// Records how a message ended. That result is already decided, so this cannot fail, and it
+    /// leaves the invocation time to report it. What it could not release lapses by itself.
+    pub(crate) async fn settle(&self, context: Context<'_>, key: &Key, request: &R) {
+        let now = context.clock.now();
+        let limit = now + (context.deadline.since(now) / 2).min(MAX_SETTLE_TIME);
+        let twice = async {
+            match self.submit(context, key, request.clone()).await {
+                Err(StoreError::Unavailable(_)) => self.submit(context, key, request.clone()).await,
+                result => result,
+            }
+        };
+        let too_slow = || Err(StoreError::Unavailable("the store did not answer in time".into()));
+        if let Err(error) = context.clock.until(limit, twice).await.unwrap_or_else(too_slow) {
+            tracing::warn!(route = context.route, key = key.space, %error, "could not record how a message ended");
+        }
+    }
+}

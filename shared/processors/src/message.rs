@@ -1,0 +1,26 @@
+//! Questions that several processors ask of a message.
+
+use std::borrow::Cow;
+
+use pontoon_core::expr::Field;
+use pontoon_core::{Envelope, Fault, Reason};
+
+/// The key that messages without one share, so that leaving it out escapes no limit.
+pub(crate) const SHARED_KEY: &str = "_default";
+/// Where producers name the tenant, unless a processor is told otherwise.
+pub(crate) const TENANT_HEADER: &str = "x-tenant-id";
+
+/// The field as a key. Empty text identifies nothing, so it counts as missing.
+pub(crate) fn key_text<'a>(field: &Field, envelope: &'a Envelope) -> Option<Cow<'a, str>> {
+    field.text(envelope).filter(|text| !text.is_empty())
+}
+
+pub(crate) fn check_size(envelope: &Envelope, option: &str, max_bytes: Option<usize>) -> Result<(), Fault> {
+    let bytes = envelope.body.len();
+    match max_bytes {
+        Some(max) if bytes > max => {
+            Err(Fault::poison(Reason::TOO_LARGE, format_args!("the body has {bytes} bytes and `{option}` is {max}")))
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,117 @@
+//! `schema`: checks a body against a JSON Schema, an Avro schema or a protobuf message type.
+//!
+//! A check runs without yielding, so each format bounds its own time, memory and stack.
+
+mod avro;
+mod json;
+mod protobuf;
+mod violation;
+mod wire;
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use pontoon_core::expr::{Json, Value};
+use pontoon_core::extension::{ProcessorType, Setup, SetupError};
+use pontoon_core::{Envelope, Fault, Next, Outcome, Processor, async_trait};
+use serde::Deserialize;
+
+use self::violation::Violation;
+use crate::base64_text;
+
+pub(crate) struct SchemaType;
+
+#[derive(Deserialize)]
+pub(crate) struct Options {
+    #[serde(default)]
+    format: Format,
+    schema: Option<Json>,
+    schema_ref: Option<String>,
+    message: Option<String>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Format {
+    #[default]
+    JsonSchema,
+    Avro,
+    Protobuf,
+}
+
+#[async_trait]
+impl ProcessorType for SchemaType {
+    type Options = Options;
+
+    fn name(&self) -> &'static str {
+        "schema"
+    }
+
+    async fn build(&self, options: Options, setup: Setup<'_>) -> Result<Arc<dyn Processor>, SetupError> {
+        let (option, source) = source(&options, setup).await?;
+        let unusable = |flaw: String| SetupError::invalid(option, format!("the schema is not usable: {flaw}"));
+        let checker = match (options.format, options.message.as_deref()) {
+            (Format::Protobuf, message) => {
+                let file = protobuf::compile(&source).map_err(unusable)?;
+                let chosen = protobuf::Checker::new(&file, message);
+                Checker::Protobuf(chosen.map_err(|flaw| SetupError::invalid("message", flaw))?)
+            }
+            (_, Some(_)) => return Err(SetupError::invalid("message", "`message` applies only to `format: protobuf`")),
+            (Format::JsonSchema, None) => Checker::Json(Box::new(json::Checker::new(&source).map_err(unusable)?)),
+            (Format::Avro, None) => Checker::Avro(Box::new(avro::Checker::new(&source).map_err(unusable)?)),
+        };
+        Ok(Arc::new(Schema { id: setup.id.to_owned(), checker }))
+    }
+}
+
+/// The option that gave the schema, and the schema's text.
+async fn source(options: &Options, setup: Setup<'_>) -> Result<(&'static str, String), SetupError> {
+    match (&options.schema, &options.schema_ref) {
+        (Some(inline), None) => match Value::from_json(&inline.0) {
+            Value::Text(text) => Ok(("schema", text.into_owned())),
+            Value::Json(json) => Ok(("schema", json.get().to_owned())),
+        },
+        (None, Some(reference)) => {
+            let bytes = setup.resources.schema(reference).await?;
+            let not_text = |_| SetupError::invalid("schema_ref", format!("{reference:?} is not UTF-8 text"));
+            let text = std::str::from_utf8(&bytes).map_err(not_text)?;
+            Ok(("schema_ref", text.trim_start_matches('\u{feff}').to_owned()))
+        }
+        _ => Err(SetupError::invalid("", "give exactly one of `schema` and `schema_ref`")),
+    }
+}
+
+enum Checker {
+    Json(Box<json::Checker>),
+    Avro(Box<avro::Checker>),
+    Protobuf(protobuf::Checker),
+}
+
+impl Checker {
+    fn check(&self, body: &[u8]) -> Result<(), Violation> {
+        // SQS carries only text, so binary formats cross it in base64.
+        let binary = || base64_text::decode(body).map_or(Cow::Borrowed(body), Cow::Owned);
+        match self {
+            Self::Json(checker) => checker.check(body),
+            Self::Avro(checker) => checker.check(&binary()),
+            Self::Protobuf(checker) => checker.check(&binary()),
+        }
+    }
+}
+
+struct Schema {
+    id: String,
+    checker: Checker,
+}
+
+#[async_trait]
+impl Processor for Schema {
+    fn name(&self) -> &str {
+        &self.id
+    }
+
+    async fn process(&self, envelope: Envelope, next: Next<'_>) -> Result<Outcome, Fault> {
+        self.checker.check(&envelope.body)?;
+        next.run(envelope).await
+    }
+}

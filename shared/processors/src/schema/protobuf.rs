@@ -1,0 +1,122 @@
+//! One protobuf message in the binary encoding.
+
+use std::collections::BTreeMap;
+
+use prost_reflect::prost::encoding::{WireType, decode_key};
+use prost_reflect::{FieldDescriptor, FileDescriptor, Kind, MessageDescriptor};
+use protox::file::{File, FileResolver, GoogleFileResolver};
+
+use super::violation::Violation;
+use super::wire::{Wire, deeper, text};
+
+const FILE_NAME: &str = "schema.proto";
+
+/// The schema and Google's well-known types, which are built in. No import reaches the disk.
+struct OneFile(String);
+
+impl FileResolver for OneFile {
+    fn open_file(&self, name: &str) -> Result<File, protox::Error> {
+        if name == FILE_NAME { File::from_source(name, &self.0) } else { GoogleFileResolver::new().open_file(name) }
+    }
+}
+
+pub(super) fn compile(source: &str) -> Result<FileDescriptor, String> {
+    let mut compiler = protox::Compiler::with_file_resolver(OneFile(source.to_owned()));
+    // The debug form is the one with the line and column.
+    compiler.open_file(FILE_NAME).map_err(|error| format!("{error:?}"))?;
+    Ok(compiler.descriptor_pool().get_file_by_name(FILE_NAME).expect("the file has just been compiled"))
+}
+
+pub(super) struct Checker(MessageDescriptor);
+
+impl Checker {
+    /// `name` may leave out the package, or be left out itself if the file has one message.
+    pub(super) fn new(file: &FileDescriptor, name: Option<&str>) -> Result<Self, String> {
+        let find = |name: &str| file.parent_pool().get_message_by_name(name);
+        let message = match name {
+            Some(name) => find(name).or_else(|| find(&format!("{}.{name}", file.package_name()))),
+            None => file.messages().next().filter(|_| file.messages().len() == 1),
+        };
+        message.map(Self).ok_or_else(|| {
+            let names: Vec<_> = file.messages().map(|message| message.full_name().to_owned()).collect();
+            format!("`message` must name one of the schema's messages: [{}]", names.join(", "))
+        })
+    }
+
+    pub(super) fn check(&self, body: &[u8]) -> Result<(), Violation> {
+        fields(&mut Wire(body), Some(&self.0), None, 0)
+    }
+}
+
+/// Reads to the end of `wire`, or to the end marker of `group`. Fields that `message` does not know
+/// are allowed, since that is how protobuf schemas evolve.
+fn fields(
+    wire: &mut Wire<'_>,
+    message: Option<&MessageDescriptor>,
+    group: Option<u32>,
+    depth: usize,
+) -> Result<(), Violation> {
+    let mut occurrences = BTreeMap::<u32, usize>::new();
+    while group.is_some() || !wire.0.is_empty() {
+        let (number, wire_type) = decode_key(&mut wire.0).map_err(|_| Violation::new("a field's tag is malformed"))?;
+        if wire_type == WireType::EndGroup && group == Some(number) {
+            break;
+        }
+        let Some(field) = message.and_then(|message| message.get_field(number)) else {
+            skip(wire, number, wire_type, depth)?;
+            continue;
+        };
+        let index = occurrences.entry(number).or_default();
+        value(wire, &field, wire_type, depth).map_err(|violation| {
+            let is_item = field.is_list() && !is_packed(&field, wire_type);
+            if is_item { violation.within(*index) } else { violation }.within(field.name())
+        })?;
+        *index += 1;
+    }
+    let mut declared = message.into_iter().flat_map(MessageDescriptor::fields);
+    match declared.find(|field| field.is_required() && !occurrences.contains_key(&field.number())) {
+        Some(field) => Err(Violation::new("a required field is missing").within(field.name())),
+        None => Ok(()),
+    }
+}
+
+fn value(wire: &mut Wire<'_>, field: &FieldDescriptor, wire_type: WireType, depth: usize) -> Result<(), Violation> {
+    let kind = field.kind();
+    if is_packed(field, wire_type) {
+        let mut items = Wire(delimited(wire)?);
+        while !items.0.is_empty() {
+            skip(&mut items, field.number(), kind.wire_type(), depth)?;
+        }
+        return Ok(());
+    }
+    if wire_type != if field.is_group() { WireType::StartGroup } else { kind.wire_type() } {
+        return Err(Violation::new(format_args!("it is not encoded as {kind:?}")));
+    }
+    match &kind {
+        Kind::Message(group) if field.is_group() => fields(wire, Some(group), Some(field.number()), deeper(depth)?),
+        Kind::Message(message) => fields(&mut Wire(delimited(wire)?), Some(message), None, deeper(depth)?),
+        Kind::String => text(delimited(wire)?).map(drop),
+        _ => skip(wire, field.number(), wire_type, depth),
+    }
+}
+
+/// Readers must take a list of numbers in either form, whatever the schema says.
+fn is_packed(field: &FieldDescriptor, wire_type: WireType) -> bool {
+    field.is_list() && wire_type == WireType::LengthDelimited && field.kind().wire_type() != wire_type
+}
+
+fn skip(wire: &mut Wire<'_>, number: u32, wire_type: WireType, depth: usize) -> Result<(), Violation> {
+    match wire_type {
+        WireType::Varint => wire.varint().map(drop),
+        WireType::ThirtyTwoBit => wire.take(4).map(drop),
+        WireType::SixtyFourBit => wire.take(8).map(drop),
+        WireType::LengthDelimited => delimited(wire).map(drop),
+        WireType::StartGroup => fields(wire, None, Some(number), deeper(depth)?),
+        WireType::EndGroup => Err(Violation::new("a group ends that did not begin")),
+    }
+}
+
+fn delimited<'a>(wire: &mut Wire<'a>) -> Result<&'a [u8], Violation> {
+    let length = wire.varint()?;
+    wire.take(length)
+}

@@ -1,0 +1,172 @@
+//! `tenant`: says whose a message is, refuses what that tenant may not send, and caps how many of
+//! its messages are in flight across every copy.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use pontoon_core::expr::Field;
+use pontoon_core::extension::{ProcessorType, Setup, SetupError};
+use pontoon_core::headers::TENANT_ID;
+use pontoon_core::{Envelope, Fault, Header, Next, Outcome, Processor, Reason, Timestamp, async_trait};
+use serde::{Deserialize, Serialize};
+
+use crate::ledger::{self, Entry, HELD_RETRY, Hold, Ledger, Request};
+use crate::message::{SHARED_KEY, TENANT_HEADER, check_size, key_text};
+use crate::options::count;
+
+/// A tenant's slots are one stored value, at 33 bytes each.
+const MAX_CEILING: usize = 5000;
+const MAX_TENANT_ID_BYTES: usize = 256;
+
+pub(crate) struct TenantType;
+
+#[derive(Deserialize)]
+pub(crate) struct Options {
+    key: Option<Field>,
+    #[serde(default)]
+    require_tenant: bool,
+    max_in_flight: Option<usize>,
+    max_message_bytes: Option<usize>,
+    #[serde(default)]
+    tenants: BTreeMap<String, Terms>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+struct Terms {
+    active: Option<bool>,
+    max_in_flight: Option<usize>,
+    max_message_bytes: Option<usize>,
+}
+
+impl Terms {
+    /// `prefix` is where in the options these were written.
+    fn check(&self, prefix: &str) -> Result<(), SetupError> {
+        let limits = [
+            ("max_in_flight", self.max_in_flight, MAX_CEILING),
+            ("max_message_bytes", self.max_message_bytes, usize::MAX),
+        ];
+        for (name, value, max) in limits {
+            value.map(|value| count(&format!("{prefix}{name}"), value, max)).transpose()?;
+        }
+        Ok(())
+    }
+}
+
+#[async_trait]
+impl ProcessorType for TenantType {
+    type Options = Options;
+
+    fn name(&self) -> &'static str {
+        "tenant"
+    }
+
+    async fn build(&self, options: Options, setup: Setup<'_>) -> Result<Arc<dyn Processor>, SetupError> {
+        let Options { key, require_tenant, max_in_flight, max_message_bytes, mut tenants } = options;
+        let usual = Terms { active: None, max_in_flight, max_message_bytes };
+        usual.check("")?;
+        for (tenant, terms) in &mut tenants {
+            terms.check(&format!("tenants.{tenant}."))?;
+            terms.max_in_flight = terms.max_in_flight.or(max_in_flight);
+            terms.max_message_bytes = terms.max_message_bytes.or(max_message_bytes);
+        }
+        let key = key.unwrap_or_else(|| Field::Header(TENANT_HEADER.into()));
+        Ok(Arc::new(Tenant { id: setup.id.to_owned(), key, require_tenant, usual, tenants, slots: Ledger::new() }))
+    }
+}
+
+struct Tenant {
+    id: String,
+    key: Field,
+    require_tenant: bool,
+    usual: Terms,
+    tenants: BTreeMap<String, Terms>,
+    slots: Ledger<SlotRequest>,
+}
+
+impl Tenant {
+    fn identify(&self, envelope: &Envelope) -> Result<Option<String>, Fault> {
+        let flaw = match key_text(&self.key, envelope) {
+            None if self.require_tenant => "is missing".to_owned(),
+            Some(id) if id.len() > MAX_TENANT_ID_BYTES || id.contains(char::is_control) => {
+                format!("is over {MAX_TENANT_ID_BYTES} bytes or has a control character")
+            }
+            id => return Ok(id.map(String::from)),
+        };
+        Err(Fault::poison(Reason::TENANT_REFUSED, format_args!("the tenant id, `{}`, {flaw}", self.key)))
+    }
+}
+
+#[async_trait]
+impl Processor for Tenant {
+    fn name(&self) -> &str {
+        &self.id
+    }
+
+    async fn process(&self, mut envelope: Envelope, next: Next<'_>) -> Result<Outcome, Fault> {
+        let identified = self.identify(&envelope)?;
+        envelope.headers.extend(identified.as_ref().map(|tenant| (TENANT_ID.to_owned(), Header::text(tenant))));
+        let tenant = identified.as_deref().unwrap_or(SHARED_KEY);
+        let terms = self.tenants.get(tenant).unwrap_or(&self.usual);
+        if terms.active == Some(false) {
+            return Err(Fault::invalid_for_state(
+                Reason::TENANT_REFUSED,
+                format_args!("tenant {tenant:?} is inactive"),
+            ));
+        }
+        check_size(&envelope, "max_message_bytes", terms.max_message_bytes)?;
+        let Some(ceiling) = terms.max_in_flight else { return next.run(envelope).await };
+
+        let context = next.context();
+        let key = ledger::key("tenant", [&self.id, tenant]);
+        let hold = Hold::new(context);
+        let release = SlotRequest::Release(hold.clone());
+        if !self.slots.take(context, &key, SlotRequest::Take { hold, ceiling }, &release).await? {
+            let detail = format!("its tenant already has {ceiling} in flight");
+            return Err(Fault::deferred(Reason::RATE_LIMITED, detail).retry_after(HELD_RETRY));
+        }
+        let result = next.run(envelope).await;
+        self.slots.settle(context, &key, &release).await;
+        result
+    }
+}
+
+/// A list of holders and not a count, so that taking or releasing twice is the same as once.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+struct Slots {
+    /// When each token's slot lapses.
+    held: BTreeMap<String, Timestamp>,
+}
+
+impl Entry for Slots {
+    fn needed_until(&self, _now: Timestamp) -> Option<Timestamp> {
+        self.held.values().max().copied()
+    }
+}
+
+#[derive(Clone)]
+enum SlotRequest {
+    Take { hold: Hold, ceiling: usize },
+    Release(Hold),
+}
+
+impl Request for SlotRequest {
+    type Entry = Slots;
+    /// Whether the slot is now held.
+    type Reply = bool;
+
+    fn apply(&self, Slots { held }: &mut Slots, now: Timestamp) -> bool {
+        held.retain(|_, until| now < *until);
+        match self {
+            Self::Take { hold, ceiling } => {
+                if held.len() < *ceiling {
+                    held.insert(hold.token.clone(), hold.until);
+                }
+                held.contains_key(&hold.token)
+            }
+            Self::Release(hold) => {
+                held.remove(&hold.token);
+                false
+            }
+        }
+    }
+}

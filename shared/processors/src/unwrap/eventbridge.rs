@@ -1,0 +1,43 @@
+//! What an EventBridge rule without an input transformer puts on a queue.
+
+use pontoon_core::route::Unwrap;
+use pontoon_core::{Envelope, Fault, Header};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::open;
+
+pub(crate) struct EventBridge;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+struct Event<'a> {
+    #[serde(borrow)]
+    detail: &'a RawValue,
+    detail_type: String,
+    source: String,
+    id: Option<String>,
+    time: Option<String>,
+    account: Option<String>,
+    region: Option<String>,
+    resources: Option<Vec<String>>,
+}
+
+impl Unwrap for EventBridge {
+    fn unwrap(&self, mut envelope: Envelope) -> Result<Envelope, Fault> {
+        let event: Event<'_> = open(&envelope.body, "an EventBridge event")?;
+        let resources = event.resources.filter(|resources| !resources.is_empty());
+        let metadata = [
+            ("eventbridge.source", Some(Header::text(event.source))),
+            ("eventbridge.id", event.id.map(Header::text)),
+            ("eventbridge.time", event.time.map(Header::text)),
+            ("eventbridge.account", event.account.map(Header::text)),
+            ("eventbridge.region", event.region.map(Header::text)),
+            ("eventbridge.resources", resources.map(super::list_header)),
+        ];
+        envelope.headers.extend(metadata.into_iter().filter_map(|(name, header)| Some((name.to_owned(), header?))));
+        envelope.subject = Some(event.detail_type);
+        envelope.body = envelope.body.slice_ref(event.detail.get().as_bytes());
+        Ok(envelope)
+    }
+}

@@ -1,0 +1,58 @@
+//! What an SNS subscription without raw message delivery puts on a queue.
+
+use std::collections::BTreeMap;
+
+use pontoon_core::route::Unwrap;
+use pontoon_core::{Envelope, Fault, Header};
+use serde::Deserialize;
+
+use super::{open, wrong};
+use crate::base64_text;
+
+const WRAPPER: &str = "an SNS notification";
+
+pub(crate) struct Sns;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Notification {
+    r#type: String,
+    message: String,
+    subject: Option<String>,
+    message_attributes: Option<BTreeMap<String, Attribute>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Attribute {
+    r#type: String,
+    value: String,
+}
+
+impl Attribute {
+    fn into_header(self) -> Result<Header, Fault> {
+        let header = Header::new(self.r#type, self.value);
+        if !header.is_binary() {
+            return Ok(header);
+        }
+        let bytes = base64_text::decode(header.as_bytes());
+        Ok(Header::new(header.data_type(), bytes.ok_or_else(|| wrong(WRAPPER, "a binary attribute is not base64"))?))
+    }
+}
+
+impl Unwrap for Sns {
+    fn unwrap(&self, mut envelope: Envelope) -> Result<Envelope, Fault> {
+        let notification: Notification = open(&envelope.body, WRAPPER)?;
+        match notification.r#type.as_str() {
+            "Notification" => {}
+            "SubscriptionConfirmation" => return Err(wrong(WRAPPER, "it asks for the subscription to be confirmed")),
+            _ => return Err(wrong(WRAPPER, "its `Type` is not `Notification`")),
+        }
+        for (name, attribute) in notification.message_attributes.unwrap_or_default() {
+            envelope.headers.insert(name, attribute.into_header()?);
+        }
+        envelope.subject = notification.subject.or(envelope.subject);
+        envelope.body = notification.message.into();
+        Ok(envelope)
+    }
+}
