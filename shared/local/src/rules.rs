@@ -3,10 +3,9 @@
 use std::cmp::Ordering;
 use std::time::Duration;
 
-use pontoon_core::port::dead_letters::DeadLetter;
+use pontoon_core::Timestamp;
 use pontoon_core::port::outbox::{Fence, Fenced, Persisted};
 use pontoon_core::port::store::Stored;
-use pontoon_core::{Message, Timestamp};
 
 const MAX_PAGE_BYTES: usize = 1 << 20;
 
@@ -60,12 +59,29 @@ impl PageRoom {
         self.bytes += bytes;
         self.count == 1 || (self.count <= self.limit && self.bytes <= MAX_PAGE_BYTES)
     }
+
+    /// As many `rows` as fit, and whether any are left.
+    pub fn fill<T, E>(
+        mut self,
+        rows: impl Iterator<Item = Result<T, E>>,
+        bytes: fn(&T) -> usize,
+    ) -> Result<(Vec<T>, bool), E> {
+        let mut page = Vec::new();
+        for row in rows {
+            let row = row?;
+            if !self.take(bytes(&row)) {
+                return Ok((page, true));
+            }
+            page.push(row);
+        }
+        Ok((page, false))
+    }
 }
 
-/// A dead letter's message, which a local backend never keeps apart from its entry.
-pub(crate) fn inline(entry: &DeadLetter) -> Option<Box<Message>> {
-    match &entry.message {
-        Stored::Inline(message) => Some(message.clone()),
+/// A payload that was not kept apart.
+pub(crate) fn inline<T: Clone>(payload: &Stored<T>) -> Option<T> {
+    match payload {
+        Stored::Inline(payload) => Some(payload.clone()),
         Stored::Swapped { .. } => None,
     }
 }

@@ -93,7 +93,7 @@ impl DeadLetterStore for MemoryDeadLetters {
     }
 
     async fn load(&self, entry: &DeadLetter) -> Result<Option<Box<Message>>, StoreError> {
-        Ok(inline(entry))
+        Ok(inline(&entry.message))
     }
 
     async fn remove(&self, entry: &DeadLetter) -> Result<bool, StoreError> {

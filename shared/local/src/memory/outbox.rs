@@ -13,7 +13,7 @@ use pontoon_core::port::store::{StoreError, StoreSpec, Stored, encode};
 use pontoon_core::{Envelope, Timestamp};
 
 use super::expiring::{Expires, Expiring};
-use crate::rules::{Claim, PageRoom, contest, holds, may_claim};
+use crate::rules::{Claim, PageRoom, contest, holds, inline, may_claim};
 
 /// An [`OutboxStore`] in memory. It honours `swap_over` as DynamoDB does, though that saves
 /// nothing here, so that tests take the same path as production.
@@ -131,13 +131,8 @@ impl OutboxStore for MemoryOutbox {
     }
 
     async fn load(&self, partition: &str, record: &Record) -> Result<Option<Box<Payload>>, StoreError> {
-        if let Stored::Inline(payload) = &record.payload {
-            return Ok(Some(payload.clone()));
-        }
-        Ok(self.data.lock().find(partition, record).and_then(|held| match &held.record.payload {
-            Stored::Inline(payload) => Some(payload.clone()),
-            Stored::Swapped { .. } => held.swapped.clone(),
-        }))
+        let held = |held: &mut Pending| held.swapped.clone().or_else(|| inline(&held.record.payload));
+        Ok(inline(&record.payload).or_else(|| self.data.lock().find(partition, record).and_then(held)))
     }
 
     async fn reschedule(&self, partition: &str, fence: &Fence, records: &[&Record]) -> Result<Fenced, StoreError> {
