@@ -66,6 +66,7 @@ reasons! {
     PANICKED = "panicked": "A processor or sender panicked on it.",
     SOURCE_EXPIRING = "source_expiring": "The source queue would have deleted it before its next try.",
     RECEIVE_LIMIT = "receive_limit": "SQS moved it to a backstop queue.",
+    RULE_FAILED = "rule_failed": "An IoT topic rule could not put it on the MQTT queue.",
     ROUTE_REMOVED = "route_removed": "Its route left the config while it waited in the outbox.",
     BINDING_REMOVED = "binding_removed": "Its binding or subscriber left the config while it waited in the outbox.",
     UNAVAILABLE = "unavailable": "The destination failed or could not be reached.",

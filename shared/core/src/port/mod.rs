@@ -10,3 +10,4 @@ pub mod sender;
 pub mod source;
 pub mod state;
 pub mod store;
+pub mod subscriptions;
