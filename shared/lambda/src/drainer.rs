@@ -1,0 +1,82 @@
+//! The drainer function, woken by the outbox table's stream, by the schedule or by hand.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::process::ExitCode;
+
+use lambda_runtime::Diagnostic;
+use pontoon_config::Registry;
+use pontoon_core::{Reason, Timestamp};
+use pontoon_engine::Wake;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::function::{Function, serve};
+use crate::metrics::counts;
+
+/// What the partition key of a pending outbox record begins with.
+const PENDING_PREFIX: &str = "outbox#";
+
+/// Runs the drainer function. `extend` may add to the built-in registry.
+pub fn drainer(extend: impl FnOnce(Registry) -> Registry) -> ExitCode {
+    serve("drainer", extend, handle)
+}
+
+#[derive(Serialize)]
+struct Reply {
+    #[serde(flatten)]
+    counts: BTreeMap<String, u64>,
+    next_due: Option<String>,
+    busy_until: Option<String>,
+    error: Option<String>,
+}
+
+/// It never fails. The records are safe in the outbox and the schedule comes back for them, whereas
+/// a failed stream batch would hold up the wake-ups behind it.
+async fn handle(function: &Function, event: Value, deadline: Timestamp) -> Result<Reply, Diagnostic> {
+    let wake = wake(&event);
+    let sweeping = !matches!(wake, Wake::Records(_));
+    let drained = function.bridge.drain(wake, deadline).await;
+    // A stack that has no routes yet has nothing to drain, and is not ailing.
+    let sound = drained.fault.as_ref().is_none_or(|fault| fault.reason == Reason::NO_CONFIG);
+    function.metrics.publish(&drained.report, sweeping && sound);
+    Ok(Reply {
+        counts: counts(&drained.report.total()).collect(),
+        next_due: drained.next_due.map(|at| at.to_string()),
+        busy_until: drained.busy_until.map(|at| at.to_string()),
+        error: drained.fault.map(|fault| fault.to_string()),
+    })
+}
+
+/// Whatever is not understood is a sweep, which is always safe.
+fn wake(event: &Value) -> Wake {
+    if event["wake"] == "schedule" {
+        return Wake::Schedule;
+    }
+    let records = event["Records"].as_array().into_iter().flatten();
+    let keys = records.filter_map(|record| record["dynamodb"]["Keys"]["pk"]["S"].as_str());
+    let partitions: BTreeSet<_> = keys.filter_map(|key| key.strip_prefix(PENDING_PREFIX)).collect();
+    if partitions.is_empty() { Wake::Sweep } else { Wake::Records(partitions.into_iter().map(Into::into).collect()) }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_stream_batch_wakes_each_of_its_pending_partitions_once() {
+        let record = |pk: &str| json!({"eventName": "INSERT", "dynamodb": {"Keys": {"pk": {"S": pk}}}});
+        let keys = ["outbox#r/b/2of4", "done#1", "outbox#r/b/1of4", "outbox#r/b/2of4"];
+        let woken = Wake::Records(vec!["r/b/1of4".into(), "r/b/2of4".into()]);
+        assert_eq!(wake(&json!({"Records": keys.map(record)})), woken);
+    }
+
+    #[test]
+    fn the_schedule_waits_and_anything_else_sweeps() {
+        assert_eq!(wake(&json!({"wake": "schedule"})), Wake::Schedule);
+        for event in [json!({}), json!(null), json!("x"), json!({"Records": [1]})] {
+            assert_eq!(wake(&event), Wake::Sweep);
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! What the three functions share: starting up, and serving one invocation after another.
+
+use std::fmt::Display;
+use std::process::ExitCode;
+
+use lambda_runtime::{Diagnostic, LambdaEvent, Runtime, service_fn};
+use pontoon_aws::{Aws, SqsSource};
+use pontoon_config::Registry;
+use pontoon_core::Timestamp;
+use pontoon_engine::Bridge;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tracing::Instrument;
+
+use crate::metrics::Metrics;
+use crate::{Settings, logs, parts};
+
+/// What lasts from one invocation to the next.
+pub(crate) struct Function {
+    pub settings: Settings,
+    pub bridge: Bridge,
+    pub source: SqsSource,
+    pub metrics: Metrics,
+}
+
+/// Serves invocations until Lambda ends the process. `handle` is given the event and the deadline.
+pub(crate) fn serve<Event: DeserializeOwned, Reply: Serialize>(
+    name: &'static str,
+    extend: impl FnOnce(Registry) -> Registry,
+    handle: impl AsyncFn(&Function, Event, Timestamp) -> Result<Reply, Diagnostic>,
+) -> ExitCode {
+    logs::start();
+    let work = async {
+        let settings = Settings::from_env()?;
+        let aws = Aws::new(pontoon_aws::sdk_config(None, None).await);
+        let function = Function {
+            bridge: Bridge::new(parts(&settings, &aws, extend)),
+            source: SqsSource::new(&aws),
+            metrics: Metrics::new(&settings.stack.name, name),
+            settings,
+        };
+        let invoke = |LambdaEvent { payload, context }: LambdaEvent<Event>| {
+            // At the highest level, so that every line that is logged at all carries the id.
+            let span = tracing::error_span!("invocation", request_id = context.request_id);
+            Box::pin(handle(&function, payload, Timestamp::from_millis(context.deadline)).instrument(span))
+        };
+        Runtime::new(service_fn(invoke)).run().await
+    };
+    // The handlers spawn nothing and mostly wait, so more threads would only slow a cold start.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let ended: Result<(), lambda_runtime::Error> = runtime.map_err(Into::into).and_then(|it| it.block_on(work));
+    match ended {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            tracing::error!(%error, "the function cannot run");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// Fails the invocation. A caller sees `kind` as the reply's `errorType`.
+pub(crate) fn failure(kind: &str, message: impl Display) -> Diagnostic {
+    Diagnostic { error_type: kind.into(), error_message: message.to_string() }
+}

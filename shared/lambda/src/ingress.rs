@@ -1,0 +1,68 @@
+//! The ingress function: an SQS event in, the messages that must come back out.
+
+use std::process::ExitCode;
+
+use aws_lambda_events::sqs::SqsBatchResponse;
+use lambda_runtime::Diagnostic;
+use pontoon_config::Registry;
+use pontoon_core::port::source::Arrival;
+use pontoon_core::route::QueueRef;
+use pontoon_core::time::SystemClock;
+use pontoon_core::{Clock, Fault, Reason, Timestamp};
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use crate::function::{Function, failure, serve};
+use crate::sqs_event::is_nameless;
+use crate::{Settings, read_sqs_event};
+
+/// Runs the ingress function. `extend` may add to the built-in registry.
+pub fn ingress(extend: impl FnOnce(Registry) -> Registry) -> ExitCode {
+    serve("ingress", extend, handle)
+}
+
+async fn handle(
+    function: &Function,
+    event: Box<RawValue>,
+    deadline: Timestamp,
+) -> Result<SqsBatchResponse, Diagnostic> {
+    let mut arrivals = read_sqs_event(event.get(), SystemClock.now()).map_err(|flaw| failure("InvalidEvent", flaw))?;
+    drop(event);
+    arrivals.iter_mut().for_each(|arrival| condemn_if_given_up(arrival, &function.settings));
+
+    let ingested = function.bridge.ingress(&arrivals, &function.source, deadline).await;
+    function.metrics.publish(&ingested.report, false);
+    let settled = arrivals.iter().zip(&ingested.settlements);
+    reply(settled.filter(|(_, settlement)| settlement.fate.is_held()).map(|(arrival, _)| arrival))
+}
+
+/// Sends what SQS or IoT Core has given up on to the same dead letters as everything else.
+fn condemn_if_given_up(arrival: &mut Arrival, settings: &Settings) {
+    let Some(origin) = settings.backstops.get(&arrival.receipt.queue) else { return };
+    // A redrive finds its route by the source.
+    arrival.message.source.clone_from(origin);
+    let from_rule = QueueRef::from_arn(origin).is_some_and(|queue| queue.name == settings.stack.mqtt_queue);
+    let fault = if from_rule && is_error_report(&arrival.message.envelope.body) {
+        Fault::poison(Reason::new("rule_failed"), "an IoT topic rule could not queue it; the body is IoT Core's report")
+    } else {
+        Fault::poison(Reason::RECEIVE_LIMIT, "SQS gave up on it at its queue's `maxReceiveCount`")
+    };
+    arrival.fault.get_or_insert(fault);
+}
+
+fn is_error_report(body: &[u8]) -> bool {
+    serde_json::from_slice::<Value>(body).is_ok_and(|report| report.get("base64OriginalPayload").is_some())
+}
+
+/// Lambda deletes every record that the reply leaves out. One with no id cannot be listed, so only
+/// failing the whole batch keeps it.
+fn reply<'a>(held: impl Iterator<Item = &'a Arrival>) -> Result<SqsBatchResponse, Diagnostic> {
+    let mut reply = SqsBatchResponse::default();
+    for arrival in held {
+        if is_nameless(arrival) {
+            return Err(failure("BatchHeld", "a record with no `messageId` could not be dead-lettered"));
+        }
+        reply.add_failure(arrival.message.envelope.id.as_str());
+    }
+    Ok(reply)
+}

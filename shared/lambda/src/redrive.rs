@@ -1,0 +1,27 @@
+//! The redrive function, which an operator invokes.
+
+use std::process::ExitCode;
+
+use lambda_runtime::Diagnostic;
+use pontoon_config::Registry;
+use pontoon_core::Timestamp;
+use pontoon_engine::redrive::{Error, Reply, Request};
+use serde_json::Value;
+
+use crate::function::{Function, failure, serve};
+
+/// Runs the redrive function. `extend` may add to the built-in registry.
+pub fn redrive(extend: impl FnOnce(Registry) -> Registry) -> ExitCode {
+    serve("redrive", extend, handle)
+}
+
+async fn handle(function: &Function, event: Value, deadline: Timestamp) -> Result<Reply, Diagnostic> {
+    let refusal = |error: Error| match error {
+        Error::Invalid(_) => failure("InvalidRequest", error),
+        _ => failure("Unavailable", error),
+    };
+    let request = Request::from_json(event).map_err(refusal)?;
+    let (reply, report) = function.bridge.redrive(&request, deadline).await.map_err(refusal)?;
+    function.metrics.publish(&report, false);
+    Ok(reply)
+}
