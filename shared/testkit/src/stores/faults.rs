@@ -1,0 +1,50 @@
+//! A [`Link`] that fails as a test says, and counts calls.
+
+use std::collections::BTreeMap;
+
+use async_trait::async_trait;
+use parking_lot::Mutex;
+
+use super::{Link, StoreCall, Trip};
+
+/// The faults of a [`TestBridge`](crate::TestBridge)'s stores.
+#[derive(Default)]
+pub struct StoreFaults {
+    planned: Mutex<BTreeMap<StoreCall, (usize, Trip)>>,
+    calls: Mutex<Vec<StoreCall>>,
+}
+
+impl StoreFaults {
+    /// Makes the next `times` calls of this kind go as `trip`.
+    pub fn next(&self, call: StoreCall, times: usize, trip: Trip) {
+        self.planned.lock().insert(call, (times, trip));
+    }
+
+    /// Makes every call of this kind go as `trip`, until [`Self::recover`].
+    pub fn always(&self, call: StoreCall, trip: Trip) {
+        self.next(call, usize::MAX, trip);
+    }
+
+    pub fn recover(&self) {
+        self.planned.lock().clear();
+    }
+
+    /// The calls made since this was last asked.
+    pub fn take_calls(&self) -> Vec<StoreCall> {
+        std::mem::take(&mut self.calls.lock())
+    }
+}
+
+#[async_trait]
+impl Link for StoreFaults {
+    async fn depart(&self, call: StoreCall) -> Trip {
+        self.calls.lock().push(call);
+        match self.planned.lock().get_mut(&call) {
+            Some((times @ 1.., trip)) => {
+                *times -= 1;
+                trip.clone()
+            }
+            _ => Trip::Normal,
+        }
+    }
+}
