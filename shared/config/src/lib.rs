@@ -2,7 +2,7 @@
 //!
 //! Text becomes a tree that remembers its lines (`tree`), values are read out of that as leniently
 //! as is unambiguous (`read`), and references are resolved and rules checked (`compile`). No stage
-//! stops at a fault: all of them go into one `report`.
+//! stops at a fault: all of them go into one `report`. `schema` describes the same format to editors.
 
 mod compile;
 mod gobridge;
@@ -11,6 +11,7 @@ mod platform;
 mod read;
 mod registry;
 mod report;
+mod schema;
 mod tree;
 
 pub use compile::RouteCompiler;

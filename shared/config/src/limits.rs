@@ -11,9 +11,13 @@ pub(crate) const MAX_NESTING: usize = 64;
 pub(crate) const MAX_ID_BYTES: usize = 100;
 pub(crate) const MAX_BINDINGS: usize = 100;
 pub(crate) const MAX_SUBSCRIBERS: usize = 100;
+/// Each filter is an IoT rule, of which an account has 1,000.
+pub(crate) const MAX_TOPICS: usize = 100;
 /// Each processor is a level of recursion for every message.
 pub(crate) const MAX_PROCESSORS: usize = 64;
 pub(crate) const MAX_PARTITIONS: u32 = 256;
 
 /// Past this many, faults are neither listed nor searched for a likely cause.
 pub(crate) const MAX_FAULTS: usize = 200;
+/// Pairs of characters that all searches for a misspelt name may compare.
+pub(crate) const MAX_HINT_WORK: usize = 20_000_000;

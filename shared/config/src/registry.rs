@@ -10,6 +10,10 @@ use pontoon_core::port::sender::Sender;
 use pontoon_core::route::Unwrap;
 
 use crate::read::Cursor;
+use crate::schema::keys_of;
+
+/// The transport, and the unwrap that opens its messages.
+pub(crate) const MQTT: &str = "mqtt";
 
 /// Makes the processor that fetches large payloads, from the names of the buckets that it may read.
 pub type PayloadFetcher = Arc<dyn Fn(Vec<String>) -> Arc<dyn Processor> + Send + Sync>;
@@ -84,6 +88,11 @@ impl Registry {
         self.processors.wraps.push(Arc::new(wrap));
         self
     }
+
+    /// The values of a receiver's `unwrap`.
+    pub(crate) fn nameable_unwraps(&self) -> Vec<&'static str> {
+        self.unwraps.keys().copied().filter(|name| *name != MQTT).collect()
+    }
 }
 
 /// The types that build a `T`, by name.
@@ -113,6 +122,9 @@ impl<T: ?Sized> Clone for Types<T> {
 /// A processor or sender type, with the type of its options hidden.
 #[async_trait]
 pub(crate) trait Builder<T: ?Sized>: Send + Sync {
+    /// Nothing if the options are not a plain struct.
+    fn option_keys(&self) -> Option<&'static [&'static str]>;
+
     /// Nothing if the options cannot be read.
     async fn read_and_build(&self, options: &Cursor<'_>, setup: Setup<'_>) -> Option<Result<Arc<T>, SetupError>>;
 }
@@ -121,6 +133,10 @@ macro_rules! builds {
     ($kind:ident, $built:ty) => {
         #[async_trait]
         impl<K: $kind> Builder<$built> for K {
+            fn option_keys(&self) -> Option<&'static [&'static str]> {
+                keys_of::<K::Options>()
+            }
+
             async fn read_and_build(
                 &self,
                 options: &Cursor<'_>,

@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use pontoon_core::port::config::CompileError;
 use pontoon_core::text::{printable, shorten};
 
-use crate::limits::MAX_FAULTS;
+use crate::limits::{MAX_FAULTS, MAX_HINT_WORK};
 
 const MAX_QUOTED_BYTES: usize = 120;
 const MAX_RULE_BYTES: usize = 1000;
@@ -30,6 +30,7 @@ struct Findings {
     overflowed: bool,
     warnings: BTreeSet<Finding>,
     unavailable: BTreeSet<Finding>,
+    hint_work: usize,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -95,9 +96,16 @@ impl Report {
         }
         let fold = |name: &str| name.to_lowercase().replace(['_', '-'], "");
         let written = fold(written);
-        let distances = candidates.into_iter().map(|name| (strsim::osa_distance(&written, &fold(name)), name));
+        let affordable = candidates.into_iter().take_while(|name| self.spend_on_hint(written.len() * name.len()));
+        let distances = affordable.map(|name| (strsim::osa_distance(&written, &fold(name)), name));
         let (distance, name) = distances.min_by_key(|(distance, _)| *distance)?;
         (distance <= written.len().div_ceil(4).min(3) && distance < written.len()).then_some(name)
+    }
+
+    fn spend_on_hint(&self, work: usize) -> bool {
+        let mut findings = self.0.lock();
+        findings.hint_work += work;
+        findings.hint_work <= MAX_HINT_WORK
     }
 }
 

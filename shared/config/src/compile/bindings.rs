@@ -82,10 +82,17 @@ impl Target {
     /// From the `sender_id` and `address` of a binding or a subscriber.
     fn read(keys: &Table<'_>, senders: &Senders<'_>, stack: &Stack) -> Option<Self> {
         let sender = keys.required("sender_id").and_then(|id| senders.find(id));
-        let is_blank = keys.get("address").is_some_and(|address| address.node.text() == Some(""));
-        let address = if is_blank { None } else { keys.read_or("address", None)? };
+        let written = keys.get("address").and_then(|address| address.node.text());
+        let says_nothing = |text: &str| text.is_empty() || sender.is_some_and(|sender| is_own_queue(text, sender));
+        let address = if written.is_some_and(says_nothing) { None } else { keys.read_or("address", None)? };
         Self::new(sender?, address, keys.get("address").unwrap_or(&keys.at), stack)
     }
+}
+
+/// GoBridge needs an address on every binding, so its files often repeat the sender's queue URL there.
+fn is_own_queue(address: &str, sender: &Part<'_, dyn Sender>) -> bool {
+    let own = || sender.bare.destination(None).ok()?.queue;
+    QueueRef::from_url(address).is_some_and(|named| own().is_some_and(|own| own.may_be(&named)))
 }
 
 /// Stored progress is kept under this, so it can never change.

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use pontoon_core::route::QueueRef;
+use pontoon_core::route::{QueueRef, Stack};
 
 use super::routes::Wired;
 use crate::report::quoted;
@@ -51,6 +51,25 @@ pub(super) fn check(routes: &[Wired<'_>]) {
                     at.fault(describe(queue, trail[position..].iter().map(|(index, _)| &*routes[*index].route.id)));
                 }
                 _ => {}
+            }
+        }
+    }
+}
+
+/// Offline, the account behind a bare queue name is unknown, so a loop through it can only be suspected.
+pub(super) fn warn_of_namesakes(routes: &[Wired<'_>], stack: &Stack) {
+    if *stack != Stack::offline() {
+        return;
+    }
+    let is_guessed = |queue: &QueueRef| queue.account.as_ref() == Some(&stack.account);
+    for Wired { route, feeds } in routes {
+        let source = &route.receiver.queue;
+        for (queue, at) in feeds {
+            if queue.name == source.name && is_guessed(queue) != is_guessed(source) {
+                let name = quoted(&queue.name);
+                at.warn(format!(
+                    "it reads and feeds a queue named {name}; if they are one queue, the stack will refuse it"
+                ));
             }
         }
     }

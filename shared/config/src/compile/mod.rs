@@ -64,6 +64,7 @@ impl RouteCompiler {
         };
         let routes = routes::read_all(outline.routes, &definitions);
         loops::check(&routes);
+        loops::warn_of_namesakes(&routes, stack);
         let routes: Vec<_> = routes.into_iter().map(|wired| Arc::new(wired.route)).collect();
         let plan = StorePlan::read(&outline.stores, &outline.start, &routes, registry, &self.platform)?;
         // Opening a store may create a file, which a refused config must not leave behind.

@@ -10,11 +10,11 @@ use super::catalog::Entry;
 use super::{parts, topics};
 use crate::Registry;
 use crate::read::{Cursor, Table, every};
+use crate::registry::MQTT;
 use crate::report::quoted;
 
 pub(super) const KEYS: &[&str] = &["id", "transport", "options", "topics"];
 const SQS_OPTIONS: &[&str] = &["queue", "queue_name", "queue_url", "queue_arn", "region", "unwrap", "payload_buckets"];
-const MQTT: &str = "mqtt";
 
 pub(super) struct Source {
     pub receiver: Receiver,
@@ -78,12 +78,20 @@ fn queue(options: &Table<'_>, stack: &Stack) -> Option<QueueRef> {
     let named =
         QueueOptions { queue: own, queue_name: name.as_deref(), queue_url: url.as_deref(), queue_arn: arn.as_deref() };
     let Some(region) = region.filter(|_| own.is_none()) else { return parts::accept(stack.queue(named), &options.at) };
-    parts::accept(Stack { region, ..stack.clone() }.queue(named), &options.at)
+    let stack = Stack { region, ..stack.clone() };
+    let queue = parts::accept(stack.queue(named), &options.at)?;
+    if let Some(actual) = queue.region.as_ref().filter(|actual| **actual != stack.region) {
+        options.or_null("region").fault(format!(
+            "is {}, but the queue is in {}",
+            quoted(&stack.region),
+            quoted(actual)
+        ));
+    }
+    Some(queue)
 }
 
 fn unwrap(name: &Cursor<'_>, registry: &Registry) -> Option<Arc<dyn Unwrap>> {
-    let names: Vec<_> = registry.unwraps.keys().copied().filter(|name| *name != MQTT).collect();
-    registry.unwraps.get(name.one_of("wrapper", &names)?).cloned()
+    registry.unwraps.get(name.one_of("wrapper", &registry.nameable_unwraps())?).cloned()
 }
 
 fn payload_fetcher(list: &Cursor<'_>, registry: &Registry) -> Option<Arc<dyn Processor>> {

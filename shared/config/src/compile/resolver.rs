@@ -30,6 +30,7 @@ impl Choices<'_> {
             }
         }
         let selection = match kind {
+            "rules" if keys.get("default_binding").is_some() => self.rules(&keys.or_null("rules"))?,
             "rules" => self.rules(keys.required("rules")?)?,
             "header_map" => self.header_map(&keys)?,
             "all" if self.mode == Some(DispatchMode::Single) && self.bindings.len() > 1 => {

@@ -52,6 +52,7 @@ impl<'a> StorePlan<'a> {
                 users(routes, Role::Outbox)
             ));
         }
+        warn_of_short_claims(&outbox, routes);
         Some(Self { lease, outbox, dlq: dlq?, managed_subscriptions: managed_subscriptions? })
     }
 
@@ -113,6 +114,14 @@ fn check_reach(store: &Store<'_>, role: Role, routes: &[Arc<Route>], platform: &
             "a {kind} store is volatile, and loses what it holds on exit; the routes that use it are {}",
             users(routes, role)
         )),
+    }
+}
+
+fn warn_of_short_claims(outbox: &Store<'_>, routes: &[Arc<Route>]) {
+    let Some(at) = outbox.options.as_ref().and_then(|options| options.get("stale_claim_duration")) else { return };
+    let outlasts = |route: &&Arc<Route>| route.policy.send_timeout >= outbox.spec.stale_claim_duration.0;
+    if let Some(route) = routes.iter().filter(|route| uses(route, Role::Outbox)).find(outlasts) {
+        at.warn(format!("is within the `send_timeout` of {}, so a slow send may be repeated", quoted(&route.id)));
     }
 }
 

@@ -9,7 +9,7 @@ use super::retry::Error;
 use crate::tree::{Node, scalar};
 
 /// How the keys of byte counts end. Only those take a unit.
-const BYTE_COUNT_KEYS: [&str; 3] = ["_bytes", ".swap_over", ".memory_limit"];
+const BYTE_COUNT_KEYS: [&str; 4] = ["_bytes", ".offload_over", ".swap_over", ".memory_limit"];
 
 #[derive(Clone, Copy)]
 pub(super) struct Reader<'r, 'a> {

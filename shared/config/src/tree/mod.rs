@@ -2,6 +2,7 @@
 
 mod parse;
 pub(crate) mod scalar;
+mod unreadable;
 
 use std::sync::Arc;
 

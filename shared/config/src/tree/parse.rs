@@ -7,6 +7,7 @@ use granit_parser::{Event, ScalarStyle, StrInput, Tag};
 use indexmap::IndexMap;
 use pontoon_core::port::config::Document;
 
+use super::unreadable::Unreadable;
 use super::{Child, Node, scalar};
 use crate::limits::{MAX_ALIASED_BYTES, MAX_CONFIG_BYTES, MAX_NESTING, VALUE_BYTES};
 use crate::report::{Place, Report, quoted};
@@ -16,12 +17,6 @@ pub(crate) struct Parser<'a> {
     report: &'a Report,
     written_bytes: usize,
     aliased_bytes: usize,
-}
-
-/// A fault after which the rest of the text means nothing.
-struct Unreadable {
-    line: usize,
-    rule: String,
 }
 
 /// A finished node, measured as if its aliases were written out.
@@ -36,6 +31,7 @@ struct Measured {
 struct Stream<'a, 'p> {
     parser: &'p mut Parser<'a>,
     document: &'a str,
+    text: &'a str,
     events: granit_parser::Parser<'a, StrInput<'a>>,
     anchors: HashMap<usize, Measured>,
     /// Of the latest event.
@@ -50,23 +46,26 @@ impl<'a> Parser<'a> {
     /// The root of each YAML document in `document`, or nothing if it cannot be parsed.
     pub fn parse(&mut self, document: &'a Document) -> Option<Vec<Child>> {
         let report = self.report;
-        let events = granit_parser::Parser::new_from_str(document.text.trim_start_matches('\u{feff}'));
-        let stream = Stream { parser: self, document: &document.name, events, anchors: HashMap::new(), line: 1 };
+        // The parser limits how many comments it buffers, and a long commented-out list would pass that.
+        let options = granit_parser::options! { emit_comments: false };
+        let text = document.text.trim_start_matches('\u{feff}');
+        let events = granit_parser::Parser::new_from_str_with_options(text, options);
+        let stream = Stream { parser: self, document: &document.name, text, events, anchors: HashMap::new(), line: 1 };
         let refuse = |Unreadable { line, rule }| {
             report.fault(&Place { document: &document.name, line, path: String::new() }, &rule);
         };
-        stream.roots(&document.text).map_err(refuse).ok()
+        stream.roots().map_err(refuse).ok()
     }
 }
 
 impl<'a> Stream<'a, '_> {
-    fn roots(mut self, text: &str) -> Result<Vec<Child>, Unreadable> {
-        self.parser.written_bytes += text.len();
+    fn roots(mut self) -> Result<Vec<Child>, Unreadable> {
+        self.parser.written_bytes += self.text.len();
         if self.parser.written_bytes > MAX_CONFIG_BYTES {
             return Err(self.unreadable(format!("the route documents exceed {} MiB in all", MAX_CONFIG_BYTES >> 20)));
         }
         // The parser takes a NUL for the end of its input, which would silently drop what follows.
-        if let Some((before, _)) = text.split_once('\0') {
+        if let Some((before, _)) = self.text.split_once('\0') {
             self.line = before.split('\n').count();
             return Err(self.unreadable("the text holds a NUL character; save it as UTF-8"));
         }
@@ -80,10 +79,7 @@ impl<'a> Stream<'a, '_> {
     /// The event that starts the next node, or nothing at the end of the list, map or text.
     fn next(&mut self) -> Result<Option<Event<'a>>, Unreadable> {
         for parsed in self.events.by_ref() {
-            let (event, span) = parsed.map_err(|error| Unreadable {
-                line: error.marker().line(),
-                rule: format!("not valid YAML or JSON at column {}: {}", error.marker().col() + 1, error.info()),
-            })?;
+            let (event, span) = parsed.map_err(|error| Unreadable::syntax(&error, self.text))?;
             self.line = span.start.line();
             match event {
                 Event::SequenceEnd { .. } | Event::MappingEnd { .. } => break,
@@ -103,7 +99,7 @@ impl<'a> Stream<'a, '_> {
         let measured = match event {
             Event::Scalar { value, style, tag, .. } => scalar_node(&value, style, tag.as_deref()),
             Event::Alias { anchor_id, .. } => return self.alias(anchor_id, depth),
-            _ if depth >= MAX_NESTING => return Err(self.too_deep()),
+            _ if depth >= MAX_NESTING => return Err(Unreadable::too_deep(self.line)),
             Event::SequenceStart { .. } => self.list(depth + 1)?,
             _ => self.map(depth + 1)?,
         };
@@ -118,7 +114,7 @@ impl<'a> Stream<'a, '_> {
             return Err(self.unreadable(format!("aliases expand to more than {} MiB", MAX_ALIASED_BYTES >> 20)));
         }
         if depth + target.height > MAX_NESTING {
-            return Err(self.too_deep());
+            return Err(Unreadable::too_deep(self.line));
         }
         Ok(target.clone())
     }
@@ -186,10 +182,6 @@ impl<'a> Stream<'a, '_> {
 
     fn fault(&self, line: usize, rule: &str) {
         self.parser.report.fault(&Place { document: self.document, line, path: String::new() }, rule);
-    }
-
-    fn too_deep(&self) -> Unreadable {
-        self.unreadable(format!("lists and maps are nested more than {MAX_NESTING} deep"))
     }
 
     fn unreadable(&self, rule: impl Into<String>) -> Unreadable {
