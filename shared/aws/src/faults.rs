@@ -60,7 +60,7 @@ fn classify(status: Option<u16>, code: &str, message: &str) -> (Class, Reason) {
             _,
         ) => {
             // These codes serve for a bad destination as well as a bad message.
-            if says(&["TopicArn", "QueueUrl", "EventBusName", "eventBusName"]) {
+            if says(&["TopicArn", "Topic Name", "QueueUrl", "EventBusName", "eventBusName"]) {
                 (Class::Retryable, Reason::MISCONFIGURED)
             } else if says(&["must be shorter than", "too long"]) {
                 (Class::Poison, Reason::TOO_LARGE)

@@ -14,6 +14,7 @@ mod signed;
 mod sns;
 mod sqs;
 mod ssm;
+mod trace;
 
 use std::sync::Arc;
 

@@ -18,7 +18,7 @@ use crate::account::{choose_region, read_arn};
 use crate::bulk::{Bulk, BulkCall, Verdict, bulk, unbuildable, verdicts};
 use crate::message::pointer::Offload;
 use crate::message::{Layout, OnBinaryBody, TextMessage, sdk_attributes, without_nulls};
-use crate::{Aws, faults};
+use crate::{Aws, faults, trace};
 
 const DEFAULT_MAX_BYTES: usize = 256 * 1024;
 const TOPIC_SIZE_LIMITS: RangeInclusive<usize> = 1024..=1024 * 1024;
@@ -88,6 +88,13 @@ struct SnsSender {
 struct Entry {
     message: TextMessage,
     subject: Option<String>,
+    trace_header: Option<String>,
+}
+
+impl Entry {
+    fn sampled_trace(&self) -> Option<&str> {
+        self.trace_header.as_deref().filter(|header| trace::may_be_sampled(header))
+    }
 }
 
 impl SnsSender {
@@ -101,7 +108,7 @@ impl SnsSender {
         };
         let subject = message.subject().filter(plain).map(str::to_owned);
         let subject = subject.filter(|subject| message.make_room(subject.len(), self.topic.max_bytes));
-        Ok(Entry { message, subject })
+        Ok(Entry { message, subject, trace_header: trace::header(&outgoing.envelope) })
     }
 }
 
@@ -114,10 +121,11 @@ impl Sender for SnsSender {
     }
 
     fn preview(&self, outgoing: &Outgoing) -> Result<Value, Fault> {
-        let Entry { message, subject } = self.entry(outgoing)?;
+        let Entry { message, subject, trace_header } = self.entry(outgoing)?;
         let mut preview = message.preview();
         preview["topic_arn"] = json!(self.topic.arn);
         preview["subject"] = json!(subject);
+        preview["trace_header"] = json!(trace_header);
         Ok(without_nulls(preview))
     }
 
@@ -145,11 +153,13 @@ impl BulkCall for Topic {
     const ACTION: &'static str = "sns:Publish";
 
     fn fits(&self, batch: &[Entry], entry: &Entry) -> bool {
-        entry.message.may_join(batch.iter().map(|other| &other.message), self.max_bytes)
+        // SNS takes one trace header for a whole request. Only a trace that is being recorded is worth its own.
+        entry.sampled_trace() == batch[0].sampled_trace()
+            && entry.message.may_join(batch.iter().map(|other| &other.message), self.max_bytes)
     }
 
     async fn request(&self, batch: &[Entry]) -> Result<Vec<Verdict>, Fault> {
-        let entries = batch.iter().enumerate().map(|(position, Entry { message, subject })| {
+        let entries = batch.iter().enumerate().map(|(position, Entry { message, subject, .. })| {
             PublishBatchRequestEntry::builder()
                 .id(position.to_string())
                 .message(message.body())
@@ -162,6 +172,13 @@ impl BulkCall for Topic {
         let entries = entries.collect::<Result<_, _>>().map_err(unbuildable)?;
         let client = self.aws.client(Some(&self.region), Client::new);
         let request = client.publish_batch().topic_arn(&self.arn).set_publish_batch_request_entries(Some(entries));
+        let shared =
+            batch[0].trace_header.clone().filter(|_| batch.iter().all(|e| e.trace_header == batch[0].trace_header));
+        let request = request.customize().mutate_request(move |request| {
+            if let Some(header) = &shared {
+                request.headers_mut().insert("x-amzn-trace-id", header.clone());
+            }
+        });
         let reply = request.send().await.map_err(|error| faults::of_call(Self::ACTION, &error))?;
         Ok(verdicts!(reply))
     }

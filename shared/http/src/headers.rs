@@ -14,6 +14,7 @@ use crate::setting::Setting;
 use crate::signature;
 
 const IDEMPOTENCY_KEY: &str = "idempotency-key";
+const TRACE_ID: &str = "x-amzn-trace-id";
 /// Within what common servers take, with some to spare for the config's headers.
 const ROOM: Room = Room { count: 64, bytes: 6 * 1024 };
 /// The colon, the space and the line break.
@@ -83,6 +84,9 @@ impl Headers {
         let selected = self.forwarding.select(candidates, ROOM, measure)?;
         let mut headers: HeaderMap = selected.into_iter().flat_map(|(name, header)| forwarded(name, header)).collect();
         headers.extend(value(&outgoing.id).map(|id| (HeaderName::from_static(IDEMPOTENCY_KEY), id)));
+        if let Some(trace) = envelope.trace_header.as_deref().and_then(value) {
+            headers.entry(TRACE_ID).or_insert(trace);
+        }
         if !self.configured.iter().any(|(name, _)| name == CONTENT_TYPE) {
             headers.entry(CONTENT_TYPE).or_insert_with(|| HeaderValue::from_static(content_type(&envelope.body)));
         }

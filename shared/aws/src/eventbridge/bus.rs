@@ -1,23 +1,28 @@
 //! The calls to one event bus.
 
+use std::time::Duration;
+
 use async_trait::async_trait;
 use aws_sdk_eventbridge::Client;
 use aws_sdk_eventbridge::types::PutEventsRequestEntry;
 use pontoon_core::{Fault, Reason};
 
 use crate::bulk::{BulkCall, Verdict};
+use crate::cache::{Cache, kept_if_ok};
 use crate::{Aws, faults};
 
 pub(super) const DESCRIBE: &str = "events:DescribeEventBus";
 /// For one event, and for one request.
 pub(super) const MAX_BYTES: usize = 1024 * 1024 - 1;
+/// Events that are put this soon after their bus is deleted are lost, so it is short.
+const EXISTENCE_LIFETIME: Duration = Duration::from_secs(10);
 
-#[derive(Clone)]
 pub(super) struct Bus {
-    pub aws: Aws,
-    pub region: String,
+    aws: Aws,
+    region: String,
     /// Its name or its ARN, as the config gave it.
-    pub name: String,
+    name: String,
+    existence: Cache<Result<(), Fault>>,
 }
 
 pub(super) struct Event {
@@ -35,11 +40,15 @@ impl Event {
 }
 
 impl Bus {
+    pub(super) fn new(aws: &Aws, region: String, name: String) -> Self {
+        Self { aws: aws.clone(), region, name, existence: Cache::new(aws.clock().clone()) }
+    }
+
     fn client(&self) -> Client {
         self.aws.client(Some(&self.region), Client::new)
     }
 
-    pub(super) async fn check_exists(&self) -> Result<(), Fault> {
+    async fn check_exists(&self) -> Result<(), Fault> {
         let reply = self.client().describe_event_bus().name(&self.name).send().await;
         reply.map(drop).map_err(|error| faults::blameless(faults::of_call(DESCRIBE, &error)))
     }
@@ -56,6 +65,8 @@ impl BulkCall for Bus {
     }
 
     async fn request(&self, batch: &[Event]) -> Result<Vec<Verdict>, Fault> {
+        // `PutEvents` reports success for a bus that does not exist, and the event is gone.
+        self.existence.get(&self.name, async |_| kept_if_ok(self.check_exists().await, EXISTENCE_LIFETIME)).await?;
         let entries = batch.iter().map(|event| {
             PutEventsRequestEntry::builder()
                 .event_bus_name(&self.name)

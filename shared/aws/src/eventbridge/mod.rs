@@ -3,7 +3,6 @@
 mod bus;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use async_trait::async_trait;
 use pontoon_core::expr::Template;
@@ -17,14 +16,13 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use self::bus::{Bus, DESCRIBE, Event, MAX_BYTES};
-use crate::Aws;
 use crate::account::{choose_region, read_arn};
 use crate::bulk::{Bulk, BulkCall, bulk};
-use crate::cache::{Cache, kept_if_ok};
-use crate::message::{too_large, trace_header, without_nulls};
+use crate::message::{too_large, without_nulls};
+use crate::{Aws, trace};
 
-/// Events that are put this soon after their bus is deleted are lost, so it is short.
-const EXISTENCE_LIFETIME: Duration = Duration::from_secs(10);
+/// An event has no place for an id of the sender's choosing, so it follows this in one of its `resources`.
+const ID_RESOURCE_PREFIX: &str = "arn:pontoon:bridge:::id/";
 const MAX_NAME_CHARACTERS: usize = 256;
 const MAX_DETAIL_TYPE_CHARACTERS: usize = 128;
 
@@ -64,15 +62,13 @@ impl SenderType for EventBridgeTransport {
         }
         let name = options.event_bus_name.unwrap_or_else(|| "default".into());
         let (region, arn) = locate(&name, options.region.as_deref(), setup.stack)?;
-        let bus = Bus { aws: self.0.clone(), region, name };
         Ok(Arc::new(EventBridgeSender {
-            batches: bulk(bus.clone()),
-            existence: Cache::new(self.0.clock().clone()),
+            batches: bulk(Bus::new(&self.0, region, name.clone())),
             // An event has no headers at all, so refusing them would refuse nearly every message.
             forwarding: Forwarding::new(options.forward_headers, options.on_header_overflow.unwrap_or(Overflow::Drop)),
             source: options.source,
             detail_type: options.detail_type,
-            bus,
+            name,
             arn,
         }))
     }
@@ -100,17 +96,17 @@ fn locate(bus: &str, region: Option<&str>, stack: &Stack) -> Result<(String, Str
 }
 
 struct EventBridgeSender {
-    bus: Bus,
+    name: String,
     arn: String,
     source: String,
     detail_type: Template,
     forwarding: Forwarding,
-    existence: Cache<Result<(), Fault>>,
     batches: Bulk<Bus>,
 }
 
 impl EventBridgeSender {
-    fn event(&self, envelope: &Envelope) -> Result<Event, Fault> {
+    fn event(&self, outgoing: &Outgoing) -> Result<Event, Fault> {
+        let envelope = &outgoing.envelope;
         let is_object =
             |text: &&str| text.trim_start().starts_with('{') && serde_json::from_str::<IgnoredAny>(text).is_ok();
         let detail = (str::from_utf8(&envelope.body).ok().filter(is_object))
@@ -122,11 +118,18 @@ impl EventBridgeSender {
             detail_type: self.detail_type(envelope)?,
             detail: detail.to_owned(),
             resources: Vec::new(),
-            trace_header: trace_header(envelope),
+            trace_header: trace::header(envelope).or_else(|| trace::from_traceparent(envelope)),
         };
-        let bytes_left = MAX_BYTES.checked_sub(event.size()).ok_or_else(|| too_large(event.size(), MAX_BYTES))?;
-        let hops = format!("{HOPS_RESOURCE_PREFIX}{}", envelope.hops());
-        event.resources.extend((envelope.hops() > 0 && hops.len() <= bytes_left).then_some(hops));
+        if event.size() > MAX_BYTES {
+            return Err(too_large(event.size(), MAX_BYTES));
+        }
+        for resource in
+            [format!("{HOPS_RESOURCE_PREFIX}{}", envelope.hops()), format!("{ID_RESOURCE_PREFIX}{}", outgoing.id)]
+        {
+            if event.size() + resource.len() <= MAX_BYTES {
+                event.resources.push(resource);
+            }
+        }
         Ok(event)
     }
 
@@ -143,16 +146,13 @@ impl EventBridgeSender {
 #[async_trait]
 impl Sender for EventBridgeSender {
     async fn send(&self, outgoing: Outgoing) -> Result<(), Fault> {
-        let event = self.event(&outgoing.envelope)?;
-        // `PutEvents` reports success for a bus that does not exist, and the event is gone.
-        self.existence.get(&self.arn, async |_| kept_if_ok(self.bus.check_exists().await, EXISTENCE_LIFETIME)).await?;
-        self.batches.submit(event).await
+        self.batches.submit(self.event(&outgoing)?).await
     }
 
     fn preview(&self, outgoing: &Outgoing) -> Result<Value, Fault> {
-        let event = self.event(&outgoing.envelope)?;
+        let event = self.event(outgoing)?;
         Ok(without_nulls(json!({
-            "event_bus_name": self.bus.name,
+            "event_bus_name": self.name,
             "source": event.source,
             "detail_type": event.detail_type,
             "body": event.detail,

@@ -105,17 +105,6 @@ fn group_id(envelope: &Envelope) -> String {
     if legal { key.clone() } else { digest([key]) }
 }
 
-/// The X-Ray header, unless it is one that would get the message refused.
-pub(crate) fn trace_header(envelope: &Envelope) -> Option<String> {
-    const MAX_BYTES: usize = 500;
-    let sound = |header: &&String| {
-        header.len() <= MAX_BYTES
-            && header.contains("Root=1-")
-            && header.bytes().all(|byte| byte == b' ' || byte.is_ascii_graphic())
-    };
-    envelope.trace_header.as_ref().filter(sound).cloned()
-}
-
 /// Drops the keys that have no value.
 pub(crate) fn without_nulls(mut preview: Value) -> Value {
     if let Some(object) = preview.as_object_mut() {

@@ -9,9 +9,11 @@ use serde_json::{Map, Value, json};
 
 use super::topic;
 use crate::message::too_large;
+use crate::trace;
 
 const MAX_PAYLOAD_BYTES: usize = 128 * 1024;
 const PROPERTY_ROOM: Room = Room { count: usize::MAX, bytes: 8 * 1024 };
+const TRACE_PROPERTY: &str = "AWSTraceHeader";
 
 /// The options that decide what is published.
 pub(super) struct Publishing {
@@ -40,7 +42,18 @@ impl Publishing {
             return Err(Fault::poison(Reason::INVALID_BODY, "an empty body would delete the topic's retained message"));
         }
         let headers = outgoing.envelope.headers.iter().map(|(name, header)| (name.as_str(), header));
-        let selected = self.forwarding.select(headers, PROPERTY_ROOM, measure)?;
+        let mut selected = self.forwarding.select(headers, PROPERTY_ROOM, measure)?;
+        let trace = trace::header(&outgoing.envelope).map(Header::text);
+        if let Some(trace) = &trace {
+            let sizes = selected
+                .iter()
+                .copied()
+                .chain([(TRACE_PROPERTY, trace)])
+                .flat_map(|(name, header)| measure(name, header));
+            if sizes.sum::<usize>() <= PROPERTY_ROOM.bytes && selected.iter().all(|(name, _)| *name != TRACE_PROPERTY) {
+                selected.push((TRACE_PROPERTY, trace));
+            }
+        }
         let pair = |(name, header): (&str, &Header)| Map::from_iter([(name.to_owned(), header.to_text().into())]);
         Ok(Publication { topic, payload, user_properties: selected.into_iter().map(pair).collect() })
     }

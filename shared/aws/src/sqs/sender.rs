@@ -14,11 +14,11 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::send_batch::{Entry, MAX_BYTES, SendBatch};
-use crate::Aws;
 use crate::account::choose_region;
 use crate::bulk::{Bulk, BulkCall, bulk};
 use crate::message::pointer::Offload;
-use crate::message::{Layout, OnBinaryBody, trace_header, without_nulls};
+use crate::message::{Layout, OnBinaryBody, without_nulls};
+use crate::{Aws, trace};
 
 const NAME_RULE: &str = "the name of a queue: 1 to 80 of `A-Z a-z 0-9 _ -`, and `.fifo` if FIFO";
 
@@ -98,6 +98,10 @@ impl SqsSender {
     fn queue_name(&self, outgoing: &Outgoing) -> Result<Cow<'_, str>, Fault> {
         match outgoing.address.as_ref().map(ToString::to_string) {
             None => Ok(Cow::from(&self.queue.name)),
+            // Whoever could write to the topic rules' queue could pose as any MQTT client.
+            Some(name) if name == self.stack.mqtt_queue => {
+                Err(Fault::poison(Reason::INVALID_ADDRESS, "the address is the queue reserved for `mqtt` receivers"))
+            }
             Some(name) if QueueRef::is_valid_name(&name) => Ok(name.into()),
             Some(_) => Err(Fault::poison(Reason::INVALID_ADDRESS, format!("the address is not {NAME_RULE}"))),
         }
@@ -106,7 +110,7 @@ impl SqsSender {
     fn entry(&self, outgoing: &Outgoing, max_bytes: usize) -> Result<Entry, Fault> {
         let url = [self.queues_url.as_str(), &self.queue_name(outgoing)?].concat();
         let message = self.layout.lay_out(outgoing, url, max_bytes)?;
-        Ok(Entry { message, trace_header: trace_header(&outgoing.envelope) })
+        Ok(Entry { message, trace_header: trace::header(&outgoing.envelope) })
     }
 
     async fn send_within(&self, outgoing: &Outgoing, max_bytes: usize) -> Result<(), Fault> {
