@@ -1,0 +1,118 @@
+//! The limits that AWS documents, written apart from the senders' own checks.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::Received;
+
+pub type Check = fn(&[Received]) -> Result<(), &'static str>;
+
+const KIB: usize = 1024;
+const MIB: usize = KIB * KIB;
+
+fn require(holds: bool, breach: &'static str) -> Result<(), &'static str> {
+    if holds { Ok(()) } else { Err(breach) }
+}
+
+pub fn sqs(batch: &[Received]) -> Result<(), &'static str> {
+    text_batch(batch, MIB)
+}
+
+pub fn sns(batch: &[Received]) -> Result<(), &'static str> {
+    for subject in batch.iter().filter_map(|message| message.field("Subject")) {
+        require((1..100).contains(&subject.len()) && !subject.contains(char::is_control), "an illegal subject")?;
+    }
+    text_batch(batch, 256 * KIB)
+}
+
+/// As SQS and SNS count it.
+pub fn size(message: &Received) -> usize {
+    let attributes =
+        message.headers.iter().map(|(name, value)| name.len() + value.data_type().len() + value.as_bytes().len());
+    message.body.len() + attributes.sum::<usize>()
+}
+
+fn text_batch(batch: &[Received], max_bytes: usize) -> Result<(), &'static str> {
+    require((1..=10).contains(&batch.len()), "a batch of more than ten")?;
+    require(batch.iter().map(size).sum::<usize>() <= max_bytes, "too many bytes in a batch")?;
+    let mut groups = BTreeSet::new();
+    for message in batch {
+        require(is_text(&message.body), "an empty or illegal body")?;
+        require(message.headers.len() <= 10, "more than ten attributes")?;
+        for (name, value) in &message.headers {
+            require(is_attribute_name(name), "an illegal attribute name")?;
+            require(["String", "Number", "Binary"].contains(&value.base_type()), "an unknown attribute type")?;
+            require(
+                if value.is_binary() { !value.as_bytes().is_empty() } else { is_text(value.as_bytes()) },
+                "an illegal value",
+            )?;
+        }
+        for id in ["MessageGroupId", "MessageDeduplicationId"].map(|name| message.field(name)) {
+            let legal = |id: &str| (1..=128).contains(&id.len()) && id.chars().all(|c| c.is_ascii_graphic());
+            require(
+                if message.target.ends_with(".fifo") { id.is_some_and(legal) } else { id.is_none() },
+                "a wrong FIFO id",
+            )?;
+        }
+        // AWS would take this, and could let the second in after refusing the first.
+        require(
+            message.field("MessageGroupId").is_none_or(|group| groups.insert(group)),
+            "two of one group in a batch",
+        )?;
+    }
+    Ok(())
+}
+
+fn is_text(bytes: &[u8]) -> bool {
+    let legal = |c| matches!(c, '\t' | '\n' | '\r' | ' '..='\u{d7ff}' | '\u{e000}'..='\u{fffd}' | '\u{10000}'..);
+    str::from_utf8(bytes).is_ok_and(|text| !text.is_empty() && text.chars().all(legal))
+}
+
+fn is_attribute_name(name: &str) -> bool {
+    let lower = name.to_lowercase();
+    (1..=256).contains(&name.len())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c))
+        && !["aws.", "amazon.", "."].iter().any(|start| lower.starts_with(start))
+        && !name.ends_with('.')
+        && !name.contains("..")
+}
+
+pub fn eventbridge(batch: &[Received]) -> Result<(), &'static str> {
+    require((1..=10).contains(&batch.len()), "a batch of more than ten")?;
+    let mut bytes = 0;
+    for event in batch {
+        let field = |name| event.field(name).unwrap_or_default();
+        require(
+            serde_json::from_slice::<Value>(&event.body).is_ok_and(|detail| detail.is_object()),
+            "a detail that is no object",
+        )?;
+        require((1..=128).contains(&field("DetailType").chars().count()), "an illegal detail type")?;
+        require(field("TraceHeader").len() <= 500, "a long trace header")?;
+        bytes += event.body.len() + field("Source").len() + field("DetailType").len();
+        bytes += field("Resources").split(' ').map(str::len).sum::<usize>();
+    }
+    require(bytes < MIB, "too many bytes in a batch")
+}
+
+pub fn iot(publishes: &[Received]) -> Result<(), &'static str> {
+    publishes.iter().try_for_each(|Received { target: topic, body, headers, .. }| {
+        require(body.len() <= 128 * KIB, "a payload over 128 KB")?;
+        require((1..=256).contains(&topic.len()) && topic.matches('/').count() <= 7, "a long or deep topic")?;
+        require(
+            !topic.contains(['+', '#']) && (!topic.starts_with('$') || topic.starts_with("$aws/")),
+            "a reserved topic",
+        )?;
+        let properties = headers.iter().map(|(name, value)| name.len() + value.as_bytes().len());
+        require(properties.sum::<usize>() <= 8 * KIB, "user properties over 8 KB")
+    })
+}
+
+/// nginx's default, which is the lowest in common use.
+pub fn hook(requests: &[Received]) -> Result<(), &'static str> {
+    let lines = requests.iter().flat_map(|request| &request.headers);
+    require(
+        lines.map(|(name, value)| name.len() + value.as_bytes().len() + 4).sum::<usize>() <= 8 * KIB,
+        "headers over 8 KB",
+    )
+}
