@@ -9,6 +9,7 @@ mod message;
 mod mqtt;
 mod payloads;
 mod pool;
+mod rules;
 mod s3;
 mod signed;
 mod sns;
@@ -24,10 +25,11 @@ pub use account::{Aws, sdk_config};
 pub use eventbridge::EventBridgeTransport;
 pub use mqtt::MqttTransport;
 pub use payloads::Payloads;
+pub use rules::{IotRules, undelivered};
 pub use signed::{SignedClient, SignedReply};
 pub use sns::SnsTransport;
-pub use sqs::{SqsSource, SqsTransport};
-pub use ssm::{AwsResources, SsmDocuments};
+pub use sqs::{SqsPoller, SqsSource, SqsTransport};
+pub use ssm::{AwsResources, Parameters, SsmDocuments};
 
 /// Adds the senders for AWS's own services, and the reading of payloads from S3.
 pub fn register(registry: Registry, aws: &Aws) -> Registry {

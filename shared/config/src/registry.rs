@@ -93,6 +93,13 @@ impl Registry {
     pub(crate) fn nameable_unwraps(&self) -> Vec<&'static str> {
         self.unwraps.keys().copied().filter(|name| *name != MQTT).collect()
     }
+
+    /// Replaces each store type that is registered so far with what `wrap` makes of it.
+    #[must_use]
+    pub fn wrap_stores(mut self, wrap: impl Fn(Arc<dyn StoreType>) -> Arc<dyn StoreType>) -> Self {
+        self.stores.values_mut().for_each(|kind| *kind = wrap(kind.clone()));
+        self
+    }
 }
 
 /// The types that build a `T`, by name.

@@ -54,6 +54,9 @@ pub struct Context<'a> {
     pub redrives: u32,
     /// When the invocation ends. Anything claimed in [`Context::state`] should expire soon after.
     pub deadline: Timestamp,
+    /// When the chain is dropped if it has not finished. That can spend an attempt, so a processor
+    /// that waits for a store should defer the message before this.
+    pub cut_off: Timestamp,
     /// State that every copy of the function shares.
     pub state: &'a State,
     pub clock: &'a dyn Clock,
@@ -62,7 +65,7 @@ pub struct Context<'a> {
 
 impl<'a> Context<'a> {
     pub fn new(route: &'a str, deadline: Timestamp, state: &'a State, clock: &'a dyn Clock) -> Self {
-        Self { route, redrives: 0, deadline, state, clock, entropy: state.entropy() }
+        Self { route, redrives: 0, deadline, cut_off: deadline, state, clock, entropy: state.entropy() }
     }
 }
 
@@ -119,7 +122,8 @@ impl<'a> Next<'a> {
 /// Turns a panic in `work` into a fault. It is an unknown error, so it is retryable.
 pub async fn contain_panic<T>(work: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
     AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|panic| {
-        let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        Err(Fault::retryable(Reason::PANICKED, text.unwrap_or("a panic with no message")))
+        // A message that was formatted may quote a body, and a fault is logged.
+        let text = panic.downcast_ref::<&str>().unwrap_or(&"a panic; the log has its location");
+        Err(Fault::retryable(Reason::PANICKED, text))
     })
 }

@@ -6,6 +6,11 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::expr::decimal;
+
+/// Far within what a clock can add, and what can be printed and read back.
+const LONGEST: Duration = Duration::from_secs(1000 * 365 * 86_400);
+
 /// A duration written like `30s`, `1m30s`, `90 s`, `1.5h` or `2 days`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
@@ -19,13 +24,17 @@ impl FromStr for Period {
         if text == "0" {
             return Ok(Self(Duration::ZERO));
         }
-        if text.parse::<f64>().is_ok() {
+        if decimal(text).is_some() {
             return Err(format!("the duration {text:?} has no unit; write `{text}s` for seconds or `{text}ms`"));
         }
         let unreadable = || format!("{text:?} is not a duration; write one like `500ms`, `30s`, `1m30s`, `2h` or `7d`");
         let span: jiff::Span = text.to_ascii_lowercase().parse().map_err(|_| unreadable())?;
         let signed = span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).map_err(|_| unreadable())?;
-        Duration::try_from(signed).map(Self).map_err(|_| format!("the duration {text:?} is negative"))
+        match Duration::try_from(signed) {
+            Ok(duration) if duration <= LONGEST => Ok(Self(duration)),
+            Ok(_) => Err(format!("the duration {text:?} is over 1,000 years")),
+            Err(_) => Err(format!("the duration {text:?} is negative")),
+        }
     }
 }
 
@@ -46,25 +55,5 @@ impl TryFrom<String> for Period {
 impl From<Period> for String {
     fn from(period: Period) -> Self {
         period.to_string()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn spellings_of_one_duration_agree() {
-        for text in ["90s", "90 s", "1m30s", "1m 30s", "1.5m", "90S", "90000ms", " 90 seconds "] {
-            assert_eq!(text.parse(), Ok(Period(Duration::from_secs(90))), "{text}");
-        }
-        assert_eq!("2d".parse(), Ok(Period(Duration::from_secs(2 * 86_400))));
-    }
-
-    #[test]
-    fn ambiguous_durations_name_the_cause() {
-        for (text, cause) in [("30", "no unit"), ("-1s", "negative"), ("1 month", "not a duration")] {
-            assert!(text.parse::<Period>().unwrap_err().contains(cause), "{text}");
-        }
     }
 }

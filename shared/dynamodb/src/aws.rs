@@ -16,8 +16,10 @@ const FIRST_PAUSE: Duration = Duration::from_millis(10);
 
 /// Refusals that pass by themselves. Any other means that the table, bucket or policy is wrong.
 const PASSING_CODES: &[&str] = &[
+    "BadDigest",
     "ExpiredToken",
     "ExpiredTokenException",
+    "IncompleteBody",
     "LimitExceededException",
     "OperationAborted",
     "ProvisionedThroughputExceededException",

@@ -1,4 +1,4 @@
-//! DynamoDB stores, with S3 for what does not fit an item. `docs/stored-formats.md` gives the key
+//! DynamoDB stores, with S3 for what does not fit an item. `docs/stores.md` gives the key
 //! layout, its reasons and its cost.
 
 mod aws;

@@ -18,6 +18,7 @@ mod pipeline;
 pub mod redrive;
 mod report;
 mod send;
+mod subscriptions;
 mod verdict;
 
 use std::sync::Arc;

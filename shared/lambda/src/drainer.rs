@@ -24,7 +24,7 @@ pub fn drainer(extend: impl FnOnce(Registry) -> Registry) -> ExitCode {
 #[derive(Serialize)]
 struct Reply {
     #[serde(flatten)]
-    counts: BTreeMap<String, u64>,
+    counts: BTreeMap<&'static str, u64>,
     next_due: Option<String>,
     busy_until: Option<String>,
     error: Option<String>,
@@ -35,15 +35,21 @@ struct Reply {
 async fn handle(function: &Function, event: Value, deadline: Timestamp) -> Result<Reply, Diagnostic> {
     let wake = wake(&event);
     let sweeping = !matches!(wake, Wake::Records(_));
-    let drained = function.bridge.drain(wake, deadline).await;
+    let rules = async {
+        if !sweeping {
+            return None;
+        }
+        function.bridge.sync_subscriptions(&function.settings.iot_rules(&function.aws), deadline).await.err()
+    };
+    let (drained, unsynced) = tokio::join!(function.bridge.drain(wake, deadline), rules);
     // A stack that has no routes yet has nothing to drain, and is not ailing.
     let sound = drained.fault.as_ref().is_none_or(|fault| fault.reason == Reason::NO_CONFIG);
-    function.metrics.publish(&drained.report, sweeping && sound);
+    function.metrics.publish(&drained.report, sweeping && sound && unsynced.is_none());
     Ok(Reply {
-        counts: counts(&drained.report.total()).collect(),
+        counts: counts(&drained.report.total()),
         next_due: drained.next_due.map(|at| at.to_string()),
         busy_until: drained.busy_until.map(|at| at.to_string()),
-        error: drained.fault.map(|fault| fault.to_string()),
+        error: drained.fault.map(|fault| fault.to_string()).or(unsynced.map(|error| error.to_string())),
     })
 }
 

@@ -18,6 +18,7 @@ use crate::{Settings, logs, parts};
 /// What lasts from one invocation to the next.
 pub(crate) struct Function {
     pub settings: Settings,
+    pub aws: Aws,
     pub bridge: Bridge,
     pub source: SqsSource,
     pub metrics: Metrics,
@@ -38,6 +39,7 @@ pub(crate) fn serve<Event: DeserializeOwned, Reply: Serialize>(
             source: SqsSource::new(&aws),
             metrics: Metrics::new(&settings.stack.name, name),
             settings,
+            aws,
         };
         let invoke = |LambdaEvent { payload, context }: LambdaEvent<Event>| {
             // At the highest level, so that every line that is logged at all carries the id.

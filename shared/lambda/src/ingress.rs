@@ -9,7 +9,6 @@ use pontoon_core::port::source::Arrival;
 use pontoon_core::route::QueueRef;
 use pontoon_core::time::SystemClock;
 use pontoon_core::{Clock, Fault, Reason, Timestamp};
-use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::function::{Function, failure, serve};
@@ -42,16 +41,14 @@ fn condemn_if_given_up(arrival: &mut Arrival, settings: &Settings) {
     // A redrive finds its route by the source.
     arrival.message.source.clone_from(origin);
     let from_rule = QueueRef::from_arn(origin).is_some_and(|queue| queue.name == settings.stack.mqtt_queue);
-    let fault = if from_rule && is_error_report(&arrival.message.envelope.body) {
-        Fault::poison(Reason::new("rule_failed"), "an IoT topic rule could not queue it; the body is IoT Core's report")
-    } else {
-        Fault::poison(Reason::RECEIVE_LIMIT, "SQS gave up on it at its queue's `maxReceiveCount`")
+    let fault = match from_rule.then(|| pontoon_aws::undelivered(&arrival.message.envelope.body)).flatten() {
+        Some((body, fault)) => {
+            arrival.message.envelope.body = body;
+            fault
+        }
+        None => Fault::poison(Reason::RECEIVE_LIMIT, "SQS gave up on it at its queue's `maxReceiveCount`"),
     };
     arrival.fault.get_or_insert(fault);
-}
-
-fn is_error_report(body: &[u8]) -> bool {
-    serde_json::from_slice::<Value>(body).is_ok_and(|report| report.get("base64OriginalPayload").is_some())
 }
 
 /// Lambda deletes every record that the reply leaves out. One with no id cannot be listed, so only

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use pontoon_aws::{Aws, IotRules};
 use pontoon_core::route::{QueueRef, Stack, StackQueue};
 use pontoon_dynamodb::Tables;
 
@@ -92,6 +93,11 @@ impl Settings {
             },
         };
         if vars.flaws.is_empty() { Ok(settings) } else { Err(SettingsError(vars.flaws)) }
+    }
+
+    /// The stack's topic rules.
+    pub fn iot_rules(&self, aws: &Aws) -> IotRules {
+        IotRules::new(aws, &self.stack, &self.rules.prefix, &self.rules.role_arn, &self.rules.error_queue)
     }
 }
 

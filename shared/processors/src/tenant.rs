@@ -25,6 +25,7 @@ pub(crate) struct Options {
     key: Option<Field>,
     #[serde(default)]
     require_tenant: bool,
+    allow_unknown: Option<bool>,
     max_in_flight: Option<usize>,
     max_message_bytes: Option<usize>,
     #[serde(default)]
@@ -61,8 +62,8 @@ impl ProcessorType for TenantType {
     }
 
     async fn build(&self, options: Options, setup: Setup<'_>) -> Result<Arc<dyn Processor>, SetupError> {
-        let Options { key, require_tenant, max_in_flight, max_message_bytes, mut tenants } = options;
-        let usual = Terms { active: None, max_in_flight, max_message_bytes };
+        let Options { key, require_tenant, allow_unknown, max_in_flight, max_message_bytes, mut tenants } = options;
+        let usual = Terms { active: allow_unknown, max_in_flight, max_message_bytes };
         usual.check("")?;
         for (tenant, terms) in &mut tenants {
             terms.check(&format!("tenants.{tenant}."))?;
@@ -78,6 +79,7 @@ struct Tenant {
     id: String,
     key: Field,
     require_tenant: bool,
+    /// For a tenant that is not in `tenants`.
     usual: Terms,
     tenants: BTreeMap<String, Terms>,
     slots: Ledger<SlotRequest>,
@@ -108,10 +110,8 @@ impl Processor for Tenant {
         let tenant = identified.as_deref().unwrap_or(SHARED_KEY);
         let terms = self.tenants.get(tenant).unwrap_or(&self.usual);
         if terms.active == Some(false) {
-            return Err(Fault::invalid_for_state(
-                Reason::TENANT_REFUSED,
-                format_args!("tenant {tenant:?} is inactive"),
-            ));
+            let flaw = if self.tenants.contains_key(tenant) { "is inactive" } else { "is not in `tenants`" };
+            return Err(Fault::invalid_for_state(Reason::TENANT_REFUSED, format_args!("tenant {tenant:?} {flaw}")));
         }
         check_size(&envelope, "max_message_bytes", terms.max_message_bytes)?;
         let Some(ceiling) = terms.max_in_flight else { return next.run(envelope).await };

@@ -59,7 +59,8 @@ struct Log {
 }
 
 impl Destinations {
-    pub(crate) fn new(clock: Arc<dyn Clock>) -> Self {
+    /// For a bridge that is put together by hand, with [`Self::intercept`].
+    pub fn new(clock: Arc<dyn Clock>) -> Self {
         Self { clock, log: Arc::default() }
     }
 
@@ -97,7 +98,8 @@ impl Destinations {
         self.log.lock().accepted.clone()
     }
 
-    pub(crate) fn intercept(&self, id: &str, sender: Arc<dyn Sender>) -> Arc<dyn Sender> {
+    /// What stands in for `sender`, whose id is `id`. It is only asked for previews.
+    pub fn intercept(&self, id: &str, sender: Arc<dyn Sender>) -> Arc<dyn Sender> {
         Arc::new(Intercepted { id: id.into(), sender, destinations: self.clone() })
     }
 }

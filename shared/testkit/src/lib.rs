@@ -32,6 +32,7 @@ mod assertions;
 mod bridge;
 mod builder;
 mod clock;
+pub mod conformance;
 mod destinations;
 mod documents;
 mod source;

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::net::{TcpListener, TcpStream};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command};
+use std::process::{Child, Command, Stdio};
 
 use aws_config::{BehaviorVersion, Region, SdkConfig};
 use aws_sdk_sqs::config::Credentials;
@@ -27,9 +27,10 @@ pub fn tool(environment: &str, program: &str) -> PathBuf {
     path
 }
 
-/// Ends, with every function process that it started, when dropped.
+/// Ends, with every function process that it started, when it is dropped or the tests' process ends.
 pub struct Emulator {
     process: Child,
+    watchdog: Child,
     port: u16,
     scratch: TempDir,
 }
@@ -50,7 +51,17 @@ impl Emulator {
             .process_group(0)
             .spawn()
             .expect("MiniStack starts");
-        let emulator = Self { process, port, scratch };
+        // Its input closes however this process ends, which covers a static and an interrupt.
+        let watchdog = Command::new("sh")
+            .args(["-c", r#"read -r _; kill -s KILL -- "-$0"; rm -rf "$1""#, &process.id().to_string()])
+            .arg(scratch.path())
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .process_group(0)
+            .spawn()
+            .expect("a shell starts");
+        let emulator = Self { process, watchdog, port, scratch };
         eventually("MiniStack to listen", async || TcpStream::connect(("127.0.0.1", port)).ok()).await;
         emulator
     }
@@ -65,6 +76,11 @@ impl Emulator {
 
     pub fn endpoint(&self) -> String {
         endpoint(self.port)
+    }
+
+    /// A folder that is removed with the emulator.
+    pub fn scratch(&self) -> &Path {
+        self.scratch.path()
     }
 
     pub async fn sdk_config(&self) -> SdkConfig {
@@ -108,13 +124,13 @@ pub fn on_loopback(program: impl AsRef<OsStr>, port: u16) -> Command {
 
 impl Drop for Emulator {
     fn drop(&mut self) {
-        let group = format!("-{}", self.process.id());
-        let _ = Command::new("sh").args(["-c", r#"kill -s KILL -- "$0""#, &group]).status();
-        let _ = self.process.wait();
         if std::thread::panicking() {
             let log = std::fs::read_to_string(self.scratch.path().join("log")).unwrap_or_default();
             let lines: Vec<_> = log.lines().collect();
             eprintln!("The end of MiniStack's log:\n{}", lines[lines.len().saturating_sub(40)..].join("\n"));
         }
+        // Waiting closes the watchdog's input.
+        let _ = self.watchdog.wait();
+        let _ = self.process.wait();
     }
 }

@@ -1,8 +1,10 @@
 //! SQS, as a source and as a destination.
 
+mod poller;
 mod send_batch;
 mod sender;
 mod source;
 
+pub use poller::SqsPoller;
 pub use sender::SqsTransport;
 pub use source::SqsSource;

@@ -63,7 +63,7 @@ impl Source for SqsSource {
     }
 }
 
-fn locate(aws: &Aws, arn: &str) -> Result<(Client, String), Fault> {
+pub(super) fn locate(aws: &Aws, arn: &str) -> Result<(Client, String), Fault> {
     let (queue, url) = QueueRef::from_arn(arn)
         .zip(aws.queue_url(arn))
         .ok_or_else(|| Fault::retryable(Reason::MISCONFIGURED, format!("{arn:?} is not the ARN of a queue")))?;

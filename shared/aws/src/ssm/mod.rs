@@ -1,8 +1,11 @@
 //! Parameter Store, where the operator keeps routes, schemas and secrets.
 
+mod apply;
 mod documents;
+mod generation;
 mod resources;
 
+pub use apply::Parameters;
 pub use documents::SsmDocuments;
 pub use resources::AwsResources;
 

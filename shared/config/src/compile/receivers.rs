@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use pontoon_core::Processor;
 use pontoon_core::expr::{Condition, Operator};
+use pontoon_core::port::subscriptions::receiver_mark;
 use pontoon_core::route::{QueueOptions, QueueRef, Receiver, Stack, Unwrap};
 
 use super::catalog::Entry;
@@ -45,8 +46,9 @@ fn mqtt(entry: &Entry<'_>, registry: &Registry, stack: &Stack) -> Option<Source>
     let Some(unwrap) = registry.unwraps.get(MQTT).cloned() else {
         return entry.keys.or_null("transport").refuse("this build cannot receive `mqtt`");
     };
-    let id = serde_json::value::to_raw_value(entry.id).expect("text is JSON");
-    let selector = "$.receiver".parse().and_then(|field| Condition::new(field, Operator::Eq, Some(&id)));
+    // What a rule could not deliver comes back under the receiver's mark.
+    let names = serde_json::value::to_raw_value(&[entry.id, &receiver_mark(entry.id)]).expect("text is JSON");
+    let selector = "$.receiver".parse().and_then(|field| Condition::new(field, Operator::In, Some(&names)));
     let receiver = Receiver {
         id: entry.id.into(),
         queue: mqtt_queue(stack),

@@ -79,11 +79,14 @@ impl Literal {
     }
 
     /// Text against text is compared as text, so `"007"` is not `"7"`. If either side is a bare
-    /// number, they are compared as numbers.
+    /// number, they are compared as numbers. A bare boolean is also `True`, as some producers write it.
     fn equals(&self, value: &Value<'_>) -> bool {
         let (Some(ours), Some(theirs)) = (&self.text, value.scalar()) else {
             return self.text.is_none() && matches!(value, Value::Json(json) if json.get() == "null");
         };
+        if !self.quoted && ours.eq_ignore_ascii_case(&theirs) {
+            return true;
+        }
         let numeric = self.number.is_some() && (!self.quoted || matches!(value, Value::Json(_)));
         *ours == theirs || (numeric && self.number == decimal(&theirs))
     }

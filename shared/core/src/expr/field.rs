@@ -7,9 +7,10 @@ use std::str::FromStr;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::json::parse_body;
 use super::path::JsonPath;
 use crate::envelope::Envelope;
+
+const FORMS: &str = "`id`, `subject`, `subject.N`, `header.NAME` or a JSONPath like `$.a.b`";
 
 /// `id`, `subject`, `subject.N`, `header.NAME` or a bare header name, or a JSONPath into the body.
 #[derive(Clone, Debug, Deserialize)]
@@ -61,10 +62,7 @@ impl Field {
                 envelope.subject.as_ref().and_then(|s| s.split('/').nth(*level)).map(Cow::from)
             }
             Self::Header(name) => envelope.headers.get(name).map(|header| header.to_text()),
-            Self::Body(path) => {
-                let selected = parse_body(&envelope.body).and_then(|root| path.select(root));
-                return selected.unwrap_or_default().into_iter().map(Value::from_json).collect();
-            }
+            Self::Body(path) => return path.select_in(&envelope.body).into_iter().map(Value::from_json).collect(),
         };
         text.map(Value::Text).into_iter().collect()
     }
@@ -80,18 +78,28 @@ impl FromStr for Field {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let text = text.trim();
-        if let Some(level) = text.strip_prefix("subject.") {
-            let fault = |_| format!("{text:?} is not a subject level; write `subject.0` for the first");
-            return level.parse().map(Self::SubjectLevel).map_err(fault);
+        if text.starts_with('$') {
+            return text.parse().map(Self::Body);
         }
-        match text {
-            "id" => Ok(Self::Id),
-            "subject" => Ok(Self::Subject),
-            "" | "header." => {
-                Err("a field is `id`, `subject`, `subject.N`, `header.NAME` or a JSONPath like `$.a.b`".into())
+        let (head, rest) = text.split_once('.').map_or((text, None), |(head, rest)| (head, Some(rest)));
+        // Any other text is a header's name, so a slip would be a header that no message ever has.
+        let unclear = |meant: &str| Err(format!("{text:?} is unclear; write {meant}, or `header.{text}` for a header"));
+        match (head.to_ascii_lowercase().as_str(), rest) {
+            ("id", None) if text == "id" => Ok(Self::Id),
+            ("id", None) => unclear("`id` for the message's id"),
+            ("subject", None) => Ok(Self::Subject),
+            ("subject", Some(level)) => {
+                let fault = |_| format!("{text:?} is not a subject level; write `subject.0` for the first");
+                level.parse().map(Self::SubjectLevel).map_err(fault)
             }
-            _ if text.starts_with('$') => text.parse().map(Self::Body),
-            _ => Ok(Self::Header(text.strip_prefix("header.").unwrap_or(text).to_owned())),
+            ("", None) | ("header", Some("")) => Err(format!("a field is {FORMS}")),
+            ("header", Some(name)) => Ok(Self::Header(name.to_owned())),
+            ("headers", Some(name)) => unclear(&format!("`header.{name}`")),
+            ("body" | "payload", Some(path)) => unclear(&format!("`$.{path}` for a part of the body")),
+            _ if text.contains(|c: char| c.is_whitespace() || matches!(c, '"' | '\'')) => {
+                Err(format!("{text:?} is not a field, which is {FORMS}"))
+            }
+            _ => Ok(Self::Header(text.to_owned())),
         }
     }
 }

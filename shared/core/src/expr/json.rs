@@ -15,7 +15,11 @@ const MAX_NUMBER_DIGITS: usize = 1000;
 
 /// Checks that `body` is JSON. Any depth is safe, since nothing is built.
 pub fn parse_body(body: &[u8]) -> Result<&RawValue, serde_json::Error> {
-    serde_json::from_slice(body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body))
+    serde_json::from_slice(without_bom(body))
+}
+
+pub(super) fn without_bom(body: &[u8]) -> &[u8] {
+    body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body)
 }
 
 /// An object's members in order. Of a repeated name, the last value counts.
@@ -31,6 +35,8 @@ pub fn members(object: &RawValue) -> Option<IndexMap<Cow<'_, str>, &RawValue>> {
 pub fn decimal(text: &str) -> Option<BigDecimal> {
     let numeric = |byte: u8| byte.is_ascii_digit() || b"+-.eE".contains(&byte);
     let text = Some(text.trim()).filter(|text| text.len() <= MAX_NUMBER_DIGITS && text.bytes().all(numeric))?;
+    // `BigDecimal` alone would take a sign after the point, and read `.-5` as a number.
+    text.parse::<f64>().ok()?;
     let number = BigDecimal::from_str(text).ok()?;
     (number.fractional_digit_count().unsigned_abs() <= MAX_NUMBER_DIGITS as u64).then_some(number)
 }

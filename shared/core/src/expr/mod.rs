@@ -7,10 +7,13 @@ mod condition;
 mod field;
 mod json;
 mod path;
+mod path_syntax;
 mod template;
+mod tree;
 
 pub use condition::{Condition, Operator};
 pub use field::{Field, Value};
 pub use json::{Json, decimal, members, parse_body};
 pub use path::JsonPath;
 pub use template::{Address, Template};
+pub use tree::parse_tree;

@@ -1,17 +1,18 @@
 //! RFC 9535 JSONPath over raw JSON.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
-use std::fmt;
 use std::str::FromStr;
+use std::{fmt, ptr};
 
-use indexmap::IndexMap;
 use serde::Deserialize;
-use serde::de::{DeserializeSeed, Deserializer, MapAccess, Visitor};
+use serde::de::{Deserializer, MapAccess, Visitor};
+use serde_json::Value as Tree;
 use serde_json::value::RawValue;
-use serde_json_path::PathElement;
 
-use super::json::members;
+use super::field::Value;
+use super::json::{members, parse_body, without_bom};
+use super::tree::parse_tree;
+use super::path_syntax::{Step, nesting, plain_steps};
 
 const MAX_PATH_BYTES: usize = 1024;
 /// The path parser's time doubles with each level of nesting.
@@ -31,13 +32,6 @@ enum Plan {
     Query(serde_json_path::JsonPath),
 }
 
-#[derive(Clone, Debug)]
-enum Step {
-    Name(String),
-    /// From the end if negative.
-    Index(i64),
-}
-
 impl JsonPath {
     /// Whether it can select at most one value.
     pub fn is_singular(&self) -> bool {
@@ -54,25 +48,43 @@ impl JsonPath {
     /// on a body that is nested over 128 deep or holds a number beyond a float's range.
     pub fn select<'a>(&self, root: &'a RawValue) -> Result<Vec<&'a RawValue>, serde_json::Error> {
         match &self.plan {
-            Plan::Steps(steps) => Ok(steps.iter().try_fold(root, |node, step| step.follow(node)).into_iter().collect()),
+            Plan::Steps(steps) => Ok(follow(steps, Some(root))),
             Plan::Query(query) => {
-                let tree = serde_json::from_str(root.get())?;
-                let mut opened = Opened::default();
-                let mut find = |path: &serde_json_path::NormalizedPath<'_>| {
-                    path.iter().try_fold(root, |node, element| opened.child(node, element))
-                };
-                Ok(query.query_located(&tree).locations().filter_map(&mut find).collect())
+                let tree = parse_tree(root.get().as_bytes())?;
+                let matches: Vec<_> = query.query(&tree).into_iter().map(ptr::from_ref).collect();
+                let mut written = matches.iter().map(|node| (*node, root)).collect();
+                find_written(&tree, root, &mut written);
+                Ok(matches.iter().map(|node| written[node]).collect())
             }
+        }
+    }
+
+    /// Like [`Self::select`], and nothing if `body` is not JSON or `select` fails.
+    pub(super) fn select_in<'a>(&self, body: &'a [u8]) -> Vec<&'a RawValue> {
+        match &self.plan {
+            // Looking for the first name checks the whole body, so this takes one pass and not two.
+            Plan::Steps(steps) if matches!(steps.first(), Some(Step::Name(_))) => {
+                let text = str::from_utf8(without_bom(body)).ok();
+                follow(&steps[1..], text.and_then(|text| steps[0].follow(text)))
+            }
+            _ => parse_body(body).and_then(|root| self.select(root)).unwrap_or_default(),
         }
     }
 }
 
+fn follow<'a>(steps: &[Step], start: Option<&'a RawValue>) -> Vec<&'a RawValue> {
+    steps.iter().fold(start, |node, step| step.follow(node?.get())).into_iter().collect()
+}
+
 impl Step {
-    fn follow<'a>(&self, node: &'a RawValue) -> Option<&'a RawValue> {
+    fn follow<'a>(&self, json: &'a str) -> Option<&'a RawValue> {
         match self {
-            Self::Name(name) => serde_json::Deserializer::from_str(node.get()).deserialize_map(Member(name)).ok()?,
+            Self::Name(name) => {
+                let mut reader = serde_json::Deserializer::from_str(json);
+                reader.deserialize_map(Member(name)).ok()?.filter(|_| reader.end().is_ok())
+            }
             Self::Index(index) => {
-                let items: Vec<&RawValue> = serde_json::from_str(node.get()).ok()?;
+                let items: Vec<&RawValue> = serde_json::from_str(json).ok()?;
                 let offset = usize::try_from(index.unsigned_abs()).ok()?;
                 items.get(if *index < 0 { items.len().checked_sub(offset)? } else { offset }).copied()
             }
@@ -92,8 +104,8 @@ impl<'de> Visitor<'de> for Member<'_> {
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
         let mut found = None;
-        while let Some((wanted, value)) = map.next_entry_seed(IsName(self.0), std::marker::PhantomData)? {
-            if wanted {
+        while let Some((name, value)) = map.next_entry()? {
+            if self.is(name) {
                 found = Some(value);
             }
         }
@@ -101,90 +113,33 @@ impl<'de> Visitor<'de> for Member<'_> {
     }
 }
 
-struct IsName<'n>(&'n str);
-
-impl<'de> DeserializeSeed<'de> for IsName<'_> {
-    type Value = bool;
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<bool, D::Error> {
-        deserializer.deserialize_bytes(self)
-    }
-}
-
-impl Visitor<'_> for IsName<'_> {
-    type Value = bool;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a name")
-    }
-
-    fn visit_bytes<E>(self, name: &[u8]) -> Result<bool, E> {
-        Ok(name == self.0.as_bytes())
-    }
-}
-
-/// Containers by their address in the body, each parsed once however many matches it holds.
-#[derive(Default)]
-struct Opened<'a> {
-    objects: HashMap<*const u8, Option<IndexMap<Cow<'a, str>, &'a RawValue>>>,
-    arrays: HashMap<*const u8, Option<Vec<&'a RawValue>>>,
-}
-
-impl<'a> Opened<'a> {
-    fn child(&mut self, node: &'a RawValue, element: &PathElement<'_>) -> Option<&'a RawValue> {
-        let address = node.get().as_ptr();
-        match element {
-            PathElement::Name(name) => {
-                self.objects.entry(address).or_insert_with(|| members(node)).as_ref()?.get(*name).copied()
-            }
-            PathElement::Index(index) => {
-                let items = self.arrays.entry(address).or_insert_with(|| serde_json::from_str(node.get()).ok());
-                items.as_ref()?.get(*index).copied()
-            }
+impl Member<'_> {
+    fn is(&self, written: &RawValue) -> bool {
+        match written.get().get(1..written.get().len() - 1) {
+            Some(plain) if !plain.contains('\\') => plain == self.0,
+            _ => Value::from_json(written).scalar().is_some_and(|name| name == self.0),
         }
     }
 }
 
-/// The steps of a path that has only `.name`, `['name']` and `[index]`. As a courtesy a dotted name
-/// may hold `-`, which the RFC allows only in brackets.
-fn plain_steps(text: &str) -> Option<Vec<Step>> {
-    let mut rest = text.strip_prefix('$')?;
-    let mut steps = Vec::new();
-    while !rest.is_empty() {
-        let (step, after) = match rest.strip_prefix('.') {
-            Some(dotted) => {
-                let (name, after) = dotted.split_at(dotted.find(['.', '[']).unwrap_or(dotted.len()));
-                let allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-' || !c.is_ascii();
-                let valid = name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(allowed);
-                (valid.then(|| Step::Name(name.to_owned()))?, after)
-            }
-            None => bracketed_step(rest.strip_prefix('[')?.trim_start())?,
-        };
-        steps.push(step);
-        rest = after;
+/// Walks `tree` beside its text, and notes the text of each node that is `wanted`. Asking the query
+/// for locations would do, but those take memory in proportion to matches times depth.
+fn find_written<'a>(tree: &Tree, text: &'a RawValue, wanted: &mut HashMap<*const Tree, &'a RawValue>) {
+    if let Some(written) = wanted.get_mut(&ptr::from_ref(tree)) {
+        *written = text;
     }
-    Some(steps)
-}
-
-fn bracketed_step(text: &str) -> Option<(Step, &str)> {
-    let Some(quote) = text.chars().next().filter(|c| matches!(c, '\'' | '"')) else {
-        let (index, after) = text.split_once(']')?;
-        return Some((Step::Index(index.trim_end().parse().ok()?), after));
-    };
-    let (name, after) = text[1..].split_once(quote).filter(|(name, _)| !name.contains('\\'))?;
-    Some((Step::Name(name.to_owned()), after.trim_start().strip_prefix(']')?))
-}
-
-fn nesting(text: &str) -> usize {
-    let depths = text.chars().scan(0_usize, |depth, character| {
-        match character {
-            '[' | '(' => *depth += 1,
-            ']' | ')' => *depth = depth.saturating_sub(1),
-            _ => {}
+    match tree {
+        Tree::Array(items) => {
+            let texts: Vec<&RawValue> = serde_json::from_str(text.get()).unwrap_or_default();
+            items.iter().zip(texts).for_each(|(item, text)| find_written(item, text, wanted));
         }
-        Some(*depth)
-    });
-    depths.max().unwrap_or(0)
+        Tree::Object(object) => {
+            let pairs =
+                members(text).into_iter().flatten().filter_map(|(name, text)| Some((object.get(&*name)?, text)));
+            pairs.for_each(|(member, text)| find_written(member, text, wanted));
+        }
+        _ => {}
+    }
 }
 
 impl FromStr for JsonPath {
@@ -192,16 +147,17 @@ impl FromStr for JsonPath {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let text = text.trim();
-        if text.len() > MAX_PATH_BYTES || nesting(text) > MAX_PATH_NESTING {
+        let unreadable = |flaw: &dyn fmt::Display| format!("{text:?} is not a JSONPath such as `$.user.name`: {flaw}");
+        // The query parser panics on text that ends inside a `\u` escape, so it must not see an open string.
+        let nesting = nesting(text).ok_or_else(|| unreadable(&"a quote is not closed"))?;
+        if text.len() > MAX_PATH_BYTES || nesting > MAX_PATH_NESTING {
             return Err(format!(
                 "a JSONPath may be {MAX_PATH_BYTES} bytes long and nested {MAX_PATH_NESTING} deep at most"
             ));
         }
         let plan = match plain_steps(text) {
             Some(steps) => Plan::Steps(steps),
-            None => Plan::Query(
-                text.parse().map_err(|error| format!("{text:?} is not a JSONPath such as `$.user.name`: {error}"))?,
-            ),
+            None => Plan::Query(serde_json_path::JsonPath::parse(text).map_err(|error| unreadable(&error))?),
         };
         Ok(Self { text: text.to_owned(), plan })
     }

@@ -33,6 +33,11 @@ fn key(id: &EntryId) -> Attributes {
     Kind::DeadLetter.key(id.route(), &id.0)
 }
 
+/// People type ids and routes, and one that DynamoDB would refuse as a key is simply not there.
+fn could_exist(name: &str) -> bool {
+    (1..=MAX_KEY_BYTES).contains(&name.len())
+}
+
 fn read_failure(found: &Found) -> Result<Failure, StoreError> {
     decode(found.text("failure")?)
 }
@@ -120,8 +125,7 @@ impl DeadLetterStore for DynamoDeadLetters {
     }
 
     async fn get(&self, id: &EntryId) -> Result<Option<DeadLetter>, StoreError> {
-        // People type ids, and one that DynamoDB would refuse as a key is simply not there.
-        if !(1..=MAX_KEY_BYTES).contains(&id.0.len()) {
+        if !could_exist(&id.0) {
             return Ok(None);
         }
         self.table.get(key(id)).await?.filter(|found| self.is_live(found)).map(read_entry).transpose()
@@ -136,6 +140,9 @@ impl DeadLetterStore for DynamoDeadLetters {
     }
 
     async fn list(&self, route: &str, after: Option<&EntryId>, limit: usize) -> Result<Page, StoreError> {
+        if !could_exist(route) {
+            return Ok(Page::default());
+        }
         let page = self.table.query(&Kind::DeadLetter.pk(route), after.map(|id| id.0.as_str()), limit, None).await?;
         let live = page.items.into_iter().filter(|found| self.is_live(found));
         Ok(Page { entries: live.map(read_entry).collect::<Result<_, _>>()?, next: page.next.map(EntryId) })

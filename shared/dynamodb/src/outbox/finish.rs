@@ -1,5 +1,7 @@
-//! The three steps of finishing records. Only ranked records, which another can replace, need
-//! conditions; the rest go in batches.
+//! Finishing records: marker, then object, then item. A crash anywhere leaves a marked record, which
+//! the next drainer finishes again, so no object is forgotten.
+//!
+//! Only ranked records, which another can replace, need conditions; the rest go in batches.
 
 use futures::future::{try_join, try_join_all};
 use pontoon_core::Timestamp;
@@ -18,9 +20,34 @@ fn ranked<'a>(records: &'a [&Record]) -> Vec<(&'a Record, &'a str)> {
     records.iter().filter_map(|record| Some((*record, record.rank.as_deref()?))).collect()
 }
 
+fn object(record: &Record) -> Option<&str> {
+    match &record.payload {
+        Stored::Swapped { location, .. } => Some(location),
+        Stored::Inline(_) => None,
+    }
+}
+
 impl DynamoOutbox {
-    pub(super) async fn write_markers(&self, records: &[&Record], now: Timestamp) -> Result<(), StoreError> {
+    pub(super) async fn mark_and_delete(
+        &self,
+        partition: &str,
+        records: &[&Record],
+        now: Timestamp,
+    ) -> Result<(), StoreError> {
         let expires_at = self.spec.retention.end(now);
+        let (swapped, inline): (Vec<&Record>, Vec<&Record>) = records.iter().partition(|it| object(it).is_some());
+        // An item without its object is undeliverable, so its marker may not expire until it is gone.
+        try_join(self.write_markers(&inline, expires_at), self.write_markers(&swapped, None)).await?;
+        let objects: Vec<_> = swapped.iter().copied().filter_map(object).collect();
+        try_join_all(objects.iter().map(|object| self.bucket.delete(object))).await?;
+        self.delete_pending(partition, records).await?;
+        if expires_at.is_some() {
+            self.write_markers(&swapped, expires_at).await?;
+        }
+        Ok(())
+    }
+
+    async fn write_markers(&self, records: &[&Record], expires_at: Option<Timestamp>) -> Result<(), StoreError> {
         let marker = |record: &Record| NewItem::at(Kind::Marker.sole_key(&record.id)).expiring(expires_at);
         let conditional = ranked(records).into_iter().map(|(record, rank)| async move {
             let not_higher = Expression::present_and("attribute_not_exists(#rank) OR #rank <= :rank");
@@ -30,26 +57,12 @@ impl DynamoOutbox {
         try_join(batched, try_join_all(conditional)).await.map(drop)
     }
 
-    pub(super) async fn delete_objects(&self, partition: &str, records: &[&Record]) -> Result<(), StoreError> {
-        let objects: Vec<_> = records.iter().filter_map(|record| self.object_of(partition, record)).collect();
-        try_join_all(objects.iter().map(|object| self.bucket.delete(object))).await.map(drop)
-    }
-
-    pub(super) async fn delete_pending(&self, partition: &str, records: &[&Record]) -> Result<(), StoreError> {
+    async fn delete_pending(&self, partition: &str, records: &[&Record]) -> Result<(), StoreError> {
         let key = |record: &Record| pending_key(partition, record);
         let conditional = ranked(records).into_iter().map(|(record, rank)| async move {
             self.table.delete(key(record), &Expression::present_and("#rank = :rank").with(":rank", rank)).await
         });
         let batched = self.table.delete_all(unranked(records).into_iter().map(key).collect());
         try_join(batched, try_join_all(conditional)).await.map(drop)
-    }
-
-    fn object_of(&self, partition: &str, record: &Record) -> Option<String> {
-        match &record.payload {
-            Stored::Swapped { location, .. } => Some(location.clone()),
-            Stored::Inline(_) => {
-                self.uploads.lock().pop_entry(&self.object_key(partition, record)).map(|(key, ())| key)
-            }
-        }
     }
 }

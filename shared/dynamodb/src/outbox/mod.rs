@@ -6,11 +6,8 @@ mod finish;
 mod persist;
 
 use std::collections::HashMap;
-use std::num::NonZeroUsize;
 
 use async_trait::async_trait;
-use lru::LruCache;
-use parking_lot::Mutex;
 use pontoon_core::Timestamp;
 use pontoon_core::digest::digest;
 use pontoon_core::port::outbox::{
@@ -22,20 +19,15 @@ use crate::bucket::Bucket;
 use crate::item::{Attributes, Found, Kind};
 use crate::table::Table;
 
-/// As many as the largest batch that Lambda delivers.
-const REMEMBERED_UPLOADS: NonZeroUsize = NonZeroUsize::new(10_000).unwrap();
-
 pub(crate) struct DynamoOutbox {
     table: Table,
     bucket: Bucket,
     spec: StoreSpec,
-    /// A caller may finish the very record that it persisted, which does not say that it was swapped.
-    uploads: Mutex<LruCache<String, ()>>,
 }
 
 impl DynamoOutbox {
     pub fn new(table: Table, bucket: Bucket, spec: &StoreSpec) -> Self {
-        Self { table, bucket, spec: spec.clone(), uploads: Mutex::new(LruCache::sparse(REMEMBERED_UPLOADS)) }
+        Self { table, bucket, spec: spec.clone() }
     }
 
     /// The same on every retry, so that one overwrites the object of the last.
@@ -126,11 +118,8 @@ impl OutboxStore for DynamoOutbox {
         fence::reschedule(&self.table, partition, fence, records).await
     }
 
-    /// In this order a crash leaves a marked record, which the next drainer finishes again.
     async fn finish(&self, partition: &str, records: &[&Record], now: Timestamp) -> Result<(), StoreError> {
-        self.write_markers(records, now).await?;
-        self.delete_objects(partition, records).await?;
-        self.delete_pending(partition, records).await
+        self.mark_and_delete(partition, records, now).await
     }
 
     async fn backlog(&self, partition: &str, up_to: usize) -> Result<Backlog, StoreError> {

@@ -1,9 +1,7 @@
 //! Writing a pending record: its object if it needs one, then one conditional put.
 
-use std::cmp::Ordering;
-
 use pontoon_core::port::outbox::{Persisted, Progress, Record};
-use pontoon_core::port::store::{StoreError, encode};
+use pontoon_core::port::store::{StoreError, Stored, encode};
 
 use super::{DynamoOutbox, pending_key, rank};
 use crate::aws::MAX_ROUNDS;
@@ -19,10 +17,9 @@ impl DynamoOutbox {
         swap_over: Option<usize>,
     ) -> Result<Persisted, StoreError> {
         let json = encode(record.payload_to_persist()?);
-        let payload = if json.len() > swap_over.unwrap_or(usize::MAX).min(MAX_INLINE_BYTES) {
-            let key = self.object_key(partition, record);
-            self.uploads.lock().put(key.clone(), ());
-            self.bucket.put(key, json).await?
+        let bytes = json.len();
+        let payload = if bytes > swap_over.unwrap_or(usize::MAX).min(MAX_INLINE_BYTES) {
+            self.bucket.put(self.object_key(partition, record), json).await?
         } else {
             Placed::Inline(json)
         };
@@ -35,16 +32,23 @@ impl DynamoOutbox {
             .with_some("progress", (record.progress != Progress::default()).then(|| encode(&record.progress)))
             .with_payload(payload);
 
-        let Some(held) = self.put_unless_outranked(item, record).await? else { return Ok(Persisted::Written) };
-        // A drainer that is finishing the held record may have deleted its object before our upload.
-        if let Some(object) = object
-            && (held.object() != Some(&object) || self.is_finished(record).await?)
-        {
-            self.bucket.discard(&object).await;
+        let held = self.put_unless_outranked(item, record).await?;
+        match object {
+            Some(object) if held.as_ref().is_some_and(|held| held.object() != Some(&object)) => {
+                self.bucket.discard(&object).await;
+            }
+            // Whoever finished its first copy may have deleted the object since our upload. Left in
+            // the table, the record could outlive its marker and then block its key for good.
+            Some(location) if self.is_finished(record).await? => {
+                let put_back = Record { payload: Stored::Swapped { bytes, location }, ..record.clone() };
+                self.mark_and_delete(partition, &[&put_back], self.table.0.aws.clock.now()).await?;
+            }
+            _ => {}
         }
-        Ok(match rank(&held).cmp(&record.rank.as_deref()) {
-            Ordering::Greater => Persisted::Superseded,
-            _ => Persisted::AlreadyThere,
+        Ok(match held {
+            None => Persisted::Written,
+            Some(held) if rank(&held) > record.rank.as_deref() => Persisted::Superseded,
+            Some(_) => Persisted::AlreadyThere,
         })
     }
 

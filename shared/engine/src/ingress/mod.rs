@@ -130,13 +130,10 @@ impl Batch<'_> {
         let mut held_for = None;
         for (inbound, envelope) in lane {
             let settlement = match held_for {
-                Some(wait) => {
-                    let fault = Fault::deferred(Reason::KEY_BLOCKED, "an earlier message of its key is held");
-                    Settlement { fate: Fate::Deferred, fault: Some(fault), wait }
-                }
+                Some(wait) => Box::pin(self.hold_behind(&inbound, wait)).await,
                 None => self.settle(&inbound, self.run(&inbound, envelope).await).await,
             };
-            held_for = settlement.fate.is_held().then_some(settlement.wait);
+            held_for = held_for.or(settlement.fate.is_held().then_some(settlement.wait));
             settled.push((inbound, settlement));
         }
         settled

@@ -52,6 +52,13 @@ impl Batch<'_> {
         settlement
     }
 
+    pub(super) async fn hold_behind(&self, inbound: &Inbound<'_>, wait: Duration) -> Settlement {
+        let (clock, fault) = (&self.bridge.clock, "an earlier message of its key is held");
+        let held = Settlement { fate: Fate::Deferred, fault: Some(Fault::deferred(Reason::KEY_BLOCKED, fault)), wait };
+        let checked = self.hold(inbound, held.clone(), Failures::one_more(None, clock.now()));
+        clock.until(self.budget.record_by, checked).await.unwrap_or(held)
+    }
+
     async fn record(&self, inbound: &Inbound<'_>, fault: Fault) -> Settlement {
         let (bridge, now) = (self.bridge, self.bridge.clock.now());
         // What the transport condemned is kept whatever the policy, which is about the route's work.

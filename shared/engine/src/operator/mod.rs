@@ -19,6 +19,7 @@ use crate::drainer::casualty_of;
 use crate::layout::{Role, value_position};
 pub use crate::redrive::Error;
 use crate::redrive::Shown;
+pub use crate::subscriptions::{Drift, DriftKind, Synced};
 
 /// How long a command waits for the config.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -34,7 +35,7 @@ pub struct Unblocked {
 }
 
 impl Bridge {
-    async fn newest_config(&self) -> Result<Active, Error> {
+    pub(crate) async fn newest_config(&self) -> Result<Active, Error> {
         self.config.expire().await;
         let budget = self.budget(self.clock.now() + PATIENCE);
         self.config.current(&budget).await.map_err(|fault| Error::Unavailable(fault.detail.into()))

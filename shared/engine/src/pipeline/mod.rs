@@ -78,9 +78,10 @@ impl Journey<'_> {
         context.redrives = self.redrives;
         let allowed = route.policy.send_timeout.saturating_add(PROCESSING_ALLOWANCE);
         let given = allowed.min(budget.process_by.since(now));
+        context.cut_off = now + given;
         let dispatcher = dispatch::Dispatcher::new(*self, &envelope);
         let chain = Next::new(&route.processors, &dispatcher, context).run(envelope);
-        let ended = bridge.clock.until(now + given, chain).await;
+        let ended = bridge.clock.until(context.cut_off, chain).await;
         ended.unwrap_or_else(|| Err(budget.overrun("a processor", given, allowed)))
     }
 

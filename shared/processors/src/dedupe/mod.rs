@@ -6,16 +6,17 @@
 mod record;
 mod version;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
-use pontoon_core::digest::digest;
 use pontoon_core::expr::Field;
 use pontoon_core::extension::{ProcessorType, Setup, SetupError};
+use pontoon_core::port::state::Key;
 use pontoon_core::{Envelope, Fault, Next, Outcome, Period, Processor, Reason, async_trait};
 use serde::Deserialize;
 
-use self::record::{Claim, Step, Verdict};
+use self::record::{Step, Verdict};
 use self::version::Version;
 use crate::ledger::{self, HELD_RETRY, Hold, Ledger};
 use crate::message::key_text;
@@ -51,9 +52,11 @@ impl ProcessorType for DedupeType {
     }
 
     async fn build(&self, options: Options, setup: Setup<'_>) -> Result<Arc<dyn Processor>, SetupError> {
+        let key = options.key.unwrap_or(Field::Id);
         Ok(Arc::new(Dedupe {
             id: setup.id.to_owned(),
-            key: options.key.unwrap_or(Field::Id),
+            fields: options.version.as_ref().map_or_else(|| key.to_string(), |version| format!("{key} {version}")),
+            key,
             window: duration("window", options.window, DEFAULT_WINDOW)?,
             version: options.version,
             on_missing_key: options.on_missing_key,
@@ -64,6 +67,8 @@ impl ProcessorType for DedupeType {
 
 struct Dedupe {
     id: String,
+    /// Part of each record's name, so that after an edit old marks cannot match new keys.
+    fields: String,
     key: Field,
     window: Duration,
     version: Option<Field>,
@@ -72,11 +77,21 @@ struct Dedupe {
 }
 
 impl Dedupe {
-    /// The message's key and version, or the field that it lacks.
-    fn identify(&self, envelope: &Envelope) -> Result<(String, Option<Version>), &Field> {
-        let text = |field| key_text(field, envelope).ok_or(field);
-        let key = text(&self.key)?.into_owned();
-        Ok((key, self.version.as_ref().map(text).transpose()?.as_deref().map(Version::new)))
+    /// Where the message's record is and its version, or the field that it lacks.
+    fn identify(&self, envelope: &Envelope, route: &str) -> Result<(Key, Option<Version>), &Field> {
+        let text = key_text(&self.key, envelope).ok_or(&self.key)?;
+        let (version, label) = match &self.version {
+            None => (None, Cow::default()),
+            Some(field) => {
+                let value = field.values(envelope).into_iter().next().ok_or(field)?;
+                match Version::of(&value) {
+                    Some(version) => (Some(version), Cow::default()),
+                    // No such version is newer than another, so each has a record of its own.
+                    None => (None, key_text(field, envelope).ok_or(field)?),
+                }
+            }
+        };
+        Ok((ledger::key("dedupe", [route, &self.id, &self.fields, &text, &label]), version))
     }
 }
 
@@ -87,7 +102,8 @@ impl Processor for Dedupe {
     }
 
     async fn process(&self, envelope: Envelope, next: Next<'_>) -> Result<Outcome, Fault> {
-        let (text, version) = match (self.identify(&envelope), self.on_missing_key) {
+        let context = next.context();
+        let (key, version) = match (self.identify(&envelope, context.route), self.on_missing_key) {
             (Ok(identity), _) => identity,
             (Err(_), OnMissingKey::Pass) => return next.run(envelope).await,
             (Err(field), OnMissingKey::Dlq) => {
@@ -95,14 +111,9 @@ impl Processor for Dedupe {
                 return Err(Fault::poison(Reason::MISSING_KEY, detail));
             }
         };
-        let context = next.context();
-        // The fields are part of the name, so that after an edit old marks cannot match new keys.
-        let version_field = self.version.as_ref().map(Field::to_string).unwrap_or_default();
-        let key = ledger::key("dedupe", [context.route, &self.id, &self.key.to_string(), &version_field, &text]);
         let hold = Hold::new(context);
         let release = Step::Release(hold.clone());
-        let claim = Claim { hold: hold.clone(), message: digest([&envelope.id]), since: context.clock.now() };
-        let claim = Step::Claim { claim, version: version.clone(), redriven: context.redrives > 0 };
+        let claim = Step::Claim { hold: hold.clone(), version: version.clone(), redriven: context.redrives > 0 };
         match self.records.take(context, &key, claim, &release).await? {
             Verdict::Proceed => {}
             Verdict::Duplicate => return Ok(Outcome::Duplicate),

@@ -8,22 +8,10 @@ use serde::{Deserialize, Serialize};
 use super::version::Version;
 use crate::ledger::{Entry, Hold, Request};
 
-/// A message that finds its own claim this old has outwaited a send of the default `send_timeout`,
-/// so that try is over, however far off its invocation's deadline is.
-const OWN_CLAIM_PATIENCE: Duration = Duration::from_secs(35);
-
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Record {
-    claim: Option<Claim>,
+    claim: Option<Hold>,
     mark: Option<Mark>,
-}
-
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub(super) struct Claim {
-    pub(super) hold: Hold,
-    /// A digest of the source message's id.
-    pub(super) message: String,
-    pub(super) since: Timestamp,
 }
 
 /// The key went through.
@@ -36,7 +24,7 @@ struct Mark {
 
 #[derive(Clone)]
 pub(super) enum Step {
-    Claim { claim: Claim, version: Option<Version>, redriven: bool },
+    Claim { hold: Hold, version: Option<Version>, redriven: bool },
     Mark { hold: Hold, version: Option<Version>, window: Duration },
     Release(Hold),
 }
@@ -47,13 +35,6 @@ pub(super) enum Verdict {
     InProgress,
 }
 
-impl Claim {
-    fn blocks(&self, other: &Self, now: Timestamp) -> bool {
-        let abandoned = self.message == other.message && now.since(self.since) >= OWN_CLAIM_PATIENCE;
-        self.hold != other.hold && self.hold.is_live(now) && !abandoned
-    }
-}
-
 impl Record {
     /// The live mark that makes `version` a duplicate, if there is one.
     fn covering(&self, version: Option<&Version>, now: Timestamp) -> Option<&Mark> {
@@ -61,13 +42,13 @@ impl Record {
     }
 
     fn release(&mut self, hold: &Hold) {
-        self.claim.take_if(|claim| claim.hold == *hold);
+        self.claim.take_if(|claim| claim == hold);
     }
 }
 
 impl Entry for Record {
     fn needed_until(&self, _now: Timestamp) -> Option<Timestamp> {
-        self.claim.as_ref().map(|claim| claim.hold.until).max(self.mark.as_ref().map(|mark| mark.until))
+        self.claim.as_ref().map(|claim| claim.until).max(self.mark.as_ref().map(|mark| mark.until))
     }
 }
 
@@ -77,14 +58,14 @@ impl Request for Step {
 
     fn apply(&self, record: &mut Record, now: Timestamp) -> Verdict {
         match self {
-            Self::Claim { claim, version, redriven } => {
+            Self::Claim { hold, version, redriven } => {
                 if !redriven && record.covering(version.as_ref(), now).is_some() {
                     return Verdict::Duplicate;
                 }
-                if record.claim.as_ref().is_some_and(|held| held.blocks(claim, now)) {
+                if record.claim.as_ref().is_some_and(|claim| claim != hold && claim.is_live(now)) {
                     return Verdict::InProgress;
                 }
-                record.claim = Some(claim.clone());
+                record.claim = Some(hold.clone());
             }
             Self::Mark { hold, version, window } => {
                 // A redrive can deliver an old version, which must not make the newer ones new again.

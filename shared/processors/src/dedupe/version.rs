@@ -2,28 +2,25 @@
 
 use std::cmp::Ordering;
 
-use pontoon_core::digest::digest;
-use pontoon_core::expr::decimal;
+use pontoon_core::expr::{Value, decimal};
 use serde::{Deserialize, Serialize};
 
-/// Calling a message older discards it, so only numbers and times have an order. As text, `v10`
-/// would be older than `v9`.
+/// A version that has an order.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Version {
     /// As it was written.
     Number(String),
     Time(jiff::Timestamp),
-    /// A digest of any other text.
-    Label(String),
 }
 
 impl Version {
-    pub(super) fn new(text: &str) -> Self {
-        if decimal(text).is_some() {
-            return Self::Number(text.trim().to_owned());
-        }
-        text.parse().map_or_else(|_| Self::Label(digest([text])), Self::Time)
+    /// Calling a message older discards it, so text has an order only as a whole number or a time.
+    /// Otherwise `v10` would be older than `v9`, and `"1.10"` than `"1.9"`.
+    pub(super) fn of(value: &Value<'_>) -> Option<Self> {
+        let text = value.scalar()?;
+        let is_number = matches!(value, Value::Json(_)) || text.bytes().all(|byte| byte.is_ascii_digit());
+        if is_number { decimal(&text).map(|_| Self::Number(text.into())) } else { text.parse().ok().map(Self::Time) }
     }
 }
 
@@ -32,7 +29,6 @@ impl PartialOrd for Version {
         match (self, other) {
             (Self::Number(ours), Self::Number(theirs)) => Some(decimal(ours)?.cmp(&decimal(theirs)?)),
             (Self::Time(ours), Self::Time(theirs)) => Some(ours.cmp(theirs)),
-            (Self::Label(ours), Self::Label(theirs)) if ours == theirs => Some(Ordering::Equal),
             _ => None,
         }
     }

@@ -24,8 +24,11 @@ use self::cell::Cell;
 /// Forgetting a key costs one more store call, and nothing else.
 const MAX_CACHED_KEYS: NonZeroUsize = NonZeroUsize::new(512).expect("it is not zero");
 /// How long a [`Hold`] outlives its invocation, to cover clocks that differ.
-const HOLD_GRACE: Duration = Duration::from_secs(5);
-const MAX_SETTLE_TIME: Duration = Duration::from_secs(5);
+const HOLD_GRACE: Duration = Duration::from_secs(1);
+const MAX_STORE_WAIT: Duration = Duration::from_secs(10);
+/// The longest pause before each further try to record how a message ended.
+const SETTLE_PAUSES: [Duration; 3] =
+    [Duration::from_millis(20), Duration::from_millis(100), Duration::from_millis(500)];
 /// When to ask again for something that another message holds, since most holds are brief.
 pub(crate) const HELD_RETRY: Duration = Duration::from_secs(1);
 
@@ -81,8 +84,7 @@ impl<R: Request> Ledger<R> {
 
     /// Applies `request` durably. After an error it may or may not have been applied.
     pub(crate) async fn submit(&self, context: Context<'_>, key: &Key, request: R) -> Result<R::Reply, StoreError> {
-        let cell = self.cells.lock().get_or_insert_ref(key, || Arc::new(Cell::new())).clone();
-        cell.submit(context, key, request).await
+        in_time(context, self.cell(key).submit(context, key, request)).await
     }
 
     /// Asks for a [`Hold`]. A write whose reply was lost may have taken it, so an error is followed
@@ -96,25 +98,44 @@ impl<R: Request> Ledger<R> {
     ) -> Result<R::Reply, StoreError> {
         let reply = self.submit(context, key, request).await;
         if reply.is_err() {
-            self.settle(context, key, release).await;
+            warn_if_unrecorded(context, key, self.submit(context, key, release.clone()).await);
         }
         reply
     }
 
-    /// Records how a message ended. That result is already decided, so this cannot fail, and it
-    /// leaves the invocation time to report it. What it could not release lapses by itself.
+    /// Records how a message ended. That result is already decided, so this cannot fail. What it
+    /// could not release lapses by itself.
     pub(crate) async fn settle(&self, context: Context<'_>, key: &Key, request: &R) {
-        let now = context.clock.now();
-        let limit = now + (context.deadline.since(now) / 2).min(MAX_SETTLE_TIME);
-        let twice = async {
-            match self.submit(context, key, request.clone()).await {
-                Err(StoreError::Unavailable(_)) => self.submit(context, key, request.clone()).await,
-                result => result,
+        let cell = self.cell(key);
+        let insist = async {
+            for pause in SETTLE_PAUSES {
+                let result = cell.submit(context, key, request.clone()).await;
+                if !matches!(result, Err(StoreError::Unavailable(_))) {
+                    return result;
+                }
+                context.clock.sleep(pause.mul_f64(context.entropy.fraction())).await;
             }
+            cell.submit(context, key, request.clone()).await
         };
-        let too_slow = || Err(StoreError::Unavailable("the store did not answer in time".into()));
-        if let Err(error) = context.clock.until(limit, twice).await.unwrap_or_else(too_slow) {
-            tracing::warn!(route = context.route, key = key.space, %error, "could not record how a message ended");
-        }
+        warn_if_unrecorded(context, key, in_time(context, insist).await);
+    }
+
+    fn cell(&self, key: &Key) -> Arc<Cell<R>> {
+        self.cells.lock().get_or_insert_ref(key, || Arc::new(Cell::new())).clone()
+    }
+}
+
+/// A chain that is cut off counts against the message, and forgets that it was delivered. Each wait
+/// takes at most half of what is left, so no number of them lets a hung store cause that.
+async fn in_time<T>(context: Context<'_>, work: impl Future<Output = Result<T, StoreError>>) -> Result<T, StoreError> {
+    let now = context.clock.now();
+    let limit = now + (context.cut_off.since(now) / 2).min(MAX_STORE_WAIT);
+    let too_slow = || Err(StoreError::Unavailable("the state store did not answer in time".into()));
+    context.clock.until(limit, work).await.unwrap_or_else(too_slow)
+}
+
+fn warn_if_unrecorded<T>(context: Context<'_>, key: &Key, result: Result<T, StoreError>) {
+    if let Err(error) = result {
+        tracing::warn!(route = context.route, key = key.space, %error, "could not record how a message ended");
     }
 }

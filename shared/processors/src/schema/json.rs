@@ -2,9 +2,10 @@
 
 use jsonschema::error::ValidationErrorKind;
 use jsonschema::{Draft, PatternOptions, ValidationError, Validator};
-use pontoon_core::expr::parse_body;
+use pontoon_core::expr::parse_tree;
 use serde_json::{Value, json};
 
+use super::unique_items;
 use super::violation::Violation;
 
 /// Patterns run without backtracking, so a match costs at most the text times the compiled size.
@@ -29,8 +30,7 @@ impl Checker {
 
     pub(super) fn check(&self, body: &[u8]) -> Result<(), Violation> {
         // The parser stops at 128 levels, which bounds the validator's recursion too.
-        let value = parse_body(body).and_then(|json| serde_json::from_str(json.get()));
-        let value: Value = value.map_err(|error| Violation::new(format_args!("it is not usable JSON: {error}")))?;
+        let value = parse_tree(body).map_err(|error| Violation::new(format_args!("it is not usable JSON: {error}")))?;
         if self.judge.is_valid(&value) {
             return Ok(());
         }
@@ -41,7 +41,8 @@ impl Checker {
 
 fn compile(schema: &Value) -> Result<Validator, String> {
     let patterns = PatternOptions::regex().size_limit(MAX_COMPILED_PATTERN_BYTES);
-    jsonschema::options().offline().with_pattern_options(patterns).build(schema).map_err(|error| {
+    let options = jsonschema::options().offline().with_pattern_options(patterns);
+    options.with_keyword("uniqueItems", unique_items::compile).build(schema).map_err(|error| {
         let hint = match error.kind() {
             ValidationErrorKind::Format { format } if format == "regex" => {
                 " (a pattern cannot look around, refer back, or compile to over 1 MiB)"

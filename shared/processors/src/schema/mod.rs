@@ -5,6 +5,7 @@
 mod avro;
 mod json;
 mod protobuf;
+mod unique_items;
 mod violation;
 mod wire;
 
@@ -28,6 +29,29 @@ pub(crate) struct Options {
     schema: Option<Json>,
     schema_ref: Option<String>,
     message: Option<String>,
+    encoding: Option<Encoding>,
+}
+
+/// How a binary format's bytes are in the body. SQS carries only text, so they cross it in base64.
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Encoding {
+    /// Base64 if the body can be read as that.
+    #[default]
+    Auto,
+    Base64,
+    Binary,
+}
+
+impl Encoding {
+    fn decode(self, body: &[u8]) -> Result<Cow<'_, [u8]>, Violation> {
+        let decoded = || base64_text::decode(body).map(Cow::Owned);
+        match self {
+            Self::Auto => Ok(decoded().unwrap_or(Cow::Borrowed(body))),
+            Self::Base64 => decoded().ok_or_else(|| Violation::new("it is not base64")),
+            Self::Binary => Ok(Cow::Borrowed(body)),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Default, Deserialize)]
@@ -57,10 +81,13 @@ impl ProcessorType for SchemaType {
                 Checker::Protobuf(chosen.map_err(|flaw| SetupError::invalid("message", flaw))?)
             }
             (_, Some(_)) => return Err(SetupError::invalid("message", "`message` applies only to `format: protobuf`")),
+            (Format::JsonSchema, None) if options.encoding.is_some() => {
+                return Err(SetupError::invalid("encoding", "`encoding` applies only to `avro` and `protobuf`"));
+            }
             (Format::JsonSchema, None) => Checker::Json(Box::new(json::Checker::new(&source).map_err(unusable)?)),
             (Format::Avro, None) => Checker::Avro(Box::new(avro::Checker::new(&source).map_err(unusable)?)),
         };
-        Ok(Arc::new(Schema { id: setup.id.to_owned(), checker }))
+        Ok(Arc::new(Schema { id: setup.id.to_owned(), checker, encoding: options.encoding.unwrap_or_default() }))
     }
 }
 
@@ -87,21 +114,20 @@ enum Checker {
     Protobuf(protobuf::Checker),
 }
 
-impl Checker {
-    fn check(&self, body: &[u8]) -> Result<(), Violation> {
-        // SQS carries only text, so binary formats cross it in base64.
-        let binary = || base64_text::decode(body).map_or(Cow::Borrowed(body), Cow::Owned);
-        match self {
-            Self::Json(checker) => checker.check(body),
-            Self::Avro(checker) => checker.check(&binary()),
-            Self::Protobuf(checker) => checker.check(&binary()),
-        }
-    }
-}
-
 struct Schema {
     id: String,
     checker: Checker,
+    encoding: Encoding,
+}
+
+impl Schema {
+    fn check(&self, body: &[u8]) -> Result<(), Violation> {
+        match &self.checker {
+            Checker::Json(checker) => checker.check(body),
+            Checker::Avro(checker) => checker.check(&self.encoding.decode(body)?),
+            Checker::Protobuf(checker) => checker.check(&self.encoding.decode(body)?),
+        }
+    }
 }
 
 #[async_trait]
@@ -111,7 +137,7 @@ impl Processor for Schema {
     }
 
     async fn process(&self, envelope: Envelope, next: Next<'_>) -> Result<Outcome, Fault> {
-        self.checker.check(&envelope.body)?;
+        self.check(&envelope.body)?;
         next.run(envelope).await
     }
 }

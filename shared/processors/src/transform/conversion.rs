@@ -72,7 +72,12 @@ fn number(json: &RawValue) -> Option<BigDecimal> {
 fn float(json: &RawValue) -> Option<Box<RawValue>> {
     let number = number(json)?;
     let written = text(json).ok().filter(|text| json.get().starts_with('"') && is_json(text.trim()));
-    Some(literal(written.map_or_else(|| number.to_plain_string(), |text| text.trim().to_owned())))
+    Some(literal(written.map_or_else(|| plain(&number), |text| text.trim().to_owned())))
+}
+
+/// Zero with an exponent would come out as `000`, which is not JSON.
+fn plain(number: &BigDecimal) -> String {
+    number.with_scale(number.fractional_digit_count().max(0)).to_plain_string()
 }
 
 fn is_json(text: &str) -> bool {

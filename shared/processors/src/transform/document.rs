@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use pontoon_core::expr::Value;
+use pontoon_core::expr::{Value, parse_body};
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
@@ -52,11 +52,12 @@ impl<'a> Node<'a> {
         Self { json, members: None }
     }
 
-    /// A node whose top level is already open, so that clones share that work.
-    pub(super) fn opened(json: &'a RawValue) -> Self {
-        let mut node = Self::new(Cow::Borrowed(json));
-        node.open();
-        node
+    /// A whole body. An object, the usual case, is checked and has its top level opened in one pass.
+    pub(super) fn body(body: &'a [u8]) -> Result<Self, serde_json::Error> {
+        match str::from_utf8(body).ok().and_then(list_members) {
+            Some(members) => Ok(Self { members: Some(members), ..Self::empty_object() }),
+            None => parse_body(body).map(|json| Self::new(Cow::Borrowed(json))),
+        }
     }
 
     pub(super) fn empty_object() -> Self {
@@ -66,27 +67,29 @@ impl<'a> Node<'a> {
     /// Owned values come from conversions and lists of matches, so they are never objects.
     fn open(&mut self) -> Option<&mut Members<'a>> {
         if let (None, Cow::Borrowed(json)) = (&self.members, &self.json) {
-            self.members = serde_json::Deserializer::from_str(json.get()).deserialize_map(ListMembers).ok();
+            self.members = list_members(json.get());
         }
         self.members.as_mut()
     }
 
-    /// The value at `path` as it was written. Of a repeated name, the last counts.
+    /// The value at `path`, which is not empty, as it was written. Of a repeated name, the last counts.
     pub(super) fn get(&mut self, path: &[Name]) -> Option<Json<'a>> {
         let Some((name, rest)) = path.split_first() else { return Some(self.json.clone()) };
         self.open()?.iter_mut().rfind(|(written, _)| name.is(written))?.1.get(rest)
     }
 
     /// Puts `value` at `path`, making objects in place of whatever is absent or `null` on the way.
-    pub(super) fn set(&mut self, path: &'a [Name], value: Json<'a>) -> Result<(), NotAnObject> {
+    /// Says whether that changed anything.
+    pub(super) fn set(&mut self, path: &'a [Name], value: Json<'a>) -> Result<bool, NotAnObject> {
         let Some((name, rest)) = path.split_first() else {
-            *self = Self::new(value);
-            return Ok(());
+            let old = std::mem::replace(self, Self::new(value));
+            return Ok(old.members.is_some() || old.json.get() != self.json.get());
         };
         if self.json.get() == "null" {
             self.members.get_or_insert_default();
         }
         let members = self.open().ok_or(NotAnObject)?;
+        let count = members.len();
         let place = match members.iter().rposition(|(written, _)| name.is(written)) {
             // Readers disagree on which repeat of a name counts, so none may keep the old value.
             Some(last) => last - members.extract_if(..last, |(written, _)| name.is(written)).count(),
@@ -95,7 +98,7 @@ impl<'a> Node<'a> {
                 members.len() - 1
             }
         };
-        members[place].1.set(rest, value)
+        Ok(members[place].1.set(rest, value)? || members.len() != count)
     }
 
     pub(super) fn write(&self, out: &mut String) {
@@ -111,6 +114,11 @@ impl<'a> Node<'a> {
         }
         out.push('}');
     }
+}
+
+fn list_members(object: &str) -> Option<Members<'_>> {
+    let mut reader = serde_json::Deserializer::from_str(object);
+    reader.deserialize_map(ListMembers).ok().filter(|_| reader.end().is_ok())
 }
 
 struct ListMembers;

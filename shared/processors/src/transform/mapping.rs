@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use pontoon_core::expr::{self, Field, JsonPath};
+use pontoon_core::expr::{self, Field, JsonPath, parse_body};
 use pontoon_core::{Envelope, Fault, Reason};
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -14,7 +14,8 @@ use crate::options::writable_header;
 
 /// Writing recurses once for each name.
 const MAX_TARGET_DEPTH: usize = 32;
-/// `$..*` repeats each value once for every level above it, so matches can dwarf the body.
+/// `$..*` repeats each value once for every level above it, and `int` writes out every zero of
+/// `1e999`, so matches can dwarf the body.
 const MAX_MATCHES_GROWTH: usize = 8;
 const MATCHES_BYTES_ALWAYS_ALLOWED: usize = 1 << 20;
 
@@ -56,8 +57,26 @@ pub(super) enum Place {
 
 /// The body as it arrived.
 pub(super) struct Original<'a> {
-    pub(super) json: &'a RawValue,
     pub(super) node: Node<'a>,
+    bytes: &'a [u8],
+    /// Found on first use, since only a path that is more than names needs it.
+    root: Option<&'a RawValue>,
+}
+
+impl<'a> Original<'a> {
+    pub(super) fn new(bytes: &'a [u8]) -> Result<Self, Fault> {
+        Ok(Self { node: Node::body(bytes).map_err(not_json)?, bytes, root: None })
+    }
+
+    fn root(&mut self) -> Result<&'a RawValue, Fault> {
+        let root = self.root.map_or_else(|| parse_body(self.bytes).map_err(not_json), Ok)?;
+        Ok(*self.root.insert(root))
+    }
+}
+
+/// A syntax error gives a position and never quotes the text.
+fn not_json(error: serde_json::Error) -> Fault {
+    Fault::poison(Reason::TRANSFORM_FAILED, format_args!("the body is not JSON: {error}"))
 }
 
 impl Mapping {
@@ -69,7 +88,7 @@ impl Mapping {
     pub(super) fn value<'a>(&'a self, envelope: &Envelope, body: &mut Original<'a>) -> Result<Option<Json<'a>>, Fault> {
         let found = match (&self.source, &self.source_names) {
             (_, Some(names)) => body.node.get(names).map(|json| self.convert(json)).transpose()?,
-            (Field::Body(path), None) => self.select(path, body.json)?,
+            (Field::Body(path), None) => self.select(path, body.root()?)?,
             (field, None) => field.text(envelope).map(|text| self.convert(Cow::Owned(quote(&text)))).transpose()?,
         };
         match found.or(self.default.as_deref().map(Cow::Borrowed)) {
@@ -82,11 +101,15 @@ impl Mapping {
         let too_complex = |_| self.fault("the body is nested too deeply, or has a number too large, for this path");
         let matches = path.select(body).map_err(too_complex)?;
         let limit = (body.get().len() * MAX_MATCHES_GROWTH).max(MATCHES_BYTES_ALWAYS_ALLOWED);
-        if matches.iter().map(|json| json.get().len()).sum::<usize>() > limit {
-            return Err(self.fault(format_args!("the matches come to more than {limit} bytes")));
+        let (mut values, mut bytes) = (Vec::new(), 0);
+        for json in matches {
+            let value = self.convert(Cow::Borrowed(json))?;
+            bytes += value.get().len().max(json.get().len());
+            if bytes > limit {
+                return Err(self.fault(format_args!("the matches come to more than {limit} bytes")));
+            }
+            values.push(value);
         }
-        let values = matches.into_iter().map(|json| self.convert(Cow::Borrowed(json)));
-        let mut values = values.collect::<Result<Vec<_>, _>>()?;
         if path.is_singular() || values.is_empty() {
             return Ok(values.pop());
         }
@@ -122,7 +145,8 @@ impl TryFrom<Written> for Mapping {
             (default, _) => default.map(|json| json.0),
         };
         let names = if let Field::Body(path) = &source { path.names() } else { None };
-        let source_names = names.map(|names| names.into_iter().map(Name::new).collect());
+        let source_names =
+            names.filter(|names| !names.is_empty()).map(|names| names.into_iter().map(Name::new).collect());
         Ok(Self { source, source_names, target, conversion: transform, default, required })
     }
 }

@@ -9,9 +9,8 @@ mod mapping;
 
 use std::sync::Arc;
 
-use pontoon_core::expr::parse_body;
 use pontoon_core::extension::{ProcessorType, Setup, SetupError};
-use pontoon_core::{Envelope, Fault, Header, Next, Outcome, Processor, Reason, async_trait};
+use pontoon_core::{Envelope, Fault, Header, Next, Outcome, Processor, async_trait};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -55,8 +54,7 @@ struct Transform {
 
 impl Transform {
     fn apply(&self, mut envelope: Envelope) -> Result<Envelope, Fault> {
-        let json = if self.needs_json { parse_body(&envelope.body).map_err(not_json)? } else { RawValue::NULL };
-        let mut original = Original { json, node: Node::opened(json) };
+        let mut original = Original::new(if self.needs_json { &envelope.body[..] } else { b"{}" })?;
         let mut output = if self.drop_unmapped { Node::empty_object() } else { original.node.clone() };
         let mut body_changed = self.drop_unmapped;
         let mut headers = Vec::new();
@@ -70,8 +68,7 @@ impl Transform {
                 Place::Body(path) => {
                     let in_the_way =
                         |NotAnObject| mapping.fault("the target lies inside a value that is not an object");
-                    output.set(path, value).map_err(in_the_way)?;
-                    body_changed = true;
+                    body_changed |= output.set(path, value).map_err(in_the_way)?;
                 }
             }
         }
@@ -92,11 +89,6 @@ fn header(json: &RawValue) -> Result<Option<Header>, &'static str> {
         Some(b'-' | b'0'..=b'9') => Some(Header::number(json)),
         _ => Some(Header::text(conversion::text(json)?)),
     })
-}
-
-/// A syntax error gives a position and never quotes the text.
-fn not_json(error: serde_json::Error) -> Fault {
-    Fault::poison(Reason::TRANSFORM_FAILED, format_args!("the body is not JSON: {error}"))
 }
 
 #[async_trait]

@@ -1,5 +1,7 @@
 //! What an EventBridge rule without an input transformer puts on a queue.
 
+use pontoon_core::forwarding::HOPS_RESOURCE_PREFIX;
+use pontoon_core::headers::HOPS;
 use pontoon_core::route::Unwrap;
 use pontoon_core::{Envelope, Fault, Header};
 use serde::Deserialize;
@@ -26,8 +28,12 @@ struct Event<'a> {
 impl Unwrap for EventBridge {
     fn unwrap(&self, mut envelope: Envelope) -> Result<Envelope, Fault> {
         let event: Event<'_> = open(&envelope.body, "an EventBridge event")?;
-        let resources = event.resources.filter(|resources| !resources.is_empty());
+        let mut resources = event.resources.unwrap_or_default();
+        let counts = resources.extract_if(.., |resource| resource.starts_with(HOPS_RESOURCE_PREFIX));
+        let hops = counts.filter_map(|resource| resource[HOPS_RESOURCE_PREFIX.len()..].parse::<u128>().ok()).max();
+        let resources = Some(resources).filter(|resources| !resources.is_empty());
         let metadata = [
+            (HOPS, hops.map(Header::number)),
             ("eventbridge.source", Some(Header::text(event.source))),
             ("eventbridge.id", event.id.map(Header::text)),
             ("eventbridge.time", event.time.map(Header::text)),

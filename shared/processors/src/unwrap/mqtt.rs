@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use pontoon_core::forwarding::SUBJECT;
 use pontoon_core::route::Unwrap;
 use pontoon_core::{Envelope, Fault, Header};
 use serde::Deserialize;
@@ -33,6 +34,8 @@ impl Unwrap for Mqtt {
 
         let mut properties = BTreeMap::<String, Vec<String>>::new();
         for (name, value) in publish.user_properties.into_iter().flatten().flatten() {
+            // The topic travels on under this name, and a device must not claim one that it may not use.
+            let name = if name.eq_ignore_ascii_case(SUBJECT) { "mqtt.subject".into() } else { name };
             properties.entry(name).or_default().push(value);
         }
         for (name, values) in properties {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use pontoon_core::forwarding::SUBJECT;
 use pontoon_core::route::Unwrap;
 use pontoon_core::{Envelope, Fault, Header};
 use serde::Deserialize;
@@ -51,7 +52,8 @@ impl Unwrap for Sns {
         for (name, attribute) in notification.message_attributes.unwrap_or_default() {
             envelope.headers.insert(name, attribute.into_header()?);
         }
-        envelope.subject = notification.subject.or(envelope.subject);
+        // The attribute is what a raw subscription would give, and it is not cut to 100 characters.
+        envelope.subject = envelope.header_text(SUBJECT).map(String::from).or(notification.subject);
         envelope.body = notification.message.into();
         Ok(envelope)
     }

@@ -1,0 +1,203 @@
+//! A deployed stack, found by its name. What its functions know of it, the commands read from them.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use aws_config::retry::RetryConfig;
+use aws_config::timeout::TimeoutConfig;
+use aws_config::{Region, SdkConfig};
+use aws_sdk_lambda::error::ProvideErrorMetadata;
+use aws_sdk_lambda::operation::get_function_configuration::GetFunctionConfigurationOutput;
+use aws_sdk_lambda::primitives::Blob;
+use aws_sdk_sqs::types::QueueAttributeName;
+use pontoon_aws::{Aws, AwsResources, SsmDocuments};
+use pontoon_config::RouteCompiler;
+use pontoon_core::port::config::Resources;
+use pontoon_core::route::{Config, QueueRef};
+use pontoon_core::time::SystemClock;
+use pontoon_core::{Clock, Timestamp};
+use pontoon_engine::Bridge;
+use pontoon_engine::redrive::Request;
+use pontoon_lambda::Settings;
+use serde_json::Value;
+
+use crate::command::Extend;
+use crate::exit::{Exit, Failure, Result};
+
+pub(super) const INGRESS: &str = "IngressFunction";
+pub(super) const DRAINER: &str = "DrainerFunction";
+pub(super) const REDRIVE: &str = "RedriveFunction";
+
+/// Longer than any function may run, so that the function is the one to give up.
+const INVOKE_TIMEOUT: Duration = Duration::from_mins(31);
+/// For one piece of work that the command does itself.
+const PATIENCE: Duration = Duration::from_mins(5);
+
+#[derive(Clone, Debug, clap::Args)]
+pub(crate) struct StackOptions {
+    /// The name of the CloudFormation stack
+    #[arg(long, global = true, env = "PONTOON_STACK", value_name = "NAME")]
+    pub stack: Option<String>,
+    /// The AWS profile
+    #[arg(long, global = true, value_name = "NAME")]
+    pub profile: Option<String>,
+    /// The AWS region
+    #[arg(long, global = true)]
+    pub region: Option<String>,
+}
+
+pub(crate) struct Deployment {
+    pub aws: Aws,
+    pub settings: Settings,
+    /// Follows the config that the functions activate, and activates none.
+    pub bridge: Bridge,
+    pub ssm: SsmDocuments,
+    outputs: BTreeMap<String, String>,
+    parameters: BTreeMap<String, String>,
+    extend: Extend,
+}
+
+pub(super) fn deadline() -> Timestamp {
+    SystemClock.now() + PATIENCE
+}
+
+impl StackOptions {
+    /// The account that the options lead to, and its region.
+    pub async fn aws(&self) -> Result<(Aws, String)> {
+        let aws = Aws::new(pontoon_aws::sdk_config(self.profile.as_deref(), self.region.as_deref()).await);
+        let region = aws.sdk_config().region().map(ToString::to_string);
+        Ok((aws, region.ok_or_else(|| Exit::Usage.because("name the region with --region, or in AWS_REGION"))?))
+    }
+
+    pub async fn connect(&self, extend: Extend) -> Result<Deployment> {
+        let name = self.stack.as_deref();
+        let name = name.ok_or_else(|| Exit::Usage.because("name the stack with --stack NAME, or in PONTOON_STACK"))?;
+        let (aws, region) = self.aws().await?;
+        let unknown = || Exit::Usage.because(format!("there is no stack `{name}` in {region}"));
+        let request = aws_sdk_cloudformation::Client::new(aws.sdk_config()).describe_stacks().stack_name(name);
+        let described = request.send().await.map_err(|error| match error.code() {
+            Some("ValidationError") => unknown(),
+            _ => Failure::of_call("cloudformation:DescribeStacks", &error),
+        })?;
+        let stack = described.stacks().first().ok_or_else(unknown)?;
+        let outputs = pairs(stack.outputs().iter().map(|one| (one.output_key(), one.output_value())));
+        let parameters = pairs(stack.parameters().iter().map(|one| (one.parameter_key(), one.parameter_value())));
+        if let Some(missing) = [INGRESS, DRAINER, REDRIVE].iter().find(|id| !outputs.contains_key(**id)) {
+            let flaw = format!("the stack `{name}` has no output {missing}, so it is not Pontoon's or not yet deployed");
+            return Err(Exit::Usage.because(flaw));
+        }
+
+        let ingress = function(&aws, &outputs[INGRESS]).await?;
+        let variables = ingress.environment().and_then(|environment| environment.variables());
+        let settings = Settings::from_vars(|name| variables?.get(name).cloned()).map_err(Failure::unavailable)?;
+        let mut parts = pontoon_lambda::parts(&settings, &aws, extend);
+        (parts.documents, parts.config_ttl) = (None, Duration::ZERO);
+        let (bridge, ssm) = (Bridge::new(parts), SsmDocuments::new(&aws, &settings.config_path));
+        Ok(Deployment { aws, settings, bridge, ssm, outputs, parameters, extend })
+    }
+}
+
+fn pairs<'a>(pairs: impl Iterator<Item = (Option<&'a str>, Option<&'a str>)>) -> BTreeMap<String, String> {
+    pairs.filter_map(|(key, value)| Some((key?.to_owned(), value?.to_owned()))).collect()
+}
+
+async fn function(aws: &Aws, name: &str) -> Result<GetFunctionConfigurationOutput> {
+    let request = aws_sdk_lambda::Client::new(aws.sdk_config()).get_function_configuration().function_name(name);
+    request.send().await.map_err(|error| Failure::of_call("lambda:GetFunctionConfiguration", &error))
+}
+
+impl Deployment {
+    /// The name of the function with this logical id.
+    pub fn function_name(&self, id: &str) -> &str {
+        &self.outputs[id]
+    }
+
+    pub async fn function(&self, id: &str) -> Result<GetFunctionConfigurationOutput> {
+        function(&self.aws, self.function_name(id)).await
+    }
+
+    /// The items of one of the template's list parameters.
+    pub fn parameter(&self, name: &str) -> Vec<&str> {
+        let items = self.parameters.get(name).into_iter().flat_map(|list| list.split(','));
+        items.map(str::trim).filter(|item| !item.is_empty()).collect()
+    }
+
+    pub fn resources(&self) -> Arc<dyn Resources> {
+        Arc::new(AwsResources::new(&self.aws, &self.settings.config_path, Arc::new(SystemClock)))
+    }
+
+    pub fn compiler(&self, resources: Arc<dyn Resources>) -> RouteCompiler {
+        pontoon_lambda::compiler(&self.settings, &self.aws, resources, self.extend)
+    }
+
+    /// The config in force, unless none has been activated.
+    pub async fn config(&self) -> Result<Option<Arc<Config>>> {
+        if self.bridge.config_status().await?.revisions.is_empty() {
+            return Ok(None);
+        }
+        self.bridge.config(deadline()).await.map(Some).map_err(Failure::unavailable)
+    }
+
+    /// Has a function look at the documents now, and not at the end of its TTL. The deployed code
+    /// is the judge of a config, so what came of it is read from the bridge.
+    pub async fn look(&self) -> Result<()> {
+        let mut request = Request::default();
+        request.limit = Some(1);
+        self.invoke_redrive(&request).await.map(drop)
+    }
+
+    /// One invocation. A retry could start a second beside one that is still running.
+    pub async fn invoke_redrive(&self, request: &Request) -> Result<Value> {
+        let patient = TimeoutConfig::builder()
+            .read_timeout(INVOKE_TIMEOUT)
+            .operation_attempt_timeout(INVOKE_TIMEOUT)
+            .operation_timeout(INVOKE_TIMEOUT);
+        let config = aws_sdk_lambda::config::Builder::from(self.aws.sdk_config());
+        let config = config.retry_config(RetryConfig::disabled()).timeout_config(patient.build());
+        let payload = serde_json::to_vec(request).expect("a request is JSON");
+        let invoke = aws_sdk_lambda::Client::from_conf(config.build()).invoke();
+        let reply = invoke.function_name(self.function_name(REDRIVE)).payload(Blob::new(payload)).send().await;
+        let reply = reply.map_err(|error| Failure::of_call("lambda:InvokeFunction", &error))?;
+
+        let payload = reply.payload().map_or(&[][..], AsRef::as_ref);
+        let answer: Value = serde_json::from_slice(payload).unwrap_or_default();
+        // Lambda answers 200 for a function that failed.
+        let Some(kind) = reply.function_error() else { return Ok(answer) };
+        let message = answer["errorMessage"].as_str().unwrap_or(kind);
+        Err(match answer["errorType"].as_str() {
+            Some("InvalidRequest") => Exit::Usage.because(message),
+            _ => Failure::unavailable(format!("{REDRIVE} failed: {message}")),
+        })
+    }
+
+    pub fn sdk_config_in(&self, region: &str) -> SdkConfig {
+        self.aws.sdk_config().to_builder().region(Region::new(region.to_owned())).build()
+    }
+
+    /// A queue's attributes, unless it does not exist.
+    pub async fn queue(&self, arn: &str) -> Result<Option<QueueAttributes>> {
+        let located = QueueRef::from_arn(arn).and_then(|queue| queue.region).zip(self.aws.queue_url(arn));
+        let (region, url) = located.ok_or_else(|| Failure::unavailable(format!("{arn} is not the ARN of a queue")))?;
+        let request = aws_sdk_sqs::Client::new(&self.sdk_config_in(&region)).get_queue_attributes().queue_url(url);
+        match request.attribute_names(QueueAttributeName::All).send().await {
+            Ok(reply) => Ok(Some(QueueAttributes(reply.attributes.unwrap_or_default()))),
+            Err(error) if error.as_service_error().is_some_and(|error| error.is_queue_does_not_exist()) => Ok(None),
+            Err(error) => Err(Failure::of_call("sqs:GetQueueAttributes", &error)),
+        }
+    }
+}
+
+pub(crate) struct QueueAttributes(std::collections::HashMap<QueueAttributeName, String>);
+
+impl QueueAttributes {
+    pub fn number(&self, name: &QueueAttributeName) -> Option<u64> {
+        self.0.get(name)?.parse().ok()
+    }
+
+    /// The `maxReceiveCount`, which SQS gives as a number or as text.
+    pub fn receive_limit(&self) -> Option<u64> {
+        let policy: Value = serde_json::from_str(self.0.get(&QueueAttributeName::RedrivePolicy)?).ok()?;
+        policy["maxReceiveCount"].as_u64().or_else(|| policy["maxReceiveCount"].as_str()?.parse().ok())
+    }
+}

@@ -1,0 +1,89 @@
+//! `pontoon run`: the real handlers in one process, as a preview or on real queues.
+
+mod live;
+mod preview;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use pontoon_core::Period;
+use pontoon_engine::{Fate, Report};
+use tracing::Level;
+
+use crate::command::Extend;
+use crate::exit::Result;
+use crate::input::Addressing;
+use crate::local::{LIVE_STATE, PREVIEW_STATE};
+use crate::terminal::{note, show_logs};
+
+#[derive(clap::Args)]
+pub(crate) struct Run {
+    /// Route files, or folders of them; together they are one config
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+    /// One body a line, or a Lambda SQS event; `-` is stdin. Without it, only the outbox is drained
+    #[arg(long, short, value_name = "PATH", conflicts_with = "live")]
+    input: Option<PathBuf>,
+    #[command(flatten)]
+    addressing: Addressing,
+    /// How long to go on retrying held messages once the input has ended
+    #[arg(long, default_value = "0", value_name = "DURATION", conflicts_with = "live")]
+    wait: Period,
+    /// The folder for the SQLite stores [default: .pontoon, or .pontoon/live]
+    #[arg(long, value_name = "FOLDER")]
+    state: Option<PathBuf>,
+    /// Poll the receivers' real queues and really send, until a signal
+    #[arg(long, conflicts_with_all = ["route", "headers", "subject", "group"])]
+    live: bool,
+    #[command(flatten, next_help_heading = "With --live")]
+    options: live::Options,
+}
+
+impl Run {
+    pub async fn run(self, extend: Extend) -> Result {
+        show_logs(Level::WARN);
+        let documents = crate::files::documents(&self.files)?;
+        let state = self.state.unwrap_or_else(|| if self.live { LIVE_STATE } else { PREVIEW_STATE }.into());
+        if self.live {
+            return live::run(documents, &state, self.options, extend).await;
+        }
+        preview::run(documents, &state, self.input, &self.addressing, self.wait.0, extend).await
+    }
+}
+
+/// How messages and records have ended. A hold is no ending, so it is not counted.
+#[derive(Default)]
+struct Totals {
+    ingress: BTreeMap<&'static str, u64>,
+    outbox: BTreeMap<&'static str, u64>,
+}
+
+impl Totals {
+    fn add(counts: &mut BTreeMap<&'static str, u64>, report: &Report) {
+        let total = report.total();
+        let endings = total.counts().filter(|(fate, count): &(Fate, u64)| *count > 0 && !fate.is_held());
+        endings.for_each(|(fate, count)| *counts.entry(fate.into()).or_default() += count);
+    }
+
+    fn ingested(&mut self, report: &Report) {
+        Self::add(&mut self.ingress, report);
+    }
+
+    fn drained(&mut self, report: &Report) {
+        Self::add(&mut self.outbox, report);
+    }
+
+    /// `held` are still at the source, and `waiting` in the outbox.
+    fn print(&self, held: usize, waiting: usize) {
+        let line = |counts: &BTreeMap<&str, u64>, (left, word): (usize, &str)| {
+            let all = counts.iter().map(|(fate, count)| (*count, *fate)).chain([(left as u64, word)]);
+            let parts: Vec<_> = all.filter(|(count, _)| *count > 0).map(|(n, word)| format!("{n} {word}")).collect();
+            parts.join(", ")
+        };
+        let (received, outcomes) = (self.ingress.values().sum::<u64>() + held as u64, line(&self.ingress, (held, "held")));
+        note(format_args!("{received} received{}{outcomes}", if received > 0 { ": " } else { "" }));
+        if waiting > 0 || !self.outbox.is_empty() {
+            note(format_args!("outbox: {}", line(&self.outbox, (waiting, "waiting"))));
+        }
+    }
+}

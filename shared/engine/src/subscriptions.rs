@@ -1,0 +1,209 @@
+//! Keeps the broker's topic rules in line with the `mqtt` receivers.
+//!
+//! One stored record says which rules are wanted and which are retired. The config changes the
+//! record, and only the record changes the broker, so a run that is killed at any step leaves
+//! nothing that the next does not know about.
+//!
+//! Racing copies need no lease. A name is used once and retiring it is final, so a slow removal
+//! cannot hit a rule that is wanted again. A retired name is remembered for longer than a run can
+//! last, so a slow installation is found and removed.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use pontoon_core::Timestamp;
+use pontoon_core::port::state::{Change, Key, Seen, State};
+use pontoon_core::port::subscriptions::{Subscription, TopicRules};
+use serde::{Deserialize, Serialize};
+
+use crate::Bridge;
+use crate::config::Active;
+use crate::operator::Error;
+
+const RETIRED_KEPT_FOR: Duration = Duration::from_secs(3600);
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+struct Record {
+    /// Written even if no rule changes, so that a copy with an older config loses its race.
+    revision: u64,
+    /// By name.
+    rules: BTreeMap<String, Recorded>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+struct Recorded {
+    subscription: Subscription,
+    retired_at: Option<Timestamp>,
+}
+
+/// A rule that is not as it should be.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Drift {
+    pub kind: DriftKind,
+    /// The rule's name, unless it has none yet.
+    pub rule: Option<String>,
+    /// What it is for, unless it is not recorded.
+    pub subscription: Option<Subscription>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum DriftKind {
+    Missing,
+    /// It was edited or disabled.
+    Altered,
+    /// The config no longer calls for it.
+    Unwanted,
+    /// It is named like this deployment's but is not in the record, so it is left alone.
+    Unrecorded,
+}
+
+/// What [`Bridge::sync_subscriptions`] did.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Synced {
+    pub installed: Vec<Subscription>,
+    pub removed: Vec<Subscription>,
+}
+
+impl Record {
+    fn key() -> Key {
+        Key::alone("subscriptions")
+    }
+
+    fn wants(&self, subscription: &Subscription) -> bool {
+        self.rules.values().any(|rule| rule.retired_at.is_none() && rule.subscription == *subscription)
+    }
+}
+
+fn wanted(active: &Active) -> Vec<Subscription> {
+    let receivers = active.config.routes.iter().map(|route| &route.receiver);
+    receivers.flat_map(|receiver| Subscription::all(&receiver.id, &receiver.topics)).collect()
+}
+
+impl Bridge {
+    /// Installs, mends and removes rules to match the config in force, and returns before
+    /// `deadline`. It touches no rule that it has not recorded, and without any it calls no broker.
+    pub async fn sync_subscriptions(&self, rules: &dyn TopicRules, deadline: Timestamp) -> Result<Synced, Error> {
+        let budget = self.budget(deadline);
+        let sync = async {
+            // With no config there is nothing to match, and the other handlers report why.
+            let Ok(active) = self.config.current(&budget).await else { return Ok(Synced::default()) };
+            let store = self.subscription_store(&active);
+            let mut seen = store.get(&Record::key()).await?;
+            self.record_wanted(&active, rules, &store, &mut seen).await?;
+            self.follow_record(rules, &store, &mut seen).await
+        };
+        let synced = self.clock.until(budget.answer_by, sync).await;
+        let synced = synced.unwrap_or_else(|| Err(Error::Unavailable("the topic rules took too long".into())));
+        synced.inspect_err(|error| tracing::error!(%error, "could not bring the topic rules in line with the config"))
+    }
+
+    /// How the broker's rules differ from the config in force. It changes nothing.
+    pub async fn subscription_drift(&self, rules: &dyn TopicRules) -> Result<Vec<Drift>, Error> {
+        let active = self.newest_config().await?;
+        let record: Record = self.subscription_store(&active).get(&Record::key()).await?.value.unwrap_or_default();
+        let (wanted, listed) = (wanted(&active), rules.list().await.map_err(Error::Unavailable)?);
+        let mut drift = Vec::new();
+        for (name, Recorded { subscription, retired_at }) in &record.rules {
+            let kind = match (retired_at.is_none() && wanted.contains(subscription), listed.contains(name)) {
+                (false, false) => continue,
+                (false, true) => DriftKind::Unwanted,
+                (true, false) => DriftKind::Missing,
+                (true, true) if rules.is_intact(name, subscription).await.map_err(Error::Unavailable)? => continue,
+                (true, true) => DriftKind::Altered,
+            };
+            drift.push(Drift { kind, rule: Some(name.clone()), subscription: Some(subscription.clone()) });
+        }
+        let unnamed = wanted.into_iter().filter(|subscription| !record.wants(subscription));
+        drift.extend(unnamed.map(|wanted| Drift { kind: DriftKind::Missing, rule: None, subscription: Some(wanted) }));
+        let unrecorded = listed.into_iter().filter(|name| !record.rules.contains_key(name));
+        drift.extend(unrecorded.map(|name| Drift {
+            kind: DriftKind::Unrecorded,
+            rule: Some(name),
+            subscription: None,
+        }));
+        Ok(drift)
+    }
+
+    fn subscription_store(&self, active: &Active) -> State {
+        State::new(active.config.stores.managed_subscriptions.clone(), self.entropy.clone())
+    }
+
+    /// Each write is conditional on a record that was read before the config was seen to be the newest.
+    async fn record_wanted(
+        &self,
+        active: &Active,
+        rules: &dyn TopicRules,
+        store: &State,
+        seen: &mut Seen<Record>,
+    ) -> Result<(), Error> {
+        let (wanted, revision) = (wanted(active), active.head.revision());
+        loop {
+            let stored = seen.value.clone().unwrap_or_default();
+            let mut record = Record { revision, ..stored.clone() };
+            for rule in record.rules.values_mut().filter(|rule| !wanted.contains(&rule.subscription)) {
+                rule.retired_at.get_or_insert(self.clock.now());
+            }
+            for subscription in wanted.iter().filter(|subscription| !stored.wants(subscription)).cloned() {
+                let name = rules.name(&subscription, &self.entropy.token());
+                record.rules.insert(name, Recorded { subscription, retired_at: None });
+            }
+            if record == stored
+                || !active.confirmed
+                || self.config.stored_revision().await? != revision
+                || store.try_change(&Record::key(), seen, Change::Put(record)).await?
+            {
+                return Ok(());
+            }
+        }
+    }
+
+    async fn follow_record(
+        &self,
+        rules: &dyn TopicRules,
+        store: &State,
+        seen: &mut Seen<Record>,
+    ) -> Result<Synced, Error> {
+        let mut record = seen.value.clone().unwrap_or_default();
+        let (mut synced, mut errors) = (Synced::default(), Vec::new());
+        for (name, Recorded { subscription, .. }) in record.rules.iter().filter(|(_, rule)| rule.retired_at.is_none()) {
+            match mend(rules, name, subscription).await {
+                Ok(changed) => synced.installed.extend(changed.then(|| subscription.clone())),
+                Err(error) => errors.push(format!("the filter {:?}: {error}", subscription.filter)),
+            }
+        }
+        // A retired rule may be copying what a new one is to take over, so it stays until all are in.
+        if !errors.is_empty() {
+            return Err(Error::Unavailable(errors.join("; ")));
+        }
+        if record.rules.values().all(|rule| rule.retired_at.is_none()) {
+            return Ok(synced);
+        }
+
+        let (now, listed) = (self.clock.now(), rules.list().await.map_err(Error::Unavailable)?);
+        for (name, rule) in record.rules.iter().filter(|(name, rule)| rule.retired_at.is_some() && listed.contains(name))
+        {
+            rules.remove(name).await.map_err(Error::Unavailable)?;
+            tracing::info!(rule = name, receiver = rule.subscription.receiver, "topic rule removed");
+            synced.removed.push(rule.subscription.clone());
+        }
+        record.rules.retain(|_, rule| rule.retired_at.is_none_or(|at| now.since(at) < RETIRED_KEPT_FOR));
+        if seen.value.as_ref() != Some(&record) {
+            store.try_change(&Record::key(), seen, Change::Put(record)).await?;
+        }
+        Ok(synced)
+    }
+}
+
+/// Says whether the rule had to be installed.
+async fn mend(rules: &dyn TopicRules, name: &str, subscription: &Subscription) -> Result<bool, String> {
+    if rules.is_intact(name, subscription).await? {
+        return Ok(false);
+    }
+    rules.install(name, subscription).await?;
+    tracing::info!(rule = name, receiver = subscription.receiver, "topic rule installed");
+    Ok(true)
+}

@@ -1,0 +1,14 @@
+//! The guarantees, each held by tests that fail when the behaviour is taken away.
+
+mod config;
+mod deadlines;
+mod direct_hold;
+mod drainer;
+mod durables;
+mod failures;
+mod last_value;
+mod layout_changes;
+mod operator;
+mod outbox;
+mod redrive;
+mod support;

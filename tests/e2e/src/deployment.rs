@@ -1,0 +1,108 @@
+//! `sam deploy` of the real template onto a private emulator.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use crate::emulator::{Emulator, repository, tool};
+use crate::queue::Queue;
+use crate::stack::{Function, STACK_NAME, Stack};
+
+/// A program that `cargo build --workspace --bins` has put beside the running test or binary.
+pub fn built(program: &str) -> PathBuf {
+    let running = std::env::current_exe().expect("the running program's path");
+    let found = running.ancestors().skip(1).take(2).map(|folder| folder.join(program)).find(|path| path.is_file());
+    found.unwrap_or_else(|| panic!("{program} is not built: run `cargo build --workspace --bins`"))
+}
+
+/// What to deploy. By default the functions look at the routes on every invocation.
+#[derive(Default)]
+#[must_use]
+pub struct Deployment {
+    parameters: BTreeMap<String, String>,
+    sources: Vec<String>,
+    binaries: BTreeMap<Function, PathBuf>,
+    endpoint: Option<String>,
+}
+
+impl Deployment {
+    pub fn new() -> Self {
+        Self::default().parameter("ConfigTtl", 0)
+    }
+
+    pub fn parameter(mut self, name: &str, value: impl ToString) -> Self {
+        self.parameters.insert(name.into(), value.to_string());
+        self
+    }
+
+    /// Makes queues with these names, and attaches them through `SourceQueueArns`.
+    pub fn source_queues(mut self, names: &[&str]) -> Self {
+        self.sources.extend(names.iter().map(|name| name.to_string()));
+        self
+    }
+
+    /// Runs `binary` in the place of the function's own debug build.
+    pub fn binary(mut self, function: Function, binary: impl Into<PathBuf>) -> Self {
+        self.binaries.insert(function, binary.into());
+        self
+    }
+
+    /// Sends the functions' AWS calls to a proxy on loopback.
+    pub fn endpoint(self, url: impl Into<String>) -> Self {
+        Self { endpoint: Some(url.into()), ..self }
+    }
+
+    pub async fn deploy(self) -> Stack {
+        self.deploy_on(Emulator::start().await).await
+    }
+
+    /// For a test that has to prepare the emulator first.
+    pub async fn deploy_on(mut self, emulator: Emulator) -> Stack {
+        let sqs = aws_sdk_sqs::Client::new(&emulator.sdk_config().await);
+        let mut arns = Vec::new();
+        for name in &self.sources {
+            let queue = Queue::create(&sqs, name).await;
+            queue.set("VisibilityTimeout", self.parameters.get("VisibilityTimeout").map_or("380", |it| it)).await;
+            arns.push(queue.arn());
+        }
+        if !arns.is_empty() {
+            self = self.parameter("SourceQueueArns", arns.join(","));
+        }
+
+        let project = emulator.scratch().join("project");
+        for function in Function::ALL {
+            let binary = self.binaries.entry(function).or_insert_with(|| built(&format!("pontoon-{function}")));
+            let folder = project.join(format!("functions/{function}"));
+            write_bootstrap(&folder, binary, &function.records(&emulator), self.endpoint.as_deref());
+        }
+        for file in ["template.yaml", "samconfig.toml"] {
+            fs::copy(repository().join(file), project.join(file)).expect("the project's own file");
+        }
+
+        let mut sam = tokio::process::Command::from(emulator.command(tool("sam", "sam")));
+        sam.current_dir(&project).env("SAM_CLI_POLL_DELAY", "0.5").args(["deploy", "--stack-name", STACK_NAME]);
+        if !self.parameters.is_empty() {
+            let overrides = self.parameters.iter().map(|(name, value)| format!("{name}=\"{value}\""));
+            sam.arg("--parameter-overrides").args(overrides);
+        }
+        let ended = sam.kill_on_drop(true).output().await.expect("SAM starts");
+        let said = [ended.stdout, ended.stderr].concat();
+        assert!(ended.status.success(), "sam deploy failed:\n{}", String::from_utf8_lossy(&said));
+        Stack::find(emulator, self.binaries).await
+    }
+}
+
+/// The function's package is a script that becomes the binary. That spares zipping and uploading a
+/// debug build, and leaves each process's log in `records`, under its id.
+fn write_bootstrap(folder: &Path, binary: &Path, records: &Path, endpoint: Option<&str>) {
+    let binary = binary.canonicalize().expect("the function's binary");
+    let detour = endpoint.map(|url| format!("export AWS_ENDPOINT_URL='{url}'\n")).unwrap_or_default();
+    let script = format!("#!/bin/sh\n{detour}exec '{}' >>'{}'/$$ 2>&1\n", binary.display(), records.display());
+    let bootstrap = folder.join("bootstrap");
+    fs::create_dir_all(folder)
+        .and_then(|()| fs::create_dir_all(records))
+        .and_then(|()| fs::write(&bootstrap, script))
+        .and_then(|()| fs::set_permissions(&bootstrap, fs::Permissions::from_mode(0o755)))
+        .expect("a writable scratch folder");
+}

@@ -1,0 +1,194 @@
+//! A deployed stack, as its operator sees it.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
+use std::{fmt, fs};
+
+use aws_config::SdkConfig;
+use aws_sdk_lambda::primitives::Blob;
+use aws_sdk_ssm::types::ParameterType;
+use serde_json::{Value, json};
+
+use crate::emulator::Emulator;
+use crate::process::{FunctionProcess, json_lines};
+use crate::queue::Queue;
+use crate::wait::eventually;
+
+/// The functions may send to destinations named `test-*`, and to IoT topics under `test/`.
+pub const STACK_NAME: &str = "test";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Function {
+    Ingress,
+    Drainer,
+    Redrive,
+}
+
+impl Function {
+    pub const ALL: [Self; 3] = [Self::Ingress, Self::Drainer, Self::Redrive];
+
+    /// Holds one log for each process that the emulator has started, named by its id.
+    pub(crate) fn records(self, emulator: &Emulator) -> PathBuf {
+        emulator.scratch().join(format!("logs/{self}"))
+    }
+}
+
+impl fmt::Display for Function {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// Made by [`crate::Deployment`]. Its clients act as the account's owner.
+pub struct Stack {
+    pub emulator: Emulator,
+    pub config: SdkConfig,
+    pub sqs: aws_sdk_sqs::Client,
+    pub ssm: aws_sdk_ssm::Client,
+    pub lambda: aws_sdk_lambda::Client,
+    outputs: BTreeMap<String, String>,
+    resources: BTreeMap<String, String>,
+    binaries: BTreeMap<Function, PathBuf>,
+}
+
+impl Stack {
+    pub(crate) async fn find(emulator: Emulator, binaries: BTreeMap<Function, PathBuf>) -> Self {
+        let config = emulator.sdk_config().await;
+        let formation = aws_sdk_cloudformation::Client::new(&config);
+        let stacks = formation.describe_stacks().stack_name(STACK_NAME).send().await.expect("the stack");
+        let outputs = stacks.stacks()[0].outputs().iter().cloned().filter_map(|it| it.output_key.zip(it.output_value));
+        let listed = formation.describe_stack_resources().stack_name(STACK_NAME).send().await.expect("its resources");
+        let resources = listed.stack_resources.into_iter().flatten();
+        Self {
+            outputs: outputs.collect(),
+            resources: resources.filter_map(|it| it.logical_resource_id.zip(it.physical_resource_id)).collect(),
+            sqs: aws_sdk_sqs::Client::new(&config),
+            ssm: aws_sdk_ssm::Client::new(&config),
+            lambda: aws_sdk_lambda::Client::new(&config),
+            emulator,
+            config,
+            binaries,
+        }
+    }
+
+    pub fn output(&self, name: &str) -> &str {
+        self.outputs.get(name).unwrap_or_else(|| panic!("the stack has no output {name}"))
+    }
+
+    /// The physical id of one of the template's resources.
+    pub fn resource(&self, logical_id: &str) -> &str {
+        self.resources.get(logical_id).unwrap_or_else(|| panic!("the stack has no resource {logical_id}"))
+    }
+
+    pub fn function_name(&self, function: Function) -> &str {
+        self.output(&format!("{function:?}Function"))
+    }
+
+    /// One of the template's queues, such as `IngressQueue`, `IngressFifoQueue` or `SampleOutQueue`.
+    pub fn own_queue(&self, logical_id: &str) -> Queue {
+        Queue::at(&self.sqs, self.resource(logical_id))
+    }
+
+    /// The queue with this name, made if need be.
+    pub async fn queue(&self, name: &str) -> Queue {
+        Queue::create(&self.sqs, name).await
+    }
+
+    /// Writes the parameter `ConfigPath/name`.
+    pub async fn put_routes(&self, name: &str, document: &str) {
+        let put = self.ssm.put_parameter().name(format!("{}/{name}", self.output("ConfigPath"))).value(document);
+        put.r#type(ParameterType::String).overwrite(true).send().await.expect("a parameter is written");
+    }
+
+    /// Invokes a function through the emulator, under its own role. The error is the function's.
+    pub async fn invoke(&self, function: Function, event: &Value) -> Result<Value, Value> {
+        let call = self.lambda.invoke().function_name(self.function_name(function));
+        let ended = call.payload(Blob::new(event.to_string())).send().await.expect("an invocation");
+        let reply = serde_json::from_slice(ended.payload().map_or(b"null", Blob::as_ref)).expect("a JSON reply");
+        if ended.function_error().is_some() { Err(reply) } else { Ok(reply) }
+    }
+
+    /// Every entry of the DLQ that passes `filter`.
+    pub async fn dead_letters(&self, filter: &Value) -> Vec<Value> {
+        let (mut entries, mut cursor) = (Vec::new(), Value::Null);
+        loop {
+            let request = json!({"action": "list", "filter": filter, "limit": 1000, "cursor": cursor});
+            let mut reply = self.invoke(Function::Redrive, &request).await.expect("a listing");
+            entries.append(reply["entries"].as_array_mut().expect("entries"));
+            cursor = reply["cursor"].take();
+            if cursor.is_null() {
+                return entries;
+            }
+        }
+    }
+
+    /// Waits until `route` has at least `count` dead letters.
+    pub async fn await_dead_letters(&self, route: &str, count: usize) -> Vec<Value> {
+        let look = async || Some(self.dead_letters(&json!({"route": route})).await).filter(|all| all.len() >= count);
+        eventually(&format!("{count} dead letters of {route}"), look).await
+    }
+
+    /// Switches every queue or stream trigger of a function, so that a test can invoke it itself.
+    pub async fn set_triggers(&self, function: Function, enabled: bool) {
+        let list = self.lambda.list_event_source_mappings().function_name(self.function_name(function));
+        for mapping in list.send().await.expect("the mappings").event_source_mappings() {
+            let update = self.lambda.update_event_source_mapping().set_uuid(mapping.uuid.clone()).enabled(enabled);
+            update.send().await.expect("a mapping is switched");
+        }
+    }
+
+    /// Switches the drainer's schedule.
+    pub async fn set_schedule(&self, enabled: bool) {
+        let events = aws_sdk_eventbridge::Client::new(&self.config);
+        let rule = self.resource("DrainerFunctionSchedule");
+        if enabled {
+            events.enable_rule().name(rule).send().await.expect("the schedule is enabled");
+        } else {
+            events.disable_rule().name(rule).send().await.expect("the schedule is disabled");
+        }
+    }
+
+    /// The variables that the template gives a function.
+    pub async fn environment(&self, function: Function) -> HashMap<String, String> {
+        let call = self.lambda.get_function_configuration().function_name(self.function_name(function));
+        call.send().await.expect("the function").environment.and_then(|it| it.variables).expect("its variables")
+    }
+
+    /// Starts one more copy of a function, outside the emulator and as the account's owner.
+    pub async fn spawn(&self, function: Function) -> FunctionProcess {
+        let mut command = self.emulator.command(&self.binaries[&function]);
+        command.envs(self.environment(function).await);
+        FunctionProcess::start(command).await
+    }
+
+    /// The log and metric lines of every copy that the emulator has run.
+    pub fn logs(&self, function: Function) -> Vec<Value> {
+        self.log_files(function).flat_map(|file| json_lines(&file.path())).collect()
+    }
+
+    /// The ids of the copies that the emulator has started, some of which may have ended.
+    pub fn process_ids(&self, function: Function) -> Vec<u32> {
+        self.log_files(function).filter_map(|file| file.file_name().to_str()?.parse().ok()).collect()
+    }
+
+    /// Prints what the functions have warned of lately.
+    pub fn print_warnings(&self) {
+        for function in Function::ALL {
+            let lines = self.logs(function);
+            let warnings: Vec<_> = lines.iter().filter(|it| it["level"] != "INFO" && it["_aws"].is_null()).collect();
+            warnings[warnings.len().saturating_sub(15)..].iter().for_each(|line| eprintln!("{function}: {line}"));
+        }
+    }
+
+    fn log_files(&self, function: Function) -> impl Iterator<Item = fs::DirEntry> {
+        fs::read_dir(function.records(&self.emulator)).into_iter().flatten().flatten()
+    }
+}
+
+impl Drop for Stack {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.print_warnings();
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! Time that a loaded machine cannot disturb.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::future::BoxFuture;
+use parking_lot::Mutex;
+use pontoon_core::time::SystemClock;
+use pontoon_core::{Clock, Timestamp};
+
+pub const START: Timestamp = Timestamp::from_millis(1_790_000_000_000);
+pub const HOUR: Duration = Duration::from_secs(3600);
+/// Backoffs are shorter than this, and timeouts longer.
+const LONGEST_BACKOFF: Duration = Duration::from_secs(2);
+const PATIENCE: Duration = Duration::from_secs(240);
+
+/// It stands still while real requests run. A backoff passes at once, and a timeout only ends a hang.
+#[derive(Clone)]
+pub struct PatientClock(Arc<Mutex<Timestamp>>);
+
+impl PatientClock {
+    pub fn new() -> Self {
+        Self(Arc::new(Mutex::new(START)))
+    }
+
+    pub fn advance(&self, time: Duration) {
+        let mut now = self.0.lock();
+        *now = *now + time;
+    }
+
+    pub fn shared(&self) -> Arc<dyn Clock> {
+        Arc::new(self.clone())
+    }
+}
+
+impl Clock for PatientClock {
+    fn now(&self) -> Timestamp {
+        *self.0.lock()
+    }
+
+    fn sleep(&self, duration: Duration) -> BoxFuture<'static, ()> {
+        if duration > LONGEST_BACKOFF {
+            return SystemClock.sleep(PATIENCE);
+        }
+        self.advance(duration);
+        Box::pin(tokio::task::yield_now())
+    }
+}

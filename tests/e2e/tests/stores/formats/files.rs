@@ -1,0 +1,51 @@
+//! A table and a bucket as files.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
+
+use crate::account::{Account, Item};
+
+pub const SQLITE: &str = "stores.sqlite";
+const ITEMS: &str = "dynamodb.json";
+const OBJECTS: &str = "s3.json";
+
+/// Each object's exact text, by key.
+type Objects = BTreeMap<String, Box<RawValue>>;
+
+pub async fn save(account: &Account, folder: &Path) {
+    let mut objects = Objects::new();
+    for key in account.objects().await {
+        let json = RawValue::from_string(account.object(&key).await).unwrap();
+        objects.insert(key, json);
+    }
+    write(&folder.join(OBJECTS), &objects);
+    write(&folder.join(ITEMS), &account.items().await);
+}
+
+pub async fn restore(account: &Account, folder: &Path) {
+    for item in read::<Vec<Item>>(&folder.join(ITEMS)) {
+        account.put_item(item).await;
+    }
+    for (key, json) in read::<Objects>(&folder.join(OBJECTS)) {
+        account.put_object(&key, json.get().into()).await;
+    }
+}
+
+pub fn release(from: &Path, to: &Path) {
+    for name in [SQLITE, ITEMS, OBJECTS] {
+        assert!(!to.join(name).exists(), "samples never change once written: raise FORMAT_VERSION");
+        std::fs::copy(from.join(name), to.join(name)).unwrap();
+    }
+}
+
+fn write(path: &Path, value: &impl Serialize) {
+    std::fs::write(path, serde_json::to_string_pretty(value).unwrap() + "\n").unwrap();
+}
+
+fn read<T: DeserializeOwned>(path: &Path) -> T {
+    serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap()
+}

@@ -1,0 +1,12 @@
+//! The DynamoDB stores on the emulator, what they cost, and the formats of every backend.
+
+mod account;
+mod clock;
+mod conformance;
+mod cost;
+mod faults;
+mod formats;
+mod lifetimes;
+mod proxy;
+mod rig;
+mod units;
