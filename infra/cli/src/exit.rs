@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use aws_sdk_lambda::error::ProvideErrorMetadata;
 use pontoon_core::port::config::CompileError;
+use pontoon_core::port::store::StoreError;
 use pontoon_core::text::with_causes;
 use pontoon_engine::operator;
 
@@ -76,6 +77,12 @@ impl From<operator::Error> for Failure {
             operator::Error::Invalid(rule) => Exit::Usage.because(rule),
             _ => Self::unavailable(error),
         }
+    }
+}
+
+impl From<StoreError> for Failure {
+    fn from(error: StoreError) -> Self {
+        Self::unavailable(error)
     }
 }
 

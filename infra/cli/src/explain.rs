@@ -56,7 +56,8 @@ impl Explain {
         };
         message.envelope.sent_at = bridge.now();
         let route = config.routes.iter().find(|route| route.receiver.takes(&message));
-        let route = route.ok_or_else(|| Exit::Usage.because("no route reads the event's queue; name one with `--route`"))?;
+        let route =
+            route.ok_or_else(|| Exit::Usage.because("no route reads the event's queue; name one with `--route`"))?;
 
         say(format_args!("route {} ({})", route.id, route.delivery_mode))?;
         changes(&Envelope::new("", "", bridge.now()), &message.envelope).iter().try_for_each(say)?;
@@ -116,7 +117,8 @@ impl Processor for Narrated {
         let exit = Watched { narrated: self, entered: envelope.clone(), next: Mutex::new(Some(next)) };
         let result = self.processor.process(envelope, Next::new(&[], &exit, context)).await;
         if exit.next.lock().is_some() {
-            let why = result.as_ref().map_or_else(|fault| format!("{} ({fault})", fault.class), |_| "a duplicate".into());
+            let why =
+                result.as_ref().map_or_else(|fault| format!("{} ({fault})", fault.class), |_| "a duplicate".into());
             self.story.lock().push(format!("processor {} stopped it: {why}", self.title));
         }
         result

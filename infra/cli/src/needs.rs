@@ -29,7 +29,8 @@ pub(crate) fn destinations(config: &Config) -> BTreeMap<String, Use> {
 
 /// `SourceQueueArns` and `DestinationArns`, each with the ARNs that it must list.
 pub(crate) fn parameters(config: &Config, stack: &Stack) -> [(&'static str, Vec<String>); 2] {
-    let own: Vec<_> = stack.queues.values().chain([&stack.mqtt_queue]).map(|name| own_arn(stack, "sqs") + name).collect();
+    let own: Vec<_> =
+        stack.queues.values().chain([&stack.mqtt_queue]).map(|name| own_arn(stack, "sqs") + name).collect();
     let sources: BTreeSet<_> = config.routes.iter().map(|route| stack.queue_arn(&route.receiver.queue)).collect();
     let destinations = destinations(config).into_keys().filter(|arn| !own.contains(arn) && !is_allowed(arn, stack));
     [

@@ -42,7 +42,10 @@ pub(crate) fn say_json_pretty(value: &serde_json::Value) -> Result<()> {
 pub(crate) fn write_out(mut line: String) -> Result<()> {
     line.push('\n');
     let mut stdout = io::stdout().lock();
-    stdout.write_all(line.as_bytes()).and_then(|()| stdout.flush()).map_err(|error| Exit::Failed.because(format!("cannot write to stdout: {error}")))
+    stdout
+        .write_all(line.as_bytes())
+        .and_then(|()| stdout.flush())
+        .map_err(|error| Exit::Failed.because(format!("cannot write to stdout: {error}")))
 }
 
 /// JSON itself escapes only the controls below a space. Escaping the rest changes no value.

@@ -184,7 +184,8 @@ impl Bridge {
         }
 
         let (now, listed) = (self.clock.now(), rules.list().await.map_err(Error::Unavailable)?);
-        for (name, rule) in record.rules.iter().filter(|(name, rule)| rule.retired_at.is_some() && listed.contains(name))
+        for (name, rule) in
+            record.rules.iter().filter(|(name, rule)| rule.retired_at.is_some() && listed.contains(name))
         {
             rules.remove(name).await.map_err(Error::Unavailable)?;
             tracing::info!(rule = name, receiver = rule.subscription.receiver, "topic rule removed");

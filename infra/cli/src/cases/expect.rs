@@ -108,7 +108,9 @@ fn pair(
     let free = (0..pairs.len()).find(|sent| pairs[*sent].is_none() && fits(wanted, *sent));
     let place = free.or_else(|| {
         (0..pairs.len()).find(|sent| {
-            fits(wanted, *sent) && tried.insert(*sent) && pairs[*sent].is_some_and(|other| pair(other, fits, pairs, tried))
+            fits(wanted, *sent)
+                && tried.insert(*sent)
+                && pairs[*sent].is_some_and(|other| pair(other, fits, pairs, tried))
         })
     });
     place.map(|sent| pairs[sent] = Some(wanted)).is_some()
@@ -128,7 +130,9 @@ fn shown(sent: &Attempt) -> Value {
 /// A body must be equal as a whole, as text or as JSON. Of any other map, only the given keys count.
 fn has(found: &Value, wanted: &Wanted) -> bool {
     wanted.iter().all(|(key, wanted)| match (key.as_str(), &found[key], wanted) {
-        ("body", Value::String(body), json) if !json.is_string() => serde_json::from_str(body).is_ok_and(|it: Value| it == *json),
+        ("body", Value::String(body), json) if !json.is_string() => {
+            serde_json::from_str(body).is_ok_and(|it: Value| it == *json)
+        }
         (_, found, Value::Object(members)) => has(found, members),
         (_, found, _) => text(found) == text(wanted),
     })

@@ -41,7 +41,12 @@ impl Test {
                 let bridge = routes.test_bridge(offline_registry(extend)).build().await;
                 let played = play(case, &bridge.map_err(Failure::unavailable)?, &config, &routes).await;
                 let misses = played.unwrap_or_else(|failure| vec![failure.message]);
-                say(format_args!("{} {}: {}", if misses.is_empty() { "ok  " } else { "FAIL" }, path.display(), case.name))?;
+                say(format_args!(
+                    "{} {}: {}",
+                    if misses.is_empty() { "ok  " } else { "FAIL" },
+                    path.display(),
+                    case.name
+                ))?;
                 misses.iter().try_for_each(|miss| say(format_args!("     {miss}")))?;
                 *(if misses.is_empty() { &mut passed } else { &mut failed }) += 1;
             }
@@ -67,7 +72,8 @@ fn find(path: &Path) -> Result<Vec<PathBuf>> {
 async fn play(case: &Case, bridge: &TestBridge, config: &Config, routes: &RouteFiles) -> Result<Vec<String>> {
     let subscribers = config.routes.iter().flat_map(|route| &route.bindings).flat_map(|binding| &binding.subscribers);
     let known: Vec<_> = subscribers.map(|subscriber| &subscriber.sender_id).collect();
-    let mut named = case.faults.iter().map(|fault| &fault.sender).chain(case.expect.sent.iter().flat_map(|it| it.keys()));
+    let mut named =
+        case.faults.iter().map(|fault| &fault.sender).chain(case.expect.sent.iter().flat_map(|it| it.keys()));
     if let Some(unknown) = named.find(|sender| !known.contains(sender)) {
         return Err(anyhow!("no route uses a sender `{unknown}`").into());
     }
@@ -76,7 +82,9 @@ async fn play(case: &Case, bridge: &TestBridge, config: &Config, routes: &RouteF
     }
 
     let mut ids = Vec::new();
-    for (input, sequence) in case.input.iter().flat_map(|input| std::iter::repeat_n(input, input.repeat.into())).zip(1..) {
+    for (input, sequence) in
+        case.input.iter().flat_map(|input| std::iter::repeat_n(input, input.repeat.into())).zip(1..)
+    {
         let addressing = Addressing {
             route: input.route.clone().or(case.route.clone()),
             headers: input.headers.iter().map(|(name, value)| (name.clone(), format::text(value))).collect(),

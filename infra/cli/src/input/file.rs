@@ -43,7 +43,9 @@ fn read_pieces(mut input: impl BufRead, take: &mut impl FnMut(Piece) -> bool) ->
         }
         // As lines, each fragment of it would be sent as a message.
         match serde_json::Deserializer::from_slice(&start).into_iter::<IgnoredAny>().next() {
-            Some(Ok(_)) => bail!("its JSON spans several lines and is not one SQS event; `jq -c` puts one body on a line"),
+            Some(Ok(_)) => {
+                bail!("its JSON spans several lines and is not one SQS event; `jq -c` puts one body on a line")
+            }
             Some(Err(error)) if start[..first_line].trim_ascii().len() == 1 => bail!("it is not valid JSON: {error}"),
             _ => {}
         }

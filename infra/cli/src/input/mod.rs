@@ -93,7 +93,9 @@ impl Addressing {
 
     fn label(&self, envelope: &mut Envelope) {
         let subject = self.subject.iter().map(|subject| (SUBJECT.to_owned(), subject.clone()));
-        envelope.headers.extend(self.headers.iter().cloned().chain(subject).map(|(name, text)| (name, Header::text(text))));
+        envelope
+            .headers
+            .extend(self.headers.iter().cloned().chain(subject).map(|(name, text)| (name, Header::text(text))));
         envelope.subject = envelope.header_text(SUBJECT).map(Into::into);
         envelope.group_id = self.group.clone().or(envelope.group_id.take());
     }

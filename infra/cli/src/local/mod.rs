@@ -17,7 +17,7 @@ use pontoon_config::{Platform, RouteCompiler};
 use pontoon_core::extension::StoreType;
 use pontoon_core::port::config::{Compiler, ConfigSource, Document};
 use pontoon_core::port::state::{Change, Key, Seen, State, StateStore};
-use pontoon_core::port::store::{StoreError, StoreSpec};
+use pontoon_core::port::store::StoreSpec;
 use pontoon_core::route::{Config, Stack};
 use pontoon_core::time::SystemClock;
 use pontoon_core::{Clock, Entropy, Fault, Reason};
@@ -130,8 +130,7 @@ async fn keep_modes_apart(store: Arc<dyn StateStore>, name: &str, live: bool) ->
     let state = State::new(store, Arc::new(Entropy::from_os()));
     let (key, mut seen) = (Key::alone("local/live"), Seen::default());
     let claim = |first: Option<&bool>| first.map_or((Change::Put(live), live), |first| (Change::Keep, *first));
-    let claimed = state.update(&key, &mut seen, claim).await;
-    let was_live = claimed.map_err(|error: StoreError| Exit::Unavailable.because(error))?;
+    let was_live = state.update(&key, &mut seen, claim).await?;
     let other = if was_live { "a live run" } else { "a run without `--live`" };
     if was_live != live {
         return Err(Exit::Usage.because(format!("{name} holds the stores of {other}; keep this run's somewhere else")));

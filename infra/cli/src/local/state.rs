@@ -87,7 +87,7 @@ impl StateFolder<'_> {
         }
         let read = || anyhow::Ok(serde_json::from_slice::<Recipe>(&fs::read(&path)?)?);
         let recipe = read().with_context(|| crate::files::cannot_read(&path))?;
-        check_format(recipe.format).map_err(|error| Exit::Failed.because(error))?;
+        check_format(recipe.format)?;
         Ok(recipe)
     }
 }

@@ -3,9 +3,9 @@
 use pontoon_engine::Bridge;
 use serde_json::json;
 
-use crate::exit::{Exit, Result};
 use super::output::{Format, or_dash};
 use super::site::Site;
+use crate::exit::{Exit, Result};
 
 pub(super) async fn set_paused(site: &Site, route: &str, wanted: bool, format: Format) -> Result {
     let mut paused = site.bridge().set_paused(route, wanted).await;

@@ -84,7 +84,8 @@ impl StackOptions {
         let outputs = pairs(stack.outputs().iter().map(|one| (one.output_key(), one.output_value())));
         let parameters = pairs(stack.parameters().iter().map(|one| (one.parameter_key(), one.parameter_value())));
         if let Some(missing) = [INGRESS, DRAINER, REDRIVE].iter().find(|id| !outputs.contains_key(**id)) {
-            let flaw = format!("the stack `{name}` has no output {missing}, so it is not Pontoon's or not yet deployed");
+            let flaw =
+                format!("the stack `{name}` has no output {missing}, so it is not Pontoon's or not yet deployed");
             return Err(Exit::Usage.because(flaw));
         }
 

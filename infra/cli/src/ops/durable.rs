@@ -8,8 +8,8 @@ use pontoon_engine::operator::DurableStatus;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::exit::{Exit, Result};
 use super::output::{Format, or_dash};
+use crate::exit::{Exit, Result};
 
 #[derive(Clone, Debug, clap::Subcommand)]
 pub(super) enum Action {
@@ -39,7 +39,8 @@ impl Action {
             Self::List => list(bridge, format).await?,
             Self::Get { route, binding, key } => {
                 let value = bridge.last_value(&route, &binding, &key).await?;
-                let value = value.ok_or_else(|| Exit::Failed.because(format!("`{binding}` has no value for {key:?}")))?;
+                let value =
+                    value.ok_or_else(|| Exit::Failed.because(format!("`{binding}` has no value for {key:?}")))?;
                 format.print(&value, |page| page.message(&value))?;
             }
         }
@@ -61,7 +62,8 @@ async fn list(bridge: &Bridge, format: Format) -> Result<()> {
 }
 
 fn cells(Row { route, durable }: &Row<'_>) -> [String; 7] {
-    let mark = |id: &String| if durable.failing_subscribers.contains(id) { format!("{id} (failing)") } else { id.clone() };
+    let mark =
+        |id: &String| if durable.failing_subscribers.contains(id) { format!("{id} (failing)") } else { id.clone() };
     [
         (*route).to_owned(),
         durable.binding.clone(),

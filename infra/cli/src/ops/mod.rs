@@ -101,8 +101,12 @@ impl Command {
             Self::Status(on) => status::run(&on.site.open(extend).await?, on.format).await,
             Self::Dlq { action, on } => action.run(&on.site.open(extend).await?, on.format).await,
             Self::Durable { action, on } => action.run(on.site.open(extend).await?.bridge(), on.format).await,
-            Self::Pause { route, on } => control::set_paused(&on.site.open(extend).await?, &route, true, on.format).await,
-            Self::Resume { route, on } => control::set_paused(&on.site.open(extend).await?, &route, false, on.format).await,
+            Self::Pause { route, on } => {
+                control::set_paused(&on.site.open(extend).await?, &route, true, on.format).await
+            }
+            Self::Resume { route, on } => {
+                control::set_paused(&on.site.open(extend).await?, &route, false, on.format).await
+            }
             Self::Unblock { route, key, on } => {
                 control::unblock(on.site.open(extend).await?.bridge(), &route, &key, on.format).await
             }

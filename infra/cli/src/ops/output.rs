@@ -91,7 +91,11 @@ impl Page {
         table.add_rows(rows.into_iter().map(|row| row.iter().map(|cell| printable(cell)).collect::<Vec<_>>()));
         for (index, column) in table.column_iter_mut().enumerate() {
             let roomy = ColumnConstraint::LowerBoundary(Width::Fixed(WRAPPED_WIDTH / 3));
-            column.set_padding((0, 2)).set_constraint(if index + 1 < N { ColumnConstraint::ContentWidth } else { roomy });
+            column.set_padding((0, 2)).set_constraint(if index + 1 < N {
+                ColumnConstraint::ContentWidth
+            } else {
+                roomy
+            });
         }
         if !table.is_empty() {
             self.gap();

@@ -96,13 +96,15 @@ impl Smoke<'_> {
         let (aws, arn) = (&self.deployment.aws, self.arn(queue));
         let token = is_fifo(&arn).then(|| self.token.clone());
         let request = aws_sdk_sqs::Client::new(aws.sdk_config()).send_message().set_queue_url(aws.queue_url(&arn));
-        let request = request.message_body(body).set_message_group_id(token.clone()).set_message_deduplication_id(token);
+        let request =
+            request.message_body(body).set_message_group_id(token.clone()).set_message_deduplication_id(token);
         let reply = request.send().await.map_err(|error| Failure::of_call("sqs:SendMessage", &error))?;
         Ok(reply.message_id.unwrap_or_default())
     }
 
     async fn expect_delivery(&mut self, step: &'static str) -> Result<()> {
-        let (poller, queue, body) = (SqsPoller::new(&self.deployment.aws), self.arn(StackQueue::SampleOut), self.body(step));
+        let (poller, queue, body) =
+            (SqsPoller::new(&self.deployment.aws), self.arn(StackQueue::SampleOut), self.body(step));
         let receive = async || {
             let arrivals = poller.receive(&queue, Duration::from_secs(10)).await.map_err(Failure::unavailable)?;
             Ok(arrivals.into_iter().find(|arrival| arrival.message.envelope.body == body))
@@ -121,5 +123,6 @@ async fn wait_for<T>(step: &str, look: impl AsyncFn() -> Result<Option<T>>) -> R
         }
         SystemClock.sleep(Duration::from_millis(500)).await;
     }
-    Err(Exit::Failed.because(format!("the step {step} did not finish; run `pontoon doctor`, and read the functions' logs")))
+    Err(Exit::Failed
+        .because(format!("the step {step} did not finish; run `pontoon doctor`, and read the functions' logs")))
 }

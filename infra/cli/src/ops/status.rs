@@ -12,10 +12,10 @@ use serde::Serialize;
 use super::deployment::Deployment;
 use super::dlq::{self, Filter};
 use super::durable::{age, count, is_spent};
-use crate::exit::{Exit, Result};
 use super::output::{Format, Page, or_dash};
-use crate::terminal::{note};
 use super::site::Site;
+use crate::exit::{Exit, Result};
+use crate::terminal::note;
 
 const QUEUES_AT_ONCE: usize = 10;
 
@@ -122,7 +122,8 @@ impl Status {
         page.table(["PARTITION", "LEASE HOLDER", "UNTIL"], holders.map(|it| [it.partition, it.owner, it.expires_at]));
         let blocked = routes().flat_map(|route| {
             route.blocked_keys.iter().cloned().map(|blocked| {
-                let error = if blocked.released { "unblocked; a dead letter at its next try".into() } else { blocked.error };
+                let error =
+                    if blocked.released { "unblocked; a dead letter at its next try".into() } else { blocked.error };
                 [route.route.clone(), blocked.key, blocked.message_id, blocked.since, error]
             })
         });

@@ -72,7 +72,9 @@ pub(super) async fn run(documents: Vec<Document>, state: &Path, options: Options
     let local = LocalRun::start(state, recipe, Arc::new(|preview| local::print(&preview)), extend).await?;
     let receivers = || local.config.routes.iter().map(|route| &route.receiver);
     if let Some(mqtt) = receivers().find(|receiver| !receiver.topics.is_empty() && account.stack.is_none()) {
-        return Err(Exit::Usage.because(format!("the receiver `{}` needs a stack's topic rules; give `--stack`", mqtt.id)));
+        return Err(
+            Exit::Usage.because(format!("the receiver `{}` needs a stack's topic rules; give `--stack`", mqtt.id))
+        );
     }
     let queues: BTreeSet<_> = receivers().map(|receiver| local.stack.queue_arn(&receiver.queue)).collect();
     let (poller, source) = (SqsPoller::new(&local.aws), SqsSource::new(&local.aws));
@@ -130,14 +132,16 @@ impl Live {
         }
         let settled = arrivals.iter().zip(&ingested.settlements).filter(|(_, settlement)| !settlement.fate.is_held());
         for failed in join_all(settled.map(|(arrival, _)| self.poller.acknowledge(&arrival.receipt))).await {
-            failed.unwrap_or_else(|fault| tracing::warn!(error = %fault, "could not acknowledge, so it will come again"));
+            failed
+                .unwrap_or_else(|fault| tracing::warn!(error = %fault, "could not acknowledge, so it will come again"));
         }
     }
 
     async fn keep_hidden(&self, arrivals: &[Arrival]) -> std::convert::Infallible {
         loop {
             SystemClock.sleep(self.visibility / 3).await;
-            let extended = join_all(arrivals.iter().map(|arrival| self.source.delay(&arrival.receipt, self.visibility)));
+            let extended =
+                join_all(arrivals.iter().map(|arrival| self.source.delay(&arrival.receipt, self.visibility)));
             if let Some(Err(error)) = extended.await.into_iter().find(Result::is_err) {
                 tracing::warn!(error, "could not extend visibility, so a message may be handled twice");
             }

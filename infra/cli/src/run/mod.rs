@@ -80,7 +80,8 @@ impl Totals {
             let parts: Vec<_> = all.filter(|(count, _)| *count > 0).map(|(n, word)| format!("{n} {word}")).collect();
             parts.join(", ")
         };
-        let (received, outcomes) = (self.ingress.values().sum::<u64>() + held as u64, line(&self.ingress, (held, "held")));
+        let (received, outcomes) =
+            (self.ingress.values().sum::<u64>() + held as u64, line(&self.ingress, (held, "held")));
         note(format_args!("{received} received{}{outcomes}", if received > 0 { ": " } else { "" }));
         if waiting > 0 || !self.outbox.is_empty() {
             note(format_args!("outbox: {}", line(&self.outbox, (waiting, "waiting"))));

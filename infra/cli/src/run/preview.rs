@@ -33,7 +33,8 @@ pub(super) async fn run(
 ) -> Result {
     let closed = Arc::new(OnceLock::new());
     let noting = closed.clone();
-    let show: Show = Arc::new(move |preview| local::print(&preview).inspect_err(|fault| drop(noting.set(fault.clone()))));
+    let show: Show =
+        Arc::new(move |preview| local::print(&preview).inspect_err(|fault| drop(noting.set(fault.clone()))));
     let local = LocalRun::start(state, Recipe::new(documents, None)?, show, extend).await?;
     if addressing.route.is_some() {
         addressing.route(&local.config)?;
@@ -47,9 +48,12 @@ pub(super) async fn run(
     };
     let finished = run.finish(SystemClock.now() + wait).await;
     let held = run.source.messages().len();
-    let waiting = run.local.bridge.status().await.map(|status| {
-        status.routes.iter().flat_map(|route| &route.durables).map(|durable| durable.backlog).sum()
-    });
+    let waiting = run
+        .local
+        .bridge
+        .status()
+        .await
+        .map(|status| status.routes.iter().flat_map(|route| &route.durables).map(|durable| durable.backlog).sum());
     run.totals.print(held, waiting.clone().unwrap_or(0));
     fed.and(finished)?;
     if run.unrouted {
@@ -141,7 +145,8 @@ impl Previewing {
         loop {
             let (next_due, busy_until) = self.drain().await?;
             let now = SystemClock.now();
-            let retries = [next_due.filter(|due| *due <= end.max(now)), self.source.next_visible().filter(|at| *at <= end)];
+            let retries =
+                [next_due.filter(|due| *due <= end.max(now)), self.source.next_visible().filter(|at| *at <= end)];
             let Some(next) = retries.into_iter().chain([busy_until]).flatten().min() else { return Ok(()) };
             if Some(next) == busy_until {
                 note("Waiting for the leases of a run that was killed to end.");

@@ -87,6 +87,7 @@ impl BulkCall for Delete {
         let entries = entries.collect::<Result<_, _>>().map_err(unbuildable)?;
         let (client, url) = locate(&self.0, &batch[0].queue)?;
         let request = client.delete_message_batch().queue_url(url).set_entries(Some(entries));
-        Ok(verdicts!(request.send().await.map_err(|error| faults::of_call(Self::ACTION, &error))?))
+        let reply = request.send().await.map_err(|error| faults::of_call(Self::ACTION, &error))?;
+        Ok(verdicts!(reply))
     }
 }

@@ -11,8 +11,8 @@ use serde_json::value::RawValue;
 
 use super::field::Value;
 use super::json::{members, parse_body, without_bom};
-use super::tree::parse_tree;
 use super::path_syntax::{Step, nesting, plain_steps};
+use super::tree::parse_tree;
 
 const MAX_PATH_BYTES: usize = 1024;
 /// The path parser's time doubles with each level of nesting.

@@ -13,11 +13,11 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::Consent;
-use crate::ops::deployment::{Deployment, deadline};
 use crate::exit::{Exit, Failure, Result};
+use crate::ops::deployment::{Deployment, deadline};
 use crate::ops::needs::Needs;
 use crate::ops::output::{Format, confirm, progress};
-use crate::terminal::{note};
+use crate::terminal::note;
 
 /// A function's look can be throttled, or can read SSM before a write shows there.
 const LOOKS: u32 = 5;

@@ -5,16 +5,16 @@ use std::path::Path;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use pontoon_core::Bytes;
 use parking_lot::Mutex;
+use pontoon_core::Bytes;
 use pontoon_core::extension::SetupError;
 use pontoon_core::port::config::{Compiler, Document, Resources, Secret};
 
 use super::Files;
 use super::change::Change;
-use crate::ops::deployment::Deployment;
-use crate::exit::{Exit, Failure, Result};
+use crate::exit::{Failure, Result};
 use crate::local::LocalResources;
+use crate::ops::deployment::Deployment;
 
 const SCHEMAS: &str = "schemas/";
 

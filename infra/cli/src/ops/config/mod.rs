@@ -11,9 +11,9 @@ use serde_json::json;
 
 use self::change::{Change, same};
 use super::deployment::Deployment;
+use super::output::Format;
 use crate::exit::{Exit, Failure, Result};
-use super::output::{Format};
-use crate::terminal::{note};
+use crate::terminal::note;
 
 #[derive(Clone, Debug, clap::Subcommand)]
 pub(super) enum Action {

@@ -11,9 +11,9 @@ use pontoon_engine::redrive::{self as engine, Purged, Request};
 pub(super) use read::{summary, write_groups};
 use serde_json::json;
 
-use crate::exit::{Exit, Result};
 use super::output::{Format, confirm, progress};
 use super::site::Site;
+use crate::exit::{Exit, Result};
 
 /// Small enough for the bar to move, and for an interrupted purge to stop soon.
 const PURGED_AT_ONCE: usize = 1000;

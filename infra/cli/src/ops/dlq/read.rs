@@ -10,8 +10,8 @@ use serde_json::json;
 use super::Filter;
 use crate::exit::{Exit, Failure, Result};
 use crate::ops::output::{Format, Page, or_dash, progress};
-use crate::terminal::{json_line, note};
 use crate::ops::site::Site;
+use crate::terminal::{json_line, note};
 
 const EXPORTED_AT_ONCE: usize = 500;
 
@@ -55,9 +55,10 @@ pub(super) async fn list(site: &Site, filter: &Filter, limit: usize, format: For
     }
     let truncated = request.cursor.is_some();
     format.print(&json!({ "entries": entries, "truncated": truncated }), |page| {
-        let rows = entries.iter().cloned().map(|entry| {
-            [entry.id, entry.message.message_id, entry.reason, entry.failed_at, entry.error]
-        });
+        let rows = entries
+            .iter()
+            .cloned()
+            .map(|entry| [entry.id, entry.message.message_id, entry.reason, entry.failed_at, entry.error]);
         page.table(["ID", "MESSAGE", "REASON", "FAILED", "ERROR"], rows);
         if entries.is_empty() {
             page.line("No dead letter matches.");
@@ -96,9 +97,10 @@ pub(super) async fn export(site: &Site, filter: &Filter, path: Option<&Path>) ->
     let bar = progress("exporting", summary(site, filter).await?.total);
     let mut out: BufWriter<Box<dyn Write>> = BufWriter::new(match path {
         // An earlier export may be the only copy of what has been purged since.
-        Some(path) => Box::new(File::create_new(path).map_err(|error| {
-            Exit::Usage.because(format!("{} cannot be created: {error}", path.display()))
-        })?),
+        Some(path) => Box::new(
+            File::create_new(path)
+                .map_err(|error| Exit::Usage.because(format!("{} cannot be created: {error}", path.display())))?,
+        ),
         None => Box::new(std::io::stdout()),
     });
     let mut request = filter.request(Action::List);

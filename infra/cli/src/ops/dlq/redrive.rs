@@ -11,8 +11,8 @@ use serde::Serialize;
 use super::Filter;
 use crate::exit::{Exit, Result};
 use crate::ops::output::{Format, progress};
-use crate::terminal::{note};
 use crate::ops::site::Site;
+use crate::terminal::note;
 
 const ENTRIES_PER_REQUEST: usize = 200;
 const SECONDS_PER_PACED_REQUEST: f64 = 5.0;

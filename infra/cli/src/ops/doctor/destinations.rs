@@ -7,9 +7,9 @@ use pontoon_aws::SignedClient;
 use pontoon_core::route::Config;
 
 use super::Findings;
-use crate::ops::deployment::{DRAINER, Deployment, INGRESS, REDRIVE};
 use crate::exit::{Failure, Result};
 use crate::needs::destinations;
+use crate::ops::deployment::{DRAINER, Deployment, INGRESS, REDRIVE};
 
 pub(super) async fn check(deployment: &Deployment, config: &Config, findings: &mut Findings) {
     let mut roles = BTreeMap::<String, Vec<&str>>::new();
@@ -38,7 +38,12 @@ pub(super) async fn check(deployment: &Deployment, config: &Config, findings: &m
         };
         if let Some(denials) = findings.checked(&arn, denials.await).filter(|denials| !denials.is_empty()) {
             let problem = format!("IAM denies {}, and these routes send to it: {routes}", denials.join(", "));
-            findings.error("destination_denied", &arn, problem, "add the ARN to the stack's DestinationArns, and deploy");
+            findings.error(
+                "destination_denied",
+                &arn,
+                problem,
+                "add the ARN to the stack's DestinationArns, and deploy",
+            );
         }
     }
 }

@@ -10,8 +10,8 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::deployment::Deployment;
-use crate::exit::{Exit, Failure, Result};
 use super::output::Format;
+use crate::exit::{Exit, Failure, Result};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]

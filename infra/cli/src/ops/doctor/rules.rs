@@ -3,8 +3,8 @@
 use pontoon_engine::operator::{Drift, DriftKind};
 
 use super::Findings;
-use crate::ops::deployment::Deployment;
 use crate::exit::Result;
+use crate::ops::deployment::Deployment;
 
 const SYNC: &str = "run `pontoon config apply`, or wait a minute; if it stays, the drainer's log says why";
 
@@ -15,13 +15,23 @@ pub(super) async fn check(deployment: &Deployment, findings: &mut Findings) -> R
         let subject = subscription.map_or(rule.clone(), |it| format!("{} of the receiver {}", it.filter, it.receiver));
         match kind {
             DriftKind::Missing => {
-                findings.error("rule_missing", &subject, "it has no topic rule, so its messages are not received", SYNC);
+                findings.error(
+                    "rule_missing",
+                    &subject,
+                    "it has no topic rule, so its messages are not received",
+                    SYNC,
+                );
             }
             DriftKind::Altered => {
                 findings.error("rule_altered", &subject, format!("its rule {rule} was edited or disabled"), SYNC);
             }
             DriftKind::Unwanted => {
-                findings.warning("rule_unwanted", &subject, format!("it has left the config, and {rule} remains"), SYNC);
+                findings.warning(
+                    "rule_unwanted",
+                    &subject,
+                    format!("it has left the config, and {rule} remains"),
+                    SYNC,
+                );
             }
             _ => {
                 let problem = "this rule is named like the stack's but is not on record, so Pontoon leaves it alone";

@@ -9,8 +9,8 @@ use pontoon_core::Period;
 use pontoon_core::route::{Policy, QueueRef, Route};
 
 use super::Findings;
-use crate::ops::deployment::{Deployment, INGRESS, QueueAttributes};
 use crate::exit::{Failure, Result};
+use crate::ops::deployment::{Deployment, INGRESS, QueueAttributes};
 
 /// AWS advises a visibility timeout of this many function timeouts, for batches that are throttled.
 const ADVISED_TIMEOUTS: u64 = 6;

@@ -1,0 +1,139 @@
+//! The producer, and what AWS does: poll the queues, follow the stream and keep the schedule.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::FutureExt;
+use pontoon_core::port::source::Arrival;
+use pontoon_core::{Clock, Envelope, Header, Message, Timestamp};
+use pontoon_engine::Wake;
+use serde_json::json;
+use tokio::sync::Semaphore;
+
+use crate::copy::Function;
+use crate::ledger::{Fact, Nature, message_id};
+use crate::operator::Operator;
+use crate::routes::Route;
+use crate::world::World;
+
+const BATCHES_AT_ONCE: usize = 8;
+
+/// Returns once everything has settled, or never will.
+pub(crate) async fn play(world: &Arc<World>) {
+    let (ingress, drainer) = (Function::new(world, false), Function::new(world, true));
+    tokio::spawn(poll(ingress));
+    tokio::spawn(follow_stream(drainer.clone()));
+    tokio::spawn(keep_schedule(drainer.clone()));
+    let operator = Operator::new(world, drainer);
+    let meddling = tokio::spawn(operator.clone().meddle());
+    produce(world).await;
+    world.pass(0..=120_000).await;
+    meddling.abort();
+    operator.mend_everything().await;
+}
+
+/// Sends in bursts, over a few minutes however many messages there are.
+async fn produce(world: &Arc<World>) {
+    let (scenario, messages) = (&world.scenario, world.trial.messages);
+    let (routes, mut sent_at) = (&Route::ALL[..if scenario.moves_outbox { 2 } else { 3 }], Timestamp::default());
+    for number in 0..messages {
+        if world.roll(0..=messages as u64 / 25) == 0 {
+            world.pass(1..=15_000).await;
+        }
+        let nature = match world.strikes("bad messages", |odds| odds.bad_message) {
+            true => world.pick(&[Nature::Poison, Nature::AlwaysFails]),
+            false if world.roll(1..=20) == 1 => Nature::Unwanted,
+            false => Nature::Sound,
+        };
+        let (route, key) = (world.pick(routes), world.roll(1..=scenario.keys as u64));
+        let fresh = Fact { route, key, token: number, nature, tries: 0, was_dead_lettered: false };
+        let original = world.ledger.lock().facts.last().copied().filter(|last| last.route == Route::Plain);
+        let twin = original.filter(|_| scenario.dedupe && world.roll(1..=5) == 1);
+        let fact = twin.map_or(fresh, |twin| Fact { tries: 0, was_dead_lettered: false, ..twin });
+        world.ledger.lock().facts.push(fact);
+        world.trace(format_args!("m{number} is sent: {fact:?}"));
+
+        // A standard queue's only order is by sent time, so no two share one.
+        sent_at = world.clock.now().max(sent_at + Duration::from_millis(1));
+        let body = json!({ "token": fact.token, "unwanted": fact.nature == Nature::Unwanted }).to_string();
+        let mut envelope = Envelope::new(message_id(number), body, sent_at)
+            .with_header("key", Header::number(fact.key))
+            .with_header("x-tenant-id", Header::number(fact.key % 3));
+        envelope.group_id = scenario.fifo.then(|| fact.key.to_string());
+        let message = Message { source: fact.route.queue(scenario), envelope };
+        if !scenario.fifo && world.strikes("messages duplicated or overtaken", |odds| odds.source_misbehaves) {
+            if world.dice.lock().bool() {
+                world.source.send(message.clone());
+            }
+            tokio::spawn(send_late(world.clone(), message));
+        } else {
+            world.source.send(message);
+        }
+        world.source_changed.notify_one();
+    }
+}
+
+async fn send_late(world: Arc<World>, message: Message) {
+    world.pass(0..=60_000).await;
+    world.source.send(message);
+    world.source_changed.notify_one();
+}
+
+async fn poll(ingress: Arc<Function>) {
+    let (world, room) = (&ingress.world, Arc::new(Semaphore::new(BATCHES_AT_ONCE)));
+    let (clock, visibility): (&dyn Clock, _) = (&world.clock, world.scenario.timeout * 2);
+    loop {
+        let mut idle = true;
+        for queue in world.source.queues() {
+            let permit = room.clone().acquire_owned().await.expect("it is never closed");
+            let size = world.roll(1..=if world.scenario.fifo { 10 } else { 50 }) as usize;
+            let arrivals = world.source.receive(&queue, size, visibility);
+            if !arrivals.is_empty() {
+                idle = false;
+                tokio::spawn(ingest(ingress.clone(), arrivals).map(|()| drop(permit)));
+            }
+        }
+        if idle {
+            let next = world.source.next_visible().unwrap_or(clock.now() + Duration::from_hours(24));
+            clock.until(next, world.source_changed.notified()).await;
+        }
+    }
+}
+
+async fn ingest(ingress: Arc<Function>, mut arrivals: Vec<Arrival>) {
+    let world = ingress.world.clone();
+    if !world.scenario.fifo {
+        world.dice.lock().shuffle(&mut arrivals);
+    }
+    let (batch, shared) = (arrivals.clone(), world.clone());
+    let invoked = ingress
+        .invoke(|bridge, deadline| async move { bridge.ingress(&batch, &shared.source, deadline).await }.boxed());
+    for (arrival, settlement) in arrivals.iter().zip(invoked.await.into_iter().flat_map(|it| it.settlements)) {
+        world.trace(format_args!("{} at ingress: {}", arrival.message.envelope.id, settlement.fate));
+        if !settlement.fate.is_held() && !world.strikes("acknowledgements lost", |odds| odds.source_misbehaves) {
+            world.source.delete(&arrival.receipt);
+        }
+    }
+    world.source_changed.notify_one();
+}
+
+pub(crate) async fn drain(drainer: Arc<Function>, wake: Wake) {
+    drainer.invoke(|bridge, deadline| bridge.drain(wake, deadline).boxed()).await;
+}
+
+async fn follow_stream(drainer: Arc<Function>) {
+    let world = &drainer.world;
+    loop {
+        world.stream_changed.notified().await;
+        world.pass(100..=1000).await;
+        let partitions = std::mem::take(&mut *world.stream.lock());
+        drain(drainer.clone(), Wake::Records(partitions.into_iter().collect())).await;
+    }
+}
+
+async fn keep_schedule(drainer: Arc<Function>) {
+    loop {
+        drainer.world.pass(59_000..=61_000).await;
+        tokio::spawn(drain(drainer.clone(), Wake::Schedule));
+    }
+}

@@ -1,0 +1,97 @@
+//! What was put in, what came out, and the first promise that was seen to break.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use pontoon_core::{Envelope, Timestamp};
+
+use crate::routes::Route;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Promise {
+    NoLoss,
+    OrderPerKey,
+    /// No claim or retry update below the fencing mark, and no send under a claim that was lost.
+    OneLeader,
+    /// A delivery id stands for one message at one destination.
+    DistinctIds,
+    NoDuplicateWithoutFault,
+    /// Only a poison message, an orphan, or one past both of its limits is given up.
+    NoFalsePoison,
+    FilteredStaysOut,
+    AnswersInTime,
+    KeyStaysWithSubscriber,
+    NewestValueWins,
+    BoundedFeed,
+    RateLimit,
+    TenantCeiling,
+    BacklogEmpties,
+}
+
+pub(crate) type Breach = (Promise, String);
+
+/// How a destination takes a message until the faults stop.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Nature {
+    Sound,
+    Unwanted,
+    Poison,
+    AlwaysFails,
+}
+
+/// A message is known by its number, which is its place in source order.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Fact {
+    pub route: Route,
+    pub key: u64,
+    /// The number of the message that it repeats, or its own.
+    pub token: usize,
+    pub nature: Nature,
+    pub tries: u32,
+    pub was_dead_lettered: bool,
+}
+
+#[derive(Clone, Copy, Debug, Hash)]
+pub(crate) struct Accepted {
+    pub sender: &'static str,
+    pub number: usize,
+    /// The place of its send among all that were begun.
+    pub begun: u64,
+}
+
+#[derive(Default)]
+pub(crate) struct Ledger {
+    pub facts: Vec<Fact>,
+    pub accepted: Vec<Accepted>,
+    pub sends_begun: u64,
+    pub delivery_ids: BTreeMap<String, (&'static str, usize)>,
+    /// Messages that were stored for the binding that comes and goes.
+    pub owed_to_optional: BTreeSet<usize>,
+    /// The highest version that has claimed each table's partition.
+    pub marks: BTreeMap<(Option<String>, String), u64>,
+    /// By tenant: when each message passed the shared limits, and how many are inside them.
+    pub admitted: BTreeMap<String, (Vec<Timestamp>, usize)>,
+    pub counts: BTreeMap<&'static str, u64>,
+    pub breach: Option<Breach>,
+}
+
+pub(crate) fn message_id(number: usize) -> String {
+    format!("m{number}")
+}
+
+pub(crate) fn number_of(envelope: &Envelope) -> usize {
+    envelope.id[1..].parse().expect("the simulator made the id")
+}
+
+impl Ledger {
+    pub fn count(&mut self, what: &'static str) {
+        *self.counts.entry(what).or_default() += 1;
+    }
+
+    pub fn require(&mut self, holds: bool, promise: Promise, evidence: impl FnOnce() -> String) {
+        if !holds && self.breach.is_none() {
+            let evidence = evidence();
+            tracing::error!(?promise, evidence);
+            self.breach = Some((promise, evidence));
+        }
+    }
+}

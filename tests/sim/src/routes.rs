@@ -1,0 +1,147 @@
+//! The three routes of every run, in the shape that the operator last gave them.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use fastrand::Rng;
+use pontoon_core::route::{QueueRef, Stack};
+use serde_json::{Value, json};
+
+use crate::scenario::Scenario;
+
+pub(crate) const MAX_ATTEMPTS: u32 = 3;
+pub(crate) const REPLAY_BUDGET: Duration = Duration::from_secs(60);
+pub(crate) const RATE: (usize, Duration) = (25, Duration::from_secs(10));
+pub(crate) const TENANT_CEILING: usize = 3;
+
+pub(crate) const WORKERS: [&str; 3] = ["worker1", "worker2", "worker3"];
+pub(crate) const VIEWERS: [&str; 3] = ["viewer1", "viewer2", "viewer3"];
+/// Each is also a binding.
+pub(crate) const LONE_SENDERS: [&str; 4] = ["plain", "stored", "direct", "optional"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum Route {
+    /// One destination in either mode, behind the stateful processors.
+    Plain,
+    /// Standard durables and a shared one.
+    Fan,
+    LastValue,
+}
+
+impl Route {
+    pub const ALL: [Self; 3] = [Self::Plain, Self::Fan, Self::LastValue];
+
+    pub fn queue(self, scenario: &Scenario) -> String {
+        Stack::offline().queue_arn(&QueueRef::named(format!("{self}{}", if scenario.fifo { ".fifo" } else { "" })))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Routes {
+    plain_outbox: bool,
+    partitions: u32,
+    prefetch: bool,
+    swap: bool,
+    pub has_optional: bool,
+    workers: BTreeSet<&'static str>,
+    pub viewers: BTreeSet<&'static str>,
+    table: u32,
+    max_in_flight: usize,
+    max_outbox_depth: Option<usize>,
+}
+
+impl Routes {
+    pub fn draw(rng: &mut Rng) -> Self {
+        Self {
+            plain_outbox: rng.bool(),
+            partitions: rng.u32(1..=4),
+            prefetch: false,
+            swap: rng.bool(),
+            has_optional: rng.bool(),
+            workers: WORKERS[..rng.usize(2..=3)].iter().copied().collect(),
+            viewers: VIEWERS[..rng.usize(1..=2)].iter().copied().collect(),
+            table: 0,
+            max_in_flight: [3, 100][rng.usize(..2)],
+            max_outbox_depth: (rng.u8(..6) == 0).then_some(30),
+        }
+    }
+
+    pub fn edit(&mut self, rng: &mut Rng, scenario: &Scenario) {
+        let toggle = |set: &mut BTreeSet<_>, member| {
+            if !set.insert(member) && set.len() > 1 {
+                set.remove(member);
+            }
+        };
+        match rng.u8(..8) {
+            0 => self.plain_outbox ^= true,
+            1 => self.partitions = rng.u32(1..=4),
+            2 => self.prefetch ^= true,
+            3 => self.has_optional ^= true,
+            4 => toggle(&mut self.workers, WORKERS[rng.usize(..3)]),
+            5 if scenario.moves_outbox => self.table ^= 1,
+            _ => toggle(&mut self.viewers, VIEWERS[rng.usize(..3)]),
+        }
+    }
+
+    pub fn document(&self, scenario: &Scenario) -> String {
+        let subscribers =
+            |ids: &BTreeSet<&str>| Value::from_iter(ids.iter().map(|id| json!({ "id": id, "sender_id": id })));
+        let on = |choices: &[(bool, &'static str)]| Value::from_iter(choices.iter().filter(|it| it.0).map(|it| it.1));
+        let route = |route: Route, outbox: bool, processors: Value, bindings: Value| {
+            json!({
+                "id": route.to_string(),
+                "receiver_id": route.to_string(),
+                "delivery_mode": if outbox { "shared_outbox" } else { "direct_hold" },
+                "dispatch_mode": if route == Route::Fan { "fan_out" } else { "single" },
+                "partitions": self.partitions,
+                "swap_over": (self.swap && outbox).then_some(1),
+                "processors": processors,
+                "bindings": bindings,
+                "policy": {
+                    "max_in_flight": self.max_in_flight,
+                    "max_outbox_depth": self.max_outbox_depth.filter(|_| outbox),
+                    "max_replay_attempts": MAX_ATTEMPTS,
+                    "replay_budget": format!("{REPLAY_BUDGET:?}"),
+                    "send_timeout": "5s",
+                },
+            })
+        };
+        let chain = [
+            (true, "filter"),
+            (scenario.dedupe, "dedupe"),
+            (scenario.breaker && !self.plain_outbox, "breaker"),
+            (scenario.tenant_ceiling, "tenant"),
+            (scenario.rate_limit, "rate"),
+            (true, "probe"),
+        ];
+        let fan = [(true, "stored"), (true, "direct"), (true, "pool"), (self.has_optional, "optional")];
+        let senders = LONE_SENDERS.iter().chain(&WORKERS).chain(&VIEWERS);
+        let receiver = |route: Route| json!({ "id": route.to_string(), "transport": "sqs", "options": { "queue_arn": route.queue(scenario) } });
+        let unwanted = json!([{ "field": "$.unwanted", "operator": "eq", "value": true }]);
+        let document = json!({
+            "stores": { "outbox": { "type": "dynamodb", "options": { "table_name": format!("outbox{}", self.table) } } },
+            "receivers": Route::ALL.map(receiver),
+            "senders": Value::from_iter(senders.map(|id| json!({ "id": id, "transport": "sqs" }))),
+            "bindings": [
+                { "id": "direct", "sender_id": "direct", "durable": { "prefetch": self.prefetch } },
+                { "id": "pool", "durable": { "type": "shared", "subscribers": subscribers(&self.workers) } },
+                { "id": "latest", "durable": { "type": "last_value", "key": "key", "subscribers": subscribers(&self.viewers) } },
+            ],
+            "processors": [
+                { "id": "filter", "type": "filter", "options": { "action": "drop", "conditions": unwanted } },
+                { "id": "dedupe", "type": "dedupe", "options": { "key": "$.token", "window": "24h" } },
+                { "id": "breaker", "type": "circuit_breaker", "options": { "reset_timeout": "5s" } },
+                { "id": "tenant", "type": "tenant", "options": { "max_in_flight": TENANT_CEILING } },
+                { "id": "rate", "type": "rate_limit", "options": { "max_requests": RATE.0, "window": format!("{:?}", RATE.1) } },
+                { "id": "probe", "type": "validate" },
+            ],
+            "routes": [
+                route(Route::Plain, self.plain_outbox, on(&chain), json!(["plain"])),
+                route(Route::Fan, true, json!(["filter"]), on(&fan)),
+                route(Route::LastValue, true, json!(["filter"]), json!(["latest"])),
+            ],
+        });
+        document.to_string()
+    }
+}

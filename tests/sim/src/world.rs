@@ -1,0 +1,110 @@
+//! What all copies share: the queues, the stores, the dice and the ledger.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+use std::time::Duration;
+
+use fastrand::Rng;
+use parking_lot::Mutex;
+use pontoon_core::port::config::Document;
+use pontoon_core::{Clock, Timestamp};
+use pontoon_local::{Memory, MemoryState};
+use pontoon_testkit::{MemoryDocuments, MemorySource, TestClock};
+use tokio::sync::Notify;
+
+use crate::Trial;
+use crate::ledger::Ledger;
+use crate::routes::Routes;
+use crate::scenario::{Odds, Scenario};
+
+pub(crate) struct World {
+    pub trial: Trial,
+    pub scenario: Scenario,
+    /// True time. Each copy's own clock runs ahead of it.
+    pub clock: TestClock,
+    pub dice: Mutex<Rng>,
+    pub ledger: Mutex<Ledger>,
+    pub routes: Mutex<Routes>,
+    pub documents: Arc<MemoryDocuments>,
+    pub source: MemorySource,
+    pub stores: Memory,
+    pub state: Arc<MemoryState>,
+    /// Senders that are down, until when.
+    pub outages: Mutex<BTreeMap<&'static str, Timestamp>>,
+    pub source_changed: Notify,
+    /// Partitions with new records, as the table's stream would name them.
+    pub stream: Mutex<BTreeSet<String>>,
+    pub stream_changed: Notify,
+    healed: Mutex<bool>,
+}
+
+impl World {
+    pub fn new(trial: Trial) -> Arc<Self> {
+        let (mut dice, clock) = (Rng::with_seed(trial.seed), TestClock::new());
+        let (scenario, routes) = (Scenario::draw(&mut dice), Routes::draw(&mut dice));
+        tracing::info!(?scenario);
+        let world = Self {
+            trial,
+            scenario,
+            clock,
+            dice: dice.into(),
+            ledger: Mutex::default(),
+            routes: routes.into(),
+            documents: Arc::default(),
+            source: MemorySource::new(Arc::new(clock)),
+            stores: Memory::new(Arc::new(clock)),
+            state: Arc::new(MemoryState::new(Arc::new(clock))),
+            outages: Mutex::default(),
+            source_changed: Notify::new(),
+            stream: Mutex::default(),
+            stream_changed: Notify::new(),
+            healed: false.into(),
+        };
+        world.publish_routes();
+        Arc::new(world)
+    }
+
+    pub fn publish_routes(&self) {
+        let routes = self.routes.lock();
+        self.trace(format_args!("{routes:?}"));
+        self.documents.put(Document::new("routes", routes.document(&self.scenario)));
+    }
+
+    pub fn heal(&self) {
+        self.trace(format_args!("the faults stop"));
+        *self.healed.lock() = true;
+        self.outages.lock().clear();
+        self.documents.set_outage(None);
+    }
+
+    pub fn is_healed(&self) -> bool {
+        *self.healed.lock()
+    }
+
+    /// Whether the fault `what` happens now.
+    pub fn strikes(&self, what: &'static str, odds: impl Fn(&Odds) -> f64) -> bool {
+        let odds = odds(&self.scenario.odds);
+        let strikes = odds > 0.0 && !self.is_healed() && self.dice.lock().f64() < odds;
+        if strikes {
+            self.ledger.lock().count(what);
+        }
+        strikes
+    }
+
+    pub fn roll(&self, range: RangeInclusive<u64>) -> u64 {
+        self.dice.lock().u64(range)
+    }
+
+    pub fn pick<T: Copy>(&self, choices: &[T]) -> T {
+        choices[self.dice.lock().usize(..choices.len())]
+    }
+
+    pub async fn pass(&self, millis: RangeInclusive<u64>) {
+        self.clock.sleep(Duration::from_millis(self.roll(millis))).await;
+    }
+
+    pub fn trace(&self, event: std::fmt::Arguments<'_>) {
+        tracing::info!("{:?} {event}", self.clock.now().since(TestClock::START));
+    }
+}

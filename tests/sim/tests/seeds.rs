@@ -1,0 +1,56 @@
+//! The seeds that every build runs, and proof that they would catch a bug.
+
+use pontoon_sim::{Bug, Promise, Totals, Trial};
+
+const MESSAGES: usize = 60;
+
+fn run(seeds: std::ops::Range<u64>) -> Totals {
+    let mut totals = Totals::default();
+    for seed in seeds {
+        totals.add(
+            &Trial { seed, messages: MESSAGES, bug: None }.run().unwrap_or_else(|violation| panic!("{violation}")),
+        );
+    }
+    totals
+}
+
+fn keeps_every_promise(seeds: std::ops::Range<u64>) {
+    let totals = run(seeds);
+    for event in ["kills", "freezes", "stale claims and updates refused", "config changes", "store replies lost"] {
+        assert!(totals.counts.contains_key(event), "these seeds never met: {event}");
+    }
+}
+
+#[test]
+fn the_first_seeds_keep_every_promise() {
+    keeps_every_promise(0..150);
+}
+
+#[test]
+fn the_next_seeds_keep_every_promise() {
+    keeps_every_promise(150..300);
+}
+
+#[test]
+fn a_seed_replays_exactly() {
+    assert_eq!(run(0..10), run(0..10));
+    assert_ne!(run(0..1).history, run(1..2).history);
+}
+
+#[test]
+fn each_planted_bug_is_caught_with_a_replay_command() {
+    let planted = [
+        (Bug::NoFenceCheck, Promise::OneLeader),
+        (Bug::AckBeforePersist, Promise::NoLoss),
+        (Bug::CarryOnInKey, Promise::OrderPerKey),
+        (Bug::MarkBeforeDelivery, Promise::NoLoss),
+    ];
+    for (bug, promise) in planted {
+        let mut violations = (0..300).filter_map(|seed| Trial { seed, messages: MESSAGES, bug: Some(bug) }.run().err());
+        let caught =
+            violations.find(|violation| violation.promise == promise).unwrap_or_else(|| panic!("{bug} got by"));
+        assert!(
+            caught.to_string().contains(&format!("--first {} --seeds 1 --messages 60 --bug {bug}", caught.trial.seed))
+        );
+    }
+}
