@@ -129,7 +129,9 @@ Conditions:
   HasS3Reads: !Not [!Equals [!Ref S3ReadArns, ""]]
   HasTables: !Not [!Equals [!Ref TableArns, ""]]
   HasAlarmTopic: !Not [!Equals [!Ref AlarmTopicArn, ""]]
-  HasSourceBatchWindow: !Not [!Equals [!Ref SourceBatchWindow, 0]]
+  HasSourceBatchWindow: !Not [!Equals [!Ref SourceBatchWindow, "0"]]
+  # MiniStack cannot take this limit from a parameter, so the default is passed as a literal.
+  HasOwnConcurrency: !Not [!Equals [!Ref MaxConcurrency, "20"]]
   HasSource1: !Not [!Equals [!Ref SourceQueueArns, ""]]
   HasSource2: !And [!Condition HasSource1, !Not [!Equals [{ "Fn::Length": !Split [",", !Ref SourceQueueArns] }, 1]]]
   HasSource3: !And [!Condition HasSource2, !Not [!Equals [{ "Fn::Length": !Split [",", !Ref SourceQueueArns] }, 2]]]
@@ -327,14 +329,14 @@ Resources:
             Queue: !GetAtt IngressQueue.Arn
             BatchSize: !Ref BatchSize
             MaximumBatchingWindowInSeconds: !Ref BatchWindow
-            ScalingConfig: { MaximumConcurrency: !Ref MaxConcurrency }
+            ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
             FunctionResponseTypes: [ReportBatchItemFailures]
         Fifo:
           Type: SQS
           Properties:
             Queue: !GetAtt IngressFifoQueue.Arn
             BatchSize: 10
-            ScalingConfig: { MaximumConcurrency: !Ref MaxConcurrency }
+            ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
             FunctionResponseTypes: [ReportBatchItemFailures]
         Mqtt:
           Type: SQS
@@ -342,7 +344,7 @@ Resources:
             Queue: !GetAtt MqttQueue.Arn
             BatchSize: !Ref BatchSize
             MaximumBatchingWindowInSeconds: !Ref BatchWindow
-            ScalingConfig: { MaximumConcurrency: !Ref MaxConcurrency }
+            ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
             FunctionResponseTypes: [ReportBatchItemFailures]
         StandardBackstop:
           Type: SQS
@@ -431,7 +433,7 @@ Resources:
       FunctionName: !Ref IngressFunction
       BatchSize: !Ref SourceBatchSize
       MaximumBatchingWindowInSeconds: !If [HasSourceBatchWindow, !Ref SourceBatchWindow, !Ref AWS::NoValue]
-      ScalingConfig: { MaximumConcurrency: !Ref MaxConcurrency }
+      ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
       FunctionResponseTypes: [ReportBatchItemFailures]
 
   SourceQueue2:
@@ -442,7 +444,7 @@ Resources:
       FunctionName: !Ref IngressFunction
       BatchSize: !Ref SourceBatchSize
       MaximumBatchingWindowInSeconds: !If [HasSourceBatchWindow, !Ref SourceBatchWindow, !Ref AWS::NoValue]
-      ScalingConfig: { MaximumConcurrency: !Ref MaxConcurrency }
+      ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
       FunctionResponseTypes: [ReportBatchItemFailures]
 
   SourceQueue3:
@@ -453,7 +455,7 @@ Resources:
       FunctionName: !Ref IngressFunction
       BatchSize: !Ref SourceBatchSize
       MaximumBatchingWindowInSeconds: !If [HasSourceBatchWindow, !Ref SourceBatchWindow, !Ref AWS::NoValue]
-      ScalingConfig: { MaximumConcurrency: !Ref MaxConcurrency }
+      ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
       FunctionResponseTypes: [ReportBatchItemFailures]
 
   SourceQueue4:
@@ -464,7 +466,7 @@ Resources:
       FunctionName: !Ref IngressFunction
       BatchSize: !Ref SourceBatchSize
       MaximumBatchingWindowInSeconds: !If [HasSourceBatchWindow, !Ref SourceBatchWindow, !Ref AWS::NoValue]
-      ScalingConfig: { MaximumConcurrency: !Ref MaxConcurrency }
+      ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
       FunctionResponseTypes: [ReportBatchItemFailures]
 
   SourceQueue5:
@@ -475,7 +477,7 @@ Resources:
       FunctionName: !Ref IngressFunction
       BatchSize: !Ref SourceBatchSize
       MaximumBatchingWindowInSeconds: !If [HasSourceBatchWindow, !Ref SourceBatchWindow, !Ref AWS::NoValue]
-      ScalingConfig: { MaximumConcurrency: !Ref MaxConcurrency }
+      ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
       FunctionResponseTypes: [ReportBatchItemFailures]
 
   SourceQueue6:
@@ -486,7 +488,7 @@ Resources:
       FunctionName: !Ref IngressFunction
       BatchSize: !Ref SourceBatchSize
       MaximumBatchingWindowInSeconds: !If [HasSourceBatchWindow, !Ref SourceBatchWindow, !Ref AWS::NoValue]
-      ScalingConfig: { MaximumConcurrency: !Ref MaxConcurrency }
+      ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
       FunctionResponseTypes: [ReportBatchItemFailures]
 
   SourceQueue7:
@@ -497,7 +499,7 @@ Resources:
       FunctionName: !Ref IngressFunction
       BatchSize: !Ref SourceBatchSize
       MaximumBatchingWindowInSeconds: !If [HasSourceBatchWindow, !Ref SourceBatchWindow, !Ref AWS::NoValue]
-      ScalingConfig: { MaximumConcurrency: !Ref MaxConcurrency }
+      ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
       FunctionResponseTypes: [ReportBatchItemFailures]
 
   SourceQueue8:
@@ -508,7 +510,7 @@ Resources:
       FunctionName: !Ref IngressFunction
       BatchSize: !Ref SourceBatchSize
       MaximumBatchingWindowInSeconds: !If [HasSourceBatchWindow, !Ref SourceBatchWindow, !Ref AWS::NoValue]
-      ScalingConfig: { MaximumConcurrency: !Ref MaxConcurrency }
+      ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
       FunctionResponseTypes: [ReportBatchItemFailures]
 
   SourceQueue9:
@@ -519,7 +521,7 @@ Resources:
       FunctionName: !Ref IngressFunction
       BatchSize: !Ref SourceBatchSize
       MaximumBatchingWindowInSeconds: !If [HasSourceBatchWindow, !Ref SourceBatchWindow, !Ref AWS::NoValue]
-      ScalingConfig: { MaximumConcurrency: !Ref MaxConcurrency }
+      ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
       FunctionResponseTypes: [ReportBatchItemFailures]
 
   SourceQueue10:
@@ -530,7 +532,7 @@ Resources:
       FunctionName: !Ref IngressFunction
       BatchSize: !Ref SourceBatchSize
       MaximumBatchingWindowInSeconds: !If [HasSourceBatchWindow, !Ref SourceBatchWindow, !Ref AWS::NoValue]
-      ScalingConfig: { MaximumConcurrency: !Ref MaxConcurrency }
+      ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
       FunctionResponseTypes: [ReportBatchItemFailures]
 
   # Permissions.

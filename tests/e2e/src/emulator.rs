@@ -16,6 +16,11 @@ use crate::wait::eventually;
 pub const REGION: &str = "us-east-1";
 const KEY: &str = "test";
 
+/// A file of one of the examples in `infra/routes`.
+pub fn example(path: &str) -> String {
+    std::fs::read_to_string(repository().join("infra/routes").join(path)).expect("an example's file")
+}
+
 pub fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
 }

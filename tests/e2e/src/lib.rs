@@ -1,12 +1,15 @@
 //! What the end-to-end tests share. A helper that cannot do its job panics, which fails the test.
 
+pub mod cli;
 pub mod deployment;
 pub mod emulator;
+pub mod event;
 pub mod process;
 pub mod queue;
 pub mod runtime_api;
 pub mod stack;
 pub mod wait;
+pub mod webhook;
 
 use std::sync::LazyLock;
 
@@ -16,6 +19,7 @@ pub use queue::{Outgoing, Queue};
 pub use stack::{Function, Stack};
 use tokio::runtime::Runtime;
 pub use wait::eventually;
+pub use webhook::Webhook;
 
 /// Runs a test on the one runtime that outlives them all. Tests that share a [`Stack`] need it,
 /// since a client's connections end with the runtime that opened them.

@@ -118,3 +118,9 @@ pub(crate) fn json_lines(path: &Path) -> Vec<Value> {
     let whole = text.split_inclusive('\n').filter(|line| line.ends_with('\n'));
     whole.map(|line| serde_json::from_str(line).unwrap_or_else(|_| line.into())).collect()
 }
+
+/// Sends a signal to a process that a test has started, and says whether it was still there.
+pub fn signal(id: u32, name: &str) -> bool {
+    let kill = Command::new("sh").args(["-c", r#"kill -s "$0" "$1""#, name, &id.to_string()]).output();
+    kill.is_ok_and(|ended| ended.status.success())
+}

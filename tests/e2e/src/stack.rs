@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
+use std::process::Command;
 use std::{fmt, fs};
 
 use aws_config::SdkConfig;
@@ -9,8 +10,10 @@ use aws_sdk_lambda::primitives::Blob;
 use aws_sdk_ssm::types::ParameterType;
 use serde_json::{Value, json};
 
+use crate::cli::Ran;
+use crate::deployment::built;
 use crate::emulator::Emulator;
-use crate::process::{FunctionProcess, json_lines};
+use crate::process::{FunctionProcess, json_lines, signal};
 use crate::queue::Queue;
 use crate::wait::eventually;
 
@@ -100,6 +103,37 @@ impl Stack {
         put.r#type(ParameterType::String).overwrite(true).send().await.expect("a parameter is written");
     }
 
+    /// The command line on this stack, in a scratch folder. `words` are split at spaces.
+    pub fn command(&self, words: &str) -> Command {
+        let mut command = self.emulator.command(built("pontoon"));
+        command.current_dir(self.emulator.scratch()).env("PONTOON_STACK", STACK_NAME).args(words.split(' '));
+        command
+    }
+
+    pub fn pontoon(&self, words: &str) -> Ran {
+        Ran::of(&mut self.command(words))
+    }
+
+    /// Writes a file where [`Self::pontoon`] finds it.
+    pub fn write(&self, name: &str, text: &str) {
+        fs::write(self.emulator.scratch().join(name), text).expect("a writable scratch folder");
+    }
+
+    /// Puts `document` in force with `pontoon config apply`.
+    pub fn apply(&self, document: &str) -> Ran {
+        self.write("routes.yaml", document);
+        self.pontoon("config apply routes.yaml").exits(0)
+    }
+
+    /// Kills every running copy that the emulator has started, and returns how many there were.
+    pub fn kill(&self, function: Function) -> usize {
+        // An id whose process has ended may belong to another by now.
+        let log = |id: &u32| function.records(&self.emulator).join(id.to_string());
+        let is_ours = |id: &u32| fs::read_link(format!("/proc/{id}/fd/1")).is_ok_and(|stdout| stdout == log(id));
+        let ids = self.log_files(function).filter_map(|file| file.file_name().to_str()?.parse().ok()).filter(is_ours);
+        ids.filter(|id| signal(*id, "KILL")).count()
+    }
+
     /// Invokes a function through the emulator, under its own role. The error is the function's.
     pub async fn invoke(&self, function: Function, event: &Value) -> Result<Value, Value> {
         let call = self.lambda.invoke().function_name(self.function_name(function));
@@ -164,11 +198,6 @@ impl Stack {
     /// The log and metric lines of every copy that the emulator has run.
     pub fn logs(&self, function: Function) -> Vec<Value> {
         self.log_files(function).flat_map(|file| json_lines(&file.path())).collect()
-    }
-
-    /// The ids of the copies that the emulator has started, some of which may have ended.
-    pub fn process_ids(&self, function: Function) -> Vec<u32> {
-        self.log_files(function).filter_map(|file| file.file_name().to_str()?.parse().ok()).collect()
     }
 
     /// Prints what the functions have warned of lately.

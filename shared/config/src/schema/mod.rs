@@ -2,7 +2,7 @@
 //!
 //! The descriptions are the YAML files beside this one. A registered type that they do not describe
 //! gets the keys of its options from serde, so it has nothing to implement. The `schema` tests probe
-//! the compiler with every key, value and bound, which keeps the two from drifting apart.
+//! the compiler with every key, which keeps the two from drifting apart.
 
 mod keys;
 

@@ -58,6 +58,10 @@ schema:
     schema: { description: "The schema itself, as a map or as text." }
     schema_ref: { type: string, description: "A parameter under `schemas/`, `s3://BUCKET/KEY`, or locally a file." }
     message: { type: string, description: "For `protobuf`: the message type, if the schema has several." }
+    encoding:
+      enum: [auto, base64, binary]
+      default: auto
+      description: "For `avro` and `protobuf`: how the body holds its bytes. `auto` means base64 if it reads as that."
 
 dedupe:
   properties:
@@ -78,6 +82,7 @@ tenant:
   properties:
     key: { $ref: "#/definitions/field", default: header.x-tenant-id, description: Holds the tenant's id. }
     require_tenant: { type: boolean, default: false, description: A message with no tenant is a dead letter. }
+    allow_unknown: { type: boolean, default: true, description: "With `false`, a tenant that is not in `tenants` is refused." }
     max_in_flight: *ceiling
     max_message_bytes: *max_message_bytes
     tenants:

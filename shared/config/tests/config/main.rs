@@ -1,5 +1,9 @@
-#[test]
-fn builds() {
-    let schema = pontoon_processors::register(pontoon_config::Registry::new()).json_schema();
-    jsonschema::validator_for(&schema).unwrap();
-}
+//! Route documents as people write them, compiled with every built-in type.
+
+mod faults;
+mod limits;
+mod reference;
+mod schema;
+mod spellings;
+mod stores;
+mod support;

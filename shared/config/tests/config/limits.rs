@@ -1,0 +1,51 @@
+//! Past a limit, or on nonsense, the answer is a refusal and never a panic.
+
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use proptest::test_runner::RngSeed;
+
+use crate::support::{ENDS, assert_refused, compile, route};
+
+#[test]
+fn each_limit_is_named() {
+    assert_refused(&format!("x-big: {}", "a".repeat(4 << 20)), &["4 MiB"]);
+    assert_refused(&format!("x-deep: {}{}", "[".repeat(100_000), "]".repeat(100_000)), &["64"]);
+    let laughs: String = (1..40).map(|nth| format!("x-{nth}: &a{nth} [*a{0}, *a{0}, *a{0}]\n", nth - 1)).collect();
+    assert_refused(&format!("x-0: &a0 [ha]\n{laughs}"), &["alias"]);
+    let ids: Vec<_> = (0..101).map(|nth| format!("b{nth}")).collect();
+    let bindings: Vec<_> = ids.iter().map(|id| format!("{{ id: {id}, sender_id: out }}")).collect();
+    let fan = route("delivery_mode: shared_outbox, dispatch_mode: fan_out").replace("[out]", &format!("{ids:?}"));
+    assert_refused(&format!("{fan}bindings: [{}]", bindings.join(", ")), &["100"]);
+    let faults = compile(&format!("{ENDS}routes: [{}]", "{},".repeat(5000))).err().unwrap();
+    assert!(faults.len() <= 201, "{} faults were listed", faults.len());
+}
+
+const SAMPLES: [&str; 3] = [
+    include_str!("../../../../infra/routes/starter/routes.yaml"),
+    include_str!("../../../../infra/routes/last-value/routes.yaml"),
+    include_str!("../../../../infra/routes/mqtt-tenants/routes.yaml"),
+];
+const SCRAPS: [&str; 24] = [
+    "", "\n", " ", "\t", ":", "- ", "[", "]", "{", "}", "'", "\"", "&a ", "*a", "<<: ", "!!binary ", "---\n", "~", "-1",
+    "1e999", "é", "\0", "$", "99999999999999999999999",
+];
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 3000, failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn a_damaged_file_loads_or_every_fault_names_its_line(
+        sample in select(&SAMPLES[..]),
+        edits in prop::collection::vec((any::<Index>(), 0..12_usize, select(&SCRAPS[..])), 1..4),
+    ) {
+        let mut text = sample.to_owned();
+        for (place, length, scrap) in edits {
+            let start = text.floor_char_boundary(place.index(text.len()));
+            text.replace_range(start..text.floor_char_boundary(start + length), scrap);
+        }
+        for fault in compile(&text).err().unwrap_or_default() {
+            let line = fault.strip_prefix("1.yaml:").and_then(|rest| rest.split(':').next()?.parse::<usize>().ok());
+            prop_assert!(line.is_some_and(|line| line <= text.lines().count() + 1), "{fault}");
+        }
+    }
+}

@@ -1,0 +1,74 @@
+use pontoon_core::{Class, Fault, Reason};
+use pontoon_testkit::{Fate, Response, StoreCall, TestBridge, Trip};
+use serde_json::json;
+
+use crate::support::{SECOND, bridge, down, pass};
+
+const ORDER: &str = r#"{"id":1}"#;
+
+async fn fate(bridge: &TestBridge, body: &str) -> Fate {
+    let id = bridge.push(body.to_owned());
+    bridge.poll().await[&id].fate
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_key_goes_through_once_in_its_window_on_any_copy() {
+    let bridge = bridge("dedupe", "{ key: $.id, window: 1m }").await;
+    assert_eq!([fate(&bridge, ORDER).await, fate(&bridge.copy(), ORDER).await], [Fate::Delivered, Fate::Duplicate]);
+    bridge.advance(SECOND * 61).await;
+    assert_eq!(fate(&bridge, ORDER).await, Fate::Delivered);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_failed_send_marks_nothing() {
+    let bridge = bridge("dedupe", "{ key: $.id }").await;
+    bridge.destinations().respond_next("out", 1, down());
+    assert_eq!([fate(&bridge, ORDER).await, fate(&bridge, ORDER).await], [Fate::Retried, Fate::Delivered]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_killed_claim_defers_its_duplicate_until_its_deadline_and_no_longer() {
+    let bridge = bridge("dedupe", "{ key: $.id }").await;
+    bridge.destinations().respond_next("out", 1, Response::Hang);
+    bridge.push(ORDER);
+    assert!(tokio::time::timeout(SECOND, bridge.copy().poll()).await.is_err());
+    assert_eq!(pass(&bridge, ORDER).await.unwrap_err().reason, Reason::IN_PROGRESS);
+    bridge.advance(SECOND * 61).await;
+    bridge.poll().await;
+    bridge.assert_sent("out", &[ORDER]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_redrive_is_never_swallowed() {
+    let bridge = bridge("dedupe", "{ key: $.id }").await;
+    bridge.destinations().respond_next("out", 1, Response::Fail(Fault::poison(Reason::REJECTED, "no")));
+    assert_eq!([fate(&bridge, ORDER).await, fate(&bridge, ORDER).await], [Fate::DeadLettered, Fate::Delivered]);
+    bridge.redrive(json!({ "action": "redrive" })).await.unwrap();
+    bridge.assert_sent("out", &[ORDER, ORDER]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn messages_without_the_key_never_collide() {
+    let (lenient, strict) = (bridge("dedupe", "{ key: $.id }").await, bridge("dedupe", "{ key: $.id, on_missing_key: dlq }").await);
+    for body in ["{}", r#"{"id":null}"#, r#"{"id":""}"#] {
+        assert_eq!([fate(&lenient, body).await, fate(&lenient, body).await], [Fate::Delivered; 2]);
+        assert_eq!(pass(&strict, body).await.unwrap_err().reason, Reason::MISSING_KEY);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn only_a_newer_version_of_a_key_goes_through() {
+    let bridge = bridge("dedupe", "{ key: $.id, version: $.v }").await;
+    for (version, expected) in [(9, Fate::Delivered), (9, Fate::Duplicate), (10, Fate::Delivered), (8, Fate::Duplicate)] {
+        assert_eq!(fate(&bridge, &json!({ "id": 1, "v": version }).to_string()).await, expected, "{version}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn every_stateful_processor_defers_while_its_store_is_down() {
+    for (kind, options) in [("dedupe", "{}"), ("rate_limit", "{}"), ("tenant", "{ max_in_flight: 1 }"), ("circuit_breaker", "{}")] {
+        let bridge = bridge(kind, options).await;
+        for call in [StoreCall::ReadState, StoreCall::WriteState] { bridge.stores().always(call, Trip::Hangs); }
+        assert_eq!(pass(&bridge, ORDER).await.unwrap_err().class, Class::Deferred, "{kind}");
+    }
+}

@@ -1,0 +1,136 @@
+//! The soak: traffic through a deployed stack while the network, the processes and the config misbehave.
+
+mod ledger;
+mod proxy;
+
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use futures::future::join_all;
+use pontoon_core::Clock;
+use pontoon_core::time::SystemClock;
+use pontoon_e2e::emulator::Emulator;
+use pontoon_e2e::{Deployment, Function, Queue, Stack};
+use serde_json::json;
+
+use crate::ledger::{DESTINATIONS, Ledger, Message, SOURCES};
+use crate::proxy::Proxy;
+
+const DEFAULT_MESSAGES: usize = 50_000;
+const ROUND: usize = 500;
+/// The emulator slows down as a queue grows, so the producer waits above this.
+const MAX_WAITING: usize = 3000;
+const PATIENCE: Duration = Duration::from_hours(2);
+
+/// The routes after `edits` changes: the mode flips, partitions change, and a subscriber joins.
+fn routes(edits: usize) -> String {
+    let sqs = |id: &str, queue: String| json!({ "id": id.trim_end_matches(".fifo"), "transport": "sqs", "options": { "queue_name": queue } });
+    let subscribers = |ids: &[&str]| Vec::from_iter(ids.iter().map(|id| json!({ "sender_id": id })));
+    let route = |id: &str, outbox: bool, bindings: &[&str]| {
+        json!({
+            "id": id, "receiver_id": id, "processors": ["wanted", "keyed"], "bindings": bindings,
+            "delivery_mode": if outbox { "shared_outbox" } else { "direct_hold" },
+            "dispatch_mode": if bindings.len() > 1 { "fan_out" } else { "single" },
+            "partitions": 2 + edits / 3 % 2,
+        })
+    };
+    let viewers = subscribers(&["viewer1", "viewer2"][..if edits < 2 { 1 } else { 2 }]);
+    let unwanted = json!([{ "field": "$.unwanted", "operator": "eq", "value": true }]);
+    let document = json!({
+        "receivers": SOURCES.map(|name| sqs(name, name.into())),
+        "senders": DESTINATIONS.map(|name| sqs(name, format!("test-{name}"))),
+        "processors": [
+            { "id": "wanted", "type": "filter", "options": { "action": "drop", "conditions": unwanted } },
+            { "id": "keyed", "type": "validate", "options": { "required": ["$.key"] } },
+        ],
+        "bindings": [
+            { "id": "direct-first", "sender_id": "direct", "durable": { "prefetch": false } },
+            { "id": "pool", "durable": { "type": "shared", "subscribers": subscribers(&["worker1", "worker2"]) } },
+            { "id": "latest", "durable": { "type": "last_value", "key": "$.key", "subscribers": viewers } },
+        ],
+        "routes": [
+            route("plain", false, &["plain"]),
+            route("ordered", edits % 4 == 1, &["ordered"]),
+            route("fan", true, &["stored", "direct-first", "pool"]),
+            route("values", true, &["latest"]),
+        ],
+    });
+    // SSM refuses two opening braces in a row.
+    document.to_string().replace("{{", "{ {")
+}
+
+struct Soak {
+    stack: Stack,
+    sources: Vec<Queue>,
+    destinations: Vec<Queue>,
+    ledger: Ledger,
+    started: Instant,
+}
+
+impl Soak {
+    /// Takes what has arrived, and returns how much is still at the sources.
+    async fn collect(&mut self) -> usize {
+        assert!(self.started.elapsed() < PATIENCE, "the stack has stopped making progress");
+        SystemClock.sleep(Duration::from_millis(500)).await;
+        let waiting = join_all(self.sources.iter().map(Queue::depth)).await.iter().sum();
+        for (name, taken) in DESTINATIONS.into_iter().zip(join_all(self.destinations.iter().map(Queue::take_all)).await) {
+            self.ledger.arrived.entry(name).or_default().extend(taken.iter().filter_map(|it| it.body()).map(Message::of));
+        }
+        waiting
+    }
+
+    fn backlog(&self) -> u64 {
+        let listed = self.stack.pontoon("durable list --json").exits(0).json();
+        listed["durables"].as_array().into_iter().flatten().filter_map(|durable| durable["backlog"].as_u64()).sum()
+    }
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    let messages = std::env::args().nth(1).map_or(DEFAULT_MESSAGES, |count| count.parse().expect("a count of messages"));
+    let emulator = Emulator::start().await;
+    let proxy = Proxy::before(emulator.endpoint()).await;
+    let parameters = [("ConfigTtl", 2), ("FunctionTimeout", 15), ("VisibilityTimeout", 20), ("MemorySize", 512)];
+    let deployment = parameters.into_iter().fold(Deployment::new(), |deployment, (name, value)| deployment.parameter(name, value));
+    let stack = deployment.source_queues(&SOURCES).endpoint(&proxy.url).deploy_on(emulator).await;
+    let sources = join_all(SOURCES.map(|name| stack.queue(name))).await;
+    let destinations = join_all(DESTINATIONS.map(async |name| stack.queue(&format!("test-{name}")).await)).await;
+    stack.put_routes("soak", &routes(0)).await;
+    let mut soak = Soak { stack, sources, destinations, ledger: Ledger::default(), started: Instant::now() };
+
+    *proxy.dice.lock() = Some(fastrand::Rng::with_seed(0));
+    let rounds = messages.div_ceil(ROUND);
+    for round in 0..rounds {
+        for (name, queue) in SOURCES.iter().zip(&soak.sources) {
+            let numbers = (round * ROUND..messages.min((round + 1) * ROUND)).map(Message);
+            queue.send(numbers.filter(|message| message.source() == *name).map(Message::outgoing)).await;
+        }
+        if round % 4 == 1 {
+            let function = if round % 8 == 1 { Function::Ingress } else { Function::Drainer };
+            proxy.count("function processes killed", soak.stack.kill(function));
+        }
+        // Eight times in a run, a broken edit is followed by a sound one.
+        let edits = (round + 1) * 8 / rounds;
+        if edits > round * 8 / rounds {
+            soak.stack.put_routes("soak", "routes: [{ id: broken }]").await;
+            soak.collect().await;
+            soak.stack.put_routes("soak", &routes(edits)).await;
+            proxy.count("config changes", 2);
+            eprintln!("{} sent after {:.0?}", (round + 1) * ROUND, soak.started.elapsed());
+        }
+        while soak.collect().await > MAX_WAITING {}
+    }
+    while soak.collect().await > 0 || soak.backlog() > 0 {}
+    *proxy.dice.lock() = None;
+    soak.stack.invoke(Function::Drainer, &json!({})).await.expect("a last sweep");
+    soak.collect().await;
+
+    let letters = soak.stack.dead_letters(&json!({})).await;
+    soak.ledger.dead_letters = letters.iter().filter_map(|it| it["body"].as_str()).map(|body| Message::of(body).0).collect();
+    let mut figures = soak.ledger.audit(messages);
+    figures.extend(proxy.counts.lock().clone());
+    figures.extend([("messages sent", messages as u64), ("seconds", soak.started.elapsed().as_secs())]);
+    figures.iter().for_each(|(what, count)| println!("{count:>9} {what}"));
+    let wrong = figures.iter().any(|(what, count)| what.starts_with("WRONG") && *count > 0);
+    if wrong { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+}

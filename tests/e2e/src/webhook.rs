@@ -1,0 +1,71 @@
+//! An HTTP destination on loopback that keeps what it is sent.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use axum::extract::DefaultBodyLimit;
+use axum::http::{StatusCode, Uri};
+use bytes::Bytes;
+use parking_lot::Mutex;
+use pontoon_core::Clock;
+use pontoon_core::time::SystemClock;
+use tokio::net::TcpListener;
+
+use crate::wait::eventually;
+
+/// Enough to tell bodies apart, without holding large ones.
+const KEPT_BYTES: usize = 200;
+
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub path: String,
+    pub body: String,
+    pub size: usize,
+    pub at: Instant,
+    /// Set once it has been answered with a 200.
+    pub accepted_at: Option<Instant>,
+}
+
+pub struct Webhook {
+    pub url: String,
+    calls: Arc<Mutex<Vec<Call>>>,
+}
+
+impl Webhook {
+    /// `answer` gives each call's status, and how long it takes.
+    pub async fn start(answer: impl FnMut(&Call) -> (u16, Duration) + Send + 'static) -> Self {
+        let (calls, answer) = (Arc::<Mutex<Vec<Call>>>::default(), Arc::new(Mutex::new(answer)));
+        let kept = calls.clone();
+        let serve = move |uri: Uri, body: Bytes| async move {
+            let text = String::from_utf8_lossy(&body[..body.len().min(KEPT_BYTES)]).into();
+            let call = Call { path: uri.path().into(), body: text, size: body.len(), at: Instant::now(), accepted_at: None };
+            let (status, delay) = answer.lock()(&call);
+            let place = {
+                let mut calls = kept.lock();
+                calls.push(call);
+                calls.len() - 1
+            };
+            SystemClock.sleep(delay).await;
+            kept.lock()[place].accepted_at = (status == 200).then(Instant::now);
+            StatusCode::from_u16(status).expect("a status")
+        };
+        let listener = TcpListener::bind("127.0.0.1:0").await.expect("a free port");
+        let url = format!("http://{}", listener.local_addr().expect("its address"));
+        let router = axum::Router::new().fallback(serve).layer(DefaultBodyLimit::disable());
+        tokio::spawn(axum::serve(listener, router).into_future());
+        Self { url, calls }
+    }
+
+    /// Every call, in the order that they came.
+    pub fn calls(&self) -> Vec<Call> {
+        self.calls.lock().clone()
+    }
+
+    pub fn accepted(&self) -> Vec<Call> {
+        self.calls().into_iter().filter(|call| call.accepted_at.is_some()).collect()
+    }
+
+    pub async fn await_calls(&self, count: usize) {
+        eventually(&format!("{count} calls"), async || (self.calls.lock().len() >= count).then_some(())).await;
+    }
+}

@@ -1,0 +1,60 @@
+//! `check`, `test`, `explain`, `graph`, `schema` and `completions`.
+
+use crate::Folder;
+
+#[test]
+fn check_names_each_faults_line_and_the_arns_that_a_stack_needs() {
+    let folder = Folder::with_route("partitons: 2, dispatch_mode: fan_out", "");
+    folder.pontoon("check routes.yaml").exits(1).says(&["routes.yaml:3", "`partitions`"]).says(&["fan_out", "shared_outbox"]);
+    folder.pontoon("check absent.yaml").exits(1).says(&["cannot read absent.yaml"]);
+    let folder = Folder::with_route("ordering_key: id", "bindings: [{ id: idle, sender_id: out }]");
+    folder.pontoon("check routes.yaml").exits(0).says(&["warning", "best effort"]);
+    folder.pontoon("check routes.yaml --strict").exits(1);
+    folder.write("routes.yaml", pontoon_e2e::emulator::example("last-value/routes.yaml"));
+    folder.pontoon("check .").says(&["DestinationArns=", "topic/prices/*", "REGION:ACCOUNT:shop-prices"]);
+}
+
+#[test]
+fn a_case_fails_on_each_expectation_that_is_not_met() {
+    let folder = Folder::with_route("", "");
+    let cases = [
+        ("outcomes: [filtered]", "outcomes: expected"),
+        ("sent: { out: [{ body: b }] }", r#"expected {"body":"b"}"#),
+        ("sent: { out: [{ headers: { h: 2 } }] }", "sent by out"),
+        ("sent: {}", "expected 0, found 1"),
+        ("sent: { elsewhere: 0 }", "no route uses a sender `elsewhere`"),
+        ("dead_letters: [rejected]", "dead_letters: expected"),
+        ("held: 1", "held: expected 1, found 0"),
+        ("", "expects nothing"),
+        ("hled: 1", "hled"),
+    ];
+    for (expect, miss) in cases {
+        folder.write("a.test.yaml", format!("cases: [{{ name: n, input: [{{ body: a, headers: {{ h: 1 }} }}], expect: {{ {expect} }} }}]"));
+        folder.pontoon("test").exits(1).says(&[miss]);
+    }
+    Folder::new().pontoon("test").exits(1).says(&["no case was run"]);
+}
+
+#[test]
+fn explain_shows_each_step_and_the_request() {
+    let folder = Folder::new();
+    folder.pontoon("init");
+    let explained = folder.pontoon("explain routes.yaml --input input.jsonl").exits(0);
+    let explained = explained.says(&["no-staging (filter) passed it on"]).says(&["reshape (transform) changed it"]);
+    explained.says(&[r#"body: {"order":"A-1""#]).says(&["queue", "sample_out"]).says(&["outcome: delivered"]);
+    folder.pontoon("explain routes.yaml --body {}").says(&["reshape (transform) stopped it: poison", "$.id"]);
+}
+
+#[test]
+fn graph_keeps_an_address_as_text() {
+    let folder = Folder::new();
+    let routes = pontoon_e2e::emulator::example("last-value/routes.yaml");
+    folder.write("routes.yaml", routes.replace(r#""prices/{$.symbol}""#, r#"'a"|<b>'"#));
+    folder.pontoon("graph routes.yaml").exits(0).says(&["flowchart LR"]).says(&[r#"-->|"a#34;#124;#60;b#62;"| s0"#]);
+}
+
+#[test]
+fn schema_and_completions_print_what_their_readers_expect() {
+    assert!(Folder::new().pontoon("schema").exits(0).json()["properties"]["routes"].is_object());
+    Folder::new().pontoon("completions bash").exits(0).says(&["complete", "pontoon"]);
+}
