@@ -256,10 +256,12 @@ Resources:
           - Sid: OnlyTopicRulesWrite
             Effect: Deny
             Principal: "*"
-            Action: sqs:SendMessage
+            Action: sqs:SendMessage*
             Resource: "*"
             Condition:
-              ArnNotEquals: { "aws:PrincipalArn": !GetAtt MqttRuleRole.Arn }
+              # The root user could rewrite this anyway, and MiniStack runs topic rules as it.
+              ArnNotEquals:
+                aws:PrincipalArn: [!GetAtt MqttRuleRole.Arn, !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:root"]
               "Null": { "aws:PrincipalArn": "false" }
 
   # Stores. An undelivered item has no expires_at, and the bucket has no lifecycle rule.
@@ -535,7 +537,7 @@ Resources:
       ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
       FunctionResponseTypes: [ReportBatchItemFailures]
 
-  # Permissions.
+  # Permissions. An SQS action ends in * because MiniStack, unlike AWS, takes its batch form for another.
 
   # All three functions load the config, use the stores and send.
   BridgePolicy:
@@ -554,6 +556,15 @@ Resources:
               - !Sub
                 - arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter${Path}/*
                 - Path: !If [HasConfigPath, !Ref ConfigPath, !Sub "/pontoon/${AWS::StackName}"]
+          # On AWS these two grant nothing. MiniStack names the wrong resource for these calls.
+          - Sid: ReadConfigOnEmulator
+            Effect: Allow
+            Action: ssm:GetParametersByPath
+            NotResource: !Sub arn:${AWS::Partition}:ssm:*:*:*
+          - Sid: FindBusOnEmulator
+            Effect: Allow
+            Action: events:DescribeEventBus
+            Resource: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/*
           - Sid: UseTables
             Effect: Allow
             Action:
@@ -580,7 +591,7 @@ Resources:
               - iot:RetainPublish
               - sns:Publish
               - sqs:GetQueueAttributes
-              - sqs:SendMessage
+              - sqs:SendMessage*
             Resource:
               - !GetAtt IngressQueue.Arn
               - !GetAtt IngressFifoQueue.Arn
@@ -591,7 +602,7 @@ Resources:
               - !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${AWS::StackName}-*
           - Sid: NeverSendToInternalQueues
             Effect: Deny
-            Action: sqs:SendMessage
+            Action: sqs:SendMessage*
             Resource:
               - !GetAtt IngressBackstop.Arn
               - !GetAtt IngressFifoBackstop.Arn
@@ -614,7 +625,7 @@ Resources:
                 - s3:PutObject
                 - sns:Publish
                 - sqs:GetQueueAttributes
-                - sqs:SendMessage
+                - sqs:SendMessage*
               Resource: !Split [",", !Ref DestinationArns]
             - !Ref AWS::NoValue
           - !If
@@ -674,7 +685,7 @@ Resources:
             Statement:
               - Effect: Allow
                 Action:
-                  - sqs:ChangeMessageVisibility
+                  - sqs:ChangeMessageVisibility*
                   - sqs:DeleteMessage
                   - sqs:GetQueueAttributes
                   - sqs:ReceiveMessage
@@ -689,7 +700,7 @@ Resources:
                 - HasSource1
                 - Effect: Allow
                   Action:
-                    - sqs:ChangeMessageVisibility
+                    - sqs:ChangeMessageVisibility*
                     - sqs:DeleteMessage
                     - sqs:GetQueueAttributes
                     - sqs:ReceiveMessage

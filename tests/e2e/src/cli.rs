@@ -26,7 +26,8 @@ impl Ran {
     /// Panics unless one of its lines holds all of `words`.
     #[track_caller]
     pub fn says(self, words: &[&str]) -> Self {
-        let said = self.stdout.lines().chain(self.stderr.lines()).any(|line| words.iter().all(|word| line.contains(word)));
+        let said =
+            self.stdout.lines().chain(self.stderr.lines()).any(|line| words.iter().all(|word| line.contains(word)));
         assert!(said, "no line has {words:?}:\n{}{}", self.stdout, self.stderr);
         self
     }

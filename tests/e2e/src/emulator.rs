@@ -132,7 +132,7 @@ impl Drop for Emulator {
         if std::thread::panicking() {
             let log = std::fs::read_to_string(self.scratch.path().join("log")).unwrap_or_default();
             let lines: Vec<_> = log.lines().collect();
-            eprintln!("The end of MiniStack's log:\n{}", lines[lines.len().saturating_sub(40)..].join("\n"));
+            eprintln!("The end of MiniStack's log:\n{}", lines[lines.len().saturating_sub(8)..].join("\n"));
         }
         // Waiting closes the watchdog's input.
         let _ = self.watchdog.wait();

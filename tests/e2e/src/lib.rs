@@ -3,10 +3,7 @@
 pub mod cli;
 pub mod deployment;
 pub mod emulator;
-pub mod event;
-pub mod process;
 pub mod queue;
-pub mod runtime_api;
 pub mod stack;
 pub mod wait;
 pub mod webhook;
@@ -14,6 +11,7 @@ pub mod webhook;
 use std::sync::LazyLock;
 
 pub use deployment::Deployment;
+pub use pontoon_runtime::{event, process};
 pub use process::FunctionProcess;
 pub use queue::{Outgoing, Queue};
 pub use stack::{Function, Stack};

@@ -205,7 +205,7 @@ impl Stack {
         for function in Function::ALL {
             let lines = self.logs(function);
             let warnings: Vec<_> = lines.iter().filter(|it| it["level"] != "INFO" && it["_aws"].is_null()).collect();
-            warnings[warnings.len().saturating_sub(15)..].iter().for_each(|line| eprintln!("{function}: {line}"));
+            warnings[warnings.len().saturating_sub(6)..].iter().for_each(|line| eprintln!("{function}: {line}"));
         }
     }
 

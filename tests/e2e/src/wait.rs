@@ -6,7 +6,7 @@ use pontoon_core::Clock;
 use pontoon_core::time::SystemClock;
 
 /// Far longer than anything should take: it ends a hang, and measures nothing.
-const PATIENCE: Duration = Duration::from_secs(180);
+const PATIENCE: Duration = Duration::from_secs(90);
 
 /// Looks again and again until `look` finds something. Panics, naming `what`, if it never does.
 pub async fn eventually<T>(what: &str, mut look: impl AsyncFnMut() -> Option<T>) -> T {

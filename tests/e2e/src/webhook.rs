@@ -38,7 +38,8 @@ impl Webhook {
         let kept = calls.clone();
         let serve = move |uri: Uri, body: Bytes| async move {
             let text = String::from_utf8_lossy(&body[..body.len().min(KEPT_BYTES)]).into();
-            let call = Call { path: uri.path().into(), body: text, size: body.len(), at: Instant::now(), accepted_at: None };
+            let call =
+                Call { path: uri.path().into(), body: text, size: body.len(), at: Instant::now(), accepted_at: None };
             let (status, delay) = answer.lock()(&call);
             let place = {
                 let mut calls = kept.lock();

@@ -31,6 +31,14 @@ fn the_next_seeds_keep_every_promise() {
     keeps_every_promise(150..300);
 }
 
+/// In these seeds one drainer holds partitions of the same name in two tables.
+#[test]
+fn a_change_of_table_leaves_each_partition_one_leader() {
+    for seed in [61, 82] {
+        Trial { seed, messages: 1000, bug: None }.run().unwrap_or_else(|violation| panic!("{violation}"));
+    }
+}
+
 #[test]
 fn a_seed_replays_exactly() {
     assert_eq!(run(0..10), run(0..10));

@@ -11,7 +11,9 @@ fn every_fault_is_reported_at_once_with_its_document_and_line() {
 senders: [{ id: out, transport: sqs, options: { queue: sample_out } }]
 ";
     let faults = compile_on(platform(), &[ENDS, second]).err().unwrap();
-    for (place, words) in [("2.yaml:3", "`in`"), ("2.yaml:5", "`policy`"), ("2.yaml:6", "shared_outbox"), ("2.yaml:7", "1.yaml:3")] {
+    for (place, words) in
+        [("2.yaml:3", "`in`"), ("2.yaml:5", "`policy`"), ("2.yaml:6", "shared_outbox"), ("2.yaml:7", "1.yaml:3")]
+    {
         assert!(faults.iter().any(|fault| fault.starts_with(place) && fault.contains(words)), "{place} in {faults:#?}");
     }
     assert_eq!(faults.len(), 4, "{faults:#?}");
@@ -20,18 +22,28 @@ senders: [{ id: out, transport: sqs, options: { queue: sample_out } }]
 #[test]
 fn each_rule_names_its_cause() {
     let with = |rest: &str, keys: &str| format!("{}---\n{rest}", route(keys));
-    let mqtt = |topic: &str| route("").replace("sqs, options: { queue: ingress }", &format!("mqtt, topics: [\"{topic}\"]"));
+    let mqtt =
+        |topic: &str| route("").replace("sqs, options: { queue: ingress }", &format!("mqtt, topics: [\"{topic}\"]"));
     let cases: [(String, &[&str]); 14] = [
         (route("").replace("sample_out", "ingress"), &["ingress", "loop"]),
         (with("routes: [{ id: again, receiver_id: in, bindings: [out] }]", ""), &["`in`", "one route"]),
         (with("bindings: [{ id: b, sender_id: out }]", "").replace("[out]", "[out, b]"), &["resolver"]),
         (with("processors: [{ id: p, type: fliter }]", "processors: [p]"), &["fliter", "`filter`", "`transform`"]),
-        (with("processors: [{ id: p, type: dedupe, options: { windw: 1m } }]", "processors: [p]"), &["windw", "`window`"]),
-        (with("processors: [{ id: p, type: circuit_breaker }]", "processors: [p], delivery_mode: shared_outbox"), &["shared_outbox"]),
-        (with("bindings: [{ id: b, sender_id: out, durable: { prefetch: false } }]", "").replace("[out]", "[b]"), &["shared_outbox"]),
+        (
+            with("processors: [{ id: p, type: dedupe, options: { windw: 1m } }]", "processors: [p]"),
+            &["windw", "`window`"],
+        ),
+        (
+            with("processors: [{ id: p, type: circuit_breaker }]", "processors: [p], delivery_mode: shared_outbox"),
+            &["shared_outbox"],
+        ),
+        (
+            with("bindings: [{ id: b, sender_id: out, durable: { prefetch: false } }]", "").replace("[out]", "[b]"),
+            &["shared_outbox"],
+        ),
         (route("policy: { send_timeout: 30 }"), &["1.yaml:4", "no unit"]),
         (route("partitions: 0"), &["partitions"]),
-        (route("id: twice"), &["`id`", "twice"]),
+        (route("id: twice"), &["`id`", "already set"]),
         (route("").replace("queue: sample_out", "queue_name: pontoon-mqtt"), &["reserved"]),
         (mqtt("a/#/b"), &["`#`"]),
         (mqtt("a' WHERE '1"), &["topics"]),

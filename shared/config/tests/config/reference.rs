@@ -25,7 +25,9 @@ fn code(value: &Value) -> String {
 }
 
 fn kind(schema: &Value) -> String {
-    let each = |choices: &Value, show: fn(&Value) -> String| choices.as_array().map(|all| Vec::from_iter(all.iter().map(show)));
+    let each = |choices: &Value, show: fn(&Value) -> String| {
+        choices.as_array().map(|all| Vec::from_iter(all.iter().map(show)))
+    };
     if let Some(choices) = each(&schema["enum"], code).or_else(|| each(&schema["anyOf"], kind)) {
         return choices.join(", ");
     }
@@ -41,7 +43,8 @@ fn kind(schema: &Value) -> String {
 
 /// A table of `schema`'s keys, then the tables of the maps inside it.
 fn tables(page: &mut String, path: &str, schema: &Value) {
-    let keys: Vec<_> = schema["properties"].as_object().into_iter().flatten().filter(|(_, it)| it["deprecated"] != true).collect();
+    let keys: Vec<_> =
+        schema["properties"].as_object().into_iter().flatten().filter(|(_, it)| it["deprecated"] != true).collect();
     if !keys.is_empty() {
         let title = if path.is_empty() { "The document".into() } else { format!("`{path}`") };
         writeln!(page, "\n### {title}\n\n| Key | Takes | Default | Meaning |\n|---|---|---|---|").unwrap();
@@ -49,7 +52,8 @@ fn tables(page: &mut String, path: &str, schema: &Value) {
     for (key, inner) in &keys {
         let required = schema["required"].as_array().is_some_and(|required| required.contains(&key.as_str().into()));
         let default = if required { "required".into() } else { inner.get("default").map(code).unwrap_or_default() };
-        writeln!(page, "| `{key}` | {} | {default} | {} |", kind(inner), inner["description"].as_str().unwrap()).unwrap();
+        writeln!(page, "| `{key}` | {} | {default} | {} |", kind(inner), inner["description"].as_str().unwrap())
+            .unwrap();
     }
     // The other roles of `stores` take what the outbox does.
     for (key, inner) in keys.iter().filter(|(key, _)| path != "stores" || *key == "outbox") {

@@ -30,16 +30,23 @@ fn a_memory_lease_cannot_guard_a_durable_outbox_that_is_in_use() {
 fn lambda_refuses_memory_and_sqlite() {
     for store in [OUTBOX, "outbox: { type: sqlite }"] {
         let faults = compile_on(platform().clustered(), &[&outbox_route(store)]).err().unwrap();
-        assert!(faults.iter().any(|fault| fault.contains("stores.outbox") && fault.contains("clustered")), "{faults:#?}");
+        assert!(
+            faults.iter().any(|fault| fault.contains("stores.outbox") && fault.contains("clustered")),
+            "{faults:#?}"
+        );
     }
 }
 
 #[test]
 fn options_have_their_defaults_and_a_negative_one_lifts_its_limit() {
     let usual = compile(&outbox_route("")).unwrap().stores;
-    assert_eq!((usual.outbox_spec.retention, usual.max_scan_pages), (Retention::For(Period(Duration::from_hours(1))), Some(100)));
+    assert_eq!(
+        (usual.outbox_spec.retention, usual.max_scan_pages),
+        (Retention::For(Period(Duration::from_hours(1))), Some(100))
+    );
     assert_eq!(usual.outbox_spec.operation_timeout.0, Duration::from_secs(5));
-    let lifted = "outbox: { type: sqlite, options: { retention: -1s } }, dlq: { type: sqlite, options: { max_scan_pages: -1 } }";
+    let lifted =
+        "outbox: { type: sqlite, options: { retention: -1s } }, dlq: { type: sqlite, options: { max_scan_pages: -1 } }";
     let lifted = compile(&outbox_route(lifted)).unwrap().stores;
     assert_eq!((lifted.outbox_spec.retention, lifted.max_scan_pages), (Retention::Forever, None));
 }

@@ -30,7 +30,8 @@ pub fn platform() -> Platform {
 
 /// The documents are named `1.yaml`, `2.yaml` and so on.
 pub fn compile_on(platform: Platform, texts: &[&str]) -> Result<Config, Vec<String>> {
-    let documents: Vec<_> = texts.iter().zip(1..).map(|(text, nth)| Document::new(format!("{nth}.yaml"), *text)).collect();
+    let documents: Vec<_> =
+        texts.iter().zip(1..).map(|(text, nth)| Document::new(format!("{nth}.yaml"), *text)).collect();
     let compiled = futures::executor::block_on(RouteCompiler::new(registry(), platform).compile(&documents));
     compiled.map_err(|error| match error {
         CompileError::Refused(faults) => faults,
@@ -45,11 +46,17 @@ pub fn compile(text: &str) -> Result<Config, Vec<String>> {
 #[track_caller]
 pub fn assert_refused(text: &str, words: &[&str]) {
     let faults = compile(text).err().unwrap_or_else(|| panic!("this was accepted:\n{text}"));
-    assert!(faults.iter().any(|fault| words.iter().all(|word| fault.contains(word))), "none of {faults:#?} has {words:?}");
+    assert!(
+        faults.iter().any(|fault| words.iter().all(|word| fault.contains(word))),
+        "none of {faults:#?} has {words:?}"
+    );
 }
 
 #[track_caller]
 pub fn assert_warned(text: &str, words: &[&str]) {
     let warnings = compile(text).unwrap().warnings;
-    assert!(warnings.iter().any(|it| words.iter().all(|word| it.contains(word))), "none of {warnings:#?} has {words:?}");
+    assert!(
+        warnings.iter().any(|it| words.iter().all(|word| it.contains(word))),
+        "none of {warnings:#?} has {words:?}"
+    );
 }

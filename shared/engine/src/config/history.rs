@@ -132,7 +132,11 @@ fn signature(route: &Route, outbox: &StoreSpec) -> String {
     if route.delivery_mode == DeliveryMode::DirectHold {
         return "direct".into();
     }
+    digest([&route.id, &route.partitions.to_string(), &place_of(outbox)])[..12].to_owned()
+}
+
+/// The same for two specs that name the same data.
+pub(super) fn place_of(outbox: &StoreSpec) -> String {
     let options = serde_json::Value::from(outbox.options.clone()).to_string();
-    let location = outbox.location.as_deref().unwrap_or_default();
-    digest([&route.id, &route.partitions.to_string(), &outbox.kind, location, &options])[..12].to_owned()
+    digest([&outbox.kind, outbox.location.as_deref().unwrap_or_default(), &options])
 }

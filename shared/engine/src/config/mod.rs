@@ -18,6 +18,7 @@ use pontoon_core::route::{Config, Route};
 use pontoon_core::{Fault, Message, Reason, Timestamp};
 use tokio::sync::Mutex;
 
+use self::history::place_of;
 use self::refresh::Cache;
 use self::snapshot::Head;
 use crate::Parts;
@@ -69,6 +70,12 @@ impl Active {
 
     pub fn is_paused(&self, route: &str) -> bool {
         self.head.paused.contains(route) || self.route(route).is_some_and(|route| route.paused)
+    }
+
+    /// Tells `partition` from its namesake in another outbox, which needs a lease of its own.
+    pub fn lease_name(&self, layout: &Layout, partition: &str) -> String {
+        let outbox = layout.outbox.as_ref().unwrap_or(&self.config.stores.outbox_spec);
+        format!("{partition}@{}", &place_of(outbox)[..8])
     }
 
     pub fn outbox(&self, layout: &Layout) -> Result<Arc<dyn OutboxStore>, StoreError> {

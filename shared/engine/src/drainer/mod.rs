@@ -104,8 +104,8 @@ struct Scheduler<'a> {
     wake: Wake,
     active: Active,
     slots: Vec<Slot>,
-    /// Places in `slots`, by partition and outbox.
-    places: BTreeMap<(String, Option<String>), usize>,
+    /// Places in `slots`, by the name of their lease.
+    places: BTreeMap<String, usize>,
     chores_begun: Vec<Layout>,
     /// `None` while a look at the config is under way.
     config_due: Option<Timestamp>,
@@ -246,9 +246,7 @@ impl<'a> Scheduler<'a> {
         for layout in self.active.head.history.layouts().filter(|layout| layout.role != Role::Values) {
             let shared = Arc::new(layout.clone());
             for partition in layout.all_partitions() {
-                let outbox = layout.outbox.as_ref().unwrap_or(&self.active.config.stores.outbox_spec);
-                let place =
-                    *self.places.entry((partition.clone(), outbox.location.clone())).or_insert(self.slots.len());
+                let place = *self.places.entry(self.active.lease_name(layout, &partition)).or_insert(self.slots.len());
                 if let Some(slot) = self.slots.get_mut(place) {
                     slot.layout = shared.clone();
                     continue;

@@ -118,7 +118,7 @@ impl<'a> Turn<'a> {
         let quota = self.run.quotas.of(&self.active, &self.layout);
         let _turn = quota.turns.acquire().await;
         let leases = State::new(self.active.config.stores.leases.clone(), bridge.entropy.clone());
-        let mut lease = Lease::<Note>::read(&leases, &self.partition).await?;
+        let mut lease = Lease::<Note>::read(&leases, &self.active.lease_name(&self.layout, &self.partition)).await?;
         if let Some(until) = lease.busy_until(owner, self.now()) {
             return Ok(Left::Busy(until));
         }

@@ -191,7 +191,7 @@ impl Bridge {
         status.oldest_age_seconds =
             status.oldest_age_seconds.max(backlog.oldest.map(|oldest| now.since(oldest).as_secs()));
         let leases = State::new(active.config.stores.leases.clone(), self.entropy.clone());
-        let lease = Lease::<Note>::read(&leases, &partition).await?;
+        let lease = Lease::<Note>::read(&leases, &active.lease_name(layout, &partition)).await?;
         let failing = lease.note().subscribers.into_keys().filter(|id| status.subscribers.contains(id));
         status.failing_subscribers.extend(failing.collect::<Vec<_>>());
         if let Some((owner, expires_at)) = lease.holder(now) {

@@ -33,7 +33,9 @@ async fn one_message_probes_at_a_time_until_it_closes() {
     fail_twice(&bridge, down()).await;
     bridge.advance(SECOND * 31).await;
     bridge.destinations().respond_always("out", Response::AcceptAfter(SECOND));
-    for body in ["x"; 8] { bridge.push(body); }
+    for body in ["x"; 8] {
+        bridge.push(body);
+    }
     bridge.poll().await;
     assert_eq!(bridge.sent("out").len(), 1);
     bridge.run_for(SECOND * 300).await;
@@ -44,7 +46,9 @@ async fn one_message_probes_at_a_time_until_it_closes() {
 async fn it_writes_nothing_while_closed() {
     let bridge = bridge("circuit_breaker", OPTIONS).await;
     bridge.stores().take_calls();
-    for body in ["x"; 50] { bridge.push(body); }
+    for body in ["x"; 50] {
+        bridge.push(body);
+    }
     bridge.poll().await;
     assert_eq!(bridge.sent("out").len(), 50);
     assert!(!bridge.stores().take_calls().contains(&StoreCall::WriteState));

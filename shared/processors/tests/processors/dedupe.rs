@@ -49,7 +49,8 @@ async fn a_redrive_is_never_swallowed() {
 
 #[tokio::test(start_paused = true)]
 async fn messages_without_the_key_never_collide() {
-    let (lenient, strict) = (bridge("dedupe", "{ key: $.id }").await, bridge("dedupe", "{ key: $.id, on_missing_key: dlq }").await);
+    let (lenient, strict) =
+        (bridge("dedupe", "{ key: $.id }").await, bridge("dedupe", "{ key: $.id, on_missing_key: dlq }").await);
     for body in ["{}", r#"{"id":null}"#, r#"{"id":""}"#] {
         assert_eq!([fate(&lenient, body).await, fate(&lenient, body).await], [Fate::Delivered; 2]);
         assert_eq!(pass(&strict, body).await.unwrap_err().reason, Reason::MISSING_KEY);
@@ -59,16 +60,21 @@ async fn messages_without_the_key_never_collide() {
 #[tokio::test(start_paused = true)]
 async fn only_a_newer_version_of_a_key_goes_through() {
     let bridge = bridge("dedupe", "{ key: $.id, version: $.v }").await;
-    for (version, expected) in [(9, Fate::Delivered), (9, Fate::Duplicate), (10, Fate::Delivered), (8, Fate::Duplicate)] {
+    for (version, expected) in [(9, Fate::Delivered), (9, Fate::Duplicate), (10, Fate::Delivered), (8, Fate::Duplicate)]
+    {
         assert_eq!(fate(&bridge, &json!({ "id": 1, "v": version }).to_string()).await, expected, "{version}");
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn every_stateful_processor_defers_while_its_store_is_down() {
-    for (kind, options) in [("dedupe", "{}"), ("rate_limit", "{}"), ("tenant", "{ max_in_flight: 1 }"), ("circuit_breaker", "{}")] {
+    for (kind, options) in
+        [("dedupe", "{}"), ("rate_limit", "{}"), ("tenant", "{ max_in_flight: 1 }"), ("circuit_breaker", "{}")]
+    {
         let bridge = bridge(kind, options).await;
-        for call in [StoreCall::ReadState, StoreCall::WriteState] { bridge.stores().always(call, Trip::Hangs); }
+        for call in [StoreCall::ReadState, StoreCall::WriteState] {
+            bridge.stores().always(call, Trip::Hangs);
+        }
         assert_eq!(pass(&bridge, ORDER).await.unwrap_err().class, Class::Deferred, "{kind}");
     }
 }

@@ -2,7 +2,8 @@ use pontoon_testkit::Fate;
 
 use crate::support::{bridge, refusal};
 
-const BIG_AND_RED: &str = "conditions: [{ field: $.size, operator: gt, value: 10 }, { field: $.colour, operator: in, value: [red] }]";
+const BIG_AND_RED: &str =
+    "conditions: [{ field: $.size, operator: gt, value: 10 }, { field: $.colour, operator: in, value: [red] }]";
 const BODIES: [&str; 3] = [r#"{"size":11,"colour":"red"}"#, r#"{"size":9,"colour":"red"}"#, "not JSON"];
 
 #[tokio::test(start_paused = true)]
@@ -17,7 +18,9 @@ async fn each_action_acts_on_messages_that_meet_every_condition() {
     ];
     for (action, out, side) in cases {
         let bridge = bridge("filter", &format!("{{ {BIG_AND_RED}, {action} }}")).await;
-        for body in BODIES { bridge.push(body); }
+        for body in BODIES {
+            bridge.push(body);
+        }
         let filtered = bridge.poll().await.values().filter(|settled| settled.fate == Fate::Filtered).count();
         bridge.assert_sent("out", out);
         bridge.assert_sent("side", side);

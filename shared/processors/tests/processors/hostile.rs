@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use crate::schema::{AVRO, PROTOBUF};
-use crate::support::{bridge, pass, pass_with, header};
+use crate::support::{bridge, header, pass, pass_with};
 
 const MAX_PEAK_BYTES: u64 = 32 << 20;
 
@@ -37,7 +37,11 @@ fn a_huge_declared_length() {
     costs_one_dead_letter("schema", AVRO, [b"\x02\x02", &huge[..]].concat());
     costs_one_dead_letter("schema", "{ format: avro, schema: { type: array, items: 'null' } }", &huge[..]);
     costs_one_dead_letter("schema", PROTOBUF, [b"\x1a", &huge[..]].concat());
-    costs_one_dead_letter("transform", "{ mappings: [{ source: $.a, target: a, transform: int }] }", r#"{"a":1e999999999}"#);
+    costs_one_dead_letter(
+        "transform",
+        "{ mappings: [{ source: $.a, target: a, transform: int }] }",
+        r#"{"a":1e999999999}"#,
+    );
 }
 
 /// With backtracking, or by comparing every pair, none of these would end.

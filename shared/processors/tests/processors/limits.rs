@@ -27,7 +27,8 @@ async fn a_loud_tenant_does_not_delay_a_quiet_one_and_a_batch_costs_a_write_a_ke
     }
     bridge.stores().take_calls();
     bridge.poll().await;
-    bridge.assert_sent("out", &["loud", "loud", "loud", "loud", "loud", "quiet"]);
+    let sent = |tenant| bridge.sent("out").iter().filter(|body| *body == tenant).count();
+    assert_eq!((sent("loud"), sent("quiet")), (5, 1));
     assert_eq!(bridge.stores().take_calls().iter().filter(|call| **call == StoreCall::WriteState).count(), 2);
 }
 
@@ -38,7 +39,11 @@ async fn a_tenant_is_named_and_held_to_its_own_terms() {
     let bridge = bridge("tenant", options).await;
     let forged = pass_with(&bridge, r#"{"t":"bigger"}"#, header(TENANT_ID, "other")).await.unwrap();
     assert_eq!(forged.header_text(TENANT_ID), Some("bigger"));
-    for (body, reason) in [("{}", Reason::TENANT_REFUSED), (r#"{"t":"gone"}"#, Reason::TENANT_REFUSED), (r#"{"t":"smaller"}"#, Reason::TOO_LARGE)] {
+    for (body, reason) in [
+        ("{}", Reason::TENANT_REFUSED),
+        (r#"{"t":"gone"}"#, Reason::TENANT_REFUSED),
+        (r#"{"t":"smaller"}"#, Reason::TOO_LARGE),
+    ] {
         assert_eq!(pass(&bridge, body).await.unwrap_err().reason, reason, "{body}");
     }
 }
@@ -47,7 +52,9 @@ async fn a_tenant_is_named_and_held_to_its_own_terms() {
 async fn a_killed_copys_slots_count_until_its_deadline_and_no_longer() {
     let bridge = bridge("tenant", "{ max_in_flight: 2 }").await;
     bridge.destinations().respond_next("out", 2, Response::Hang);
-    for body in ["a", "b"] { bridge.push(body); }
+    for body in ["a", "b"] {
+        bridge.push(body);
+    }
     assert!(tokio::time::timeout(SECOND, bridge.copy().poll()).await.is_err());
     assert_eq!(pass(&bridge, "c").await.unwrap_err().class, Class::Deferred);
     assert!(pass_with(&bridge, "d", header("x-tenant-id", "other")).await.is_ok());

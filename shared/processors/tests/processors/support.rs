@@ -27,7 +27,11 @@ pub async fn refusal(kind: &str, options: &str) -> String {
 }
 
 /// The envelope that was sent, or the fault that stopped it.
-pub async fn pass_with(bridge: &TestBridge, body: impl Into<Bytes>, edit: impl FnOnce(&mut Envelope)) -> Result<Envelope, Fault> {
+pub async fn pass_with(
+    bridge: &TestBridge,
+    body: impl Into<Bytes>,
+    edit: impl FnOnce(&mut Envelope),
+) -> Result<Envelope, Fault> {
     let id = bridge.push_with(body, edit);
     let fault = bridge.poll().await.swap_remove(&id).expect("it was polled").fault;
     fault.map_or_else(|| Ok(bridge.destinations().accepted().pop().expect("it was sent").outgoing.envelope), Err)

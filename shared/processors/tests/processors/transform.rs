@@ -13,7 +13,8 @@ async fn mapped(mappings: &str, drop_unmapped: bool, body: &str) -> Result<Strin
 #[tokio::test(start_paused = true)]
 async fn numbers_keep_their_digits_whether_moved_or_left() {
     let body = r#"{"big":123456789012345678901234567890,"price":19.90,"tiny":1E-400,"zero":-0.0}"#;
-    let moved = mapped("[{ source: $.big, target: a.b }, { source: $.price, target: a.c }]", false, body).await.unwrap();
+    let moved =
+        mapped("[{ source: $.big, target: a.b }, { source: $.price, target: a.c }]", false, body).await.unwrap();
     assert_eq!(moved, body.replace("}", r#","a":{"b":123456789012345678901234567890,"c":19.90}}"#));
 }
 
@@ -39,7 +40,11 @@ async fn each_conversion_is_exact_or_a_dead_letter() {
         let result = mapped(&mapping, true, &format!(r#"{{"v":{value}}}"#)).await;
         let expected = expected.map(|value| format!(r#"{{"v":{value}}}"#));
         let wrong = (Class::Poison, Reason::TRANSFORM_FAILED);
-        assert_eq!(result.map_err(|fault| (fault.class, fault.reason)), expected.ok_or(wrong), "{conversion} of {value}");
+        assert_eq!(
+            result.map_err(|fault| (fault.class, fault.reason)),
+            expected.ok_or(wrong),
+            "{conversion} of {value}"
+        );
     }
 }
 
@@ -69,7 +74,12 @@ async fn a_mapping_to_a_header_leaves_the_body_byte_for_byte() {
 }
 
 fn any_json() -> impl Strategy<Value = Value> {
-    let leaf = prop_oneof![Just(Value::Null), any::<bool>().prop_map(Value::from), any::<i64>().prop_map(Value::from), any::<String>().prop_map(Value::from)];
+    let leaf = prop_oneof![
+        Just(Value::Null),
+        any::<bool>().prop_map(Value::from),
+        any::<i64>().prop_map(Value::from),
+        any::<String>().prop_map(Value::from)
+    ];
     leaf.prop_recursive(3, 20, 4, |inner| {
         let object = prop::collection::btree_map(any::<String>(), inner.clone(), 0..4).prop_map(Value::from_iter);
         prop_oneof![prop::collection::vec(inner, 0..4).prop_map(Value::from), object]

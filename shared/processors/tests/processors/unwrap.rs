@@ -24,7 +24,11 @@ async fn sns_gives_the_message_its_subject_and_its_typed_attributes() {
 
 #[tokio::test(start_paused = true)]
 async fn eventbridge_gives_the_detail_as_written_and_ends_a_loop() {
-    let event = |hops| format!(r#"{{"source":"s","detail-type":"t","resources":["arn:pontoon:bridge:::hops/{hops}"],"detail":{{"p": 1.50}}}}"#);
+    let event = |hops| {
+        format!(
+            r#"{{"source":"s","detail-type":"t","resources":["arn:pontoon:bridge:::hops/{hops}"],"detail":{{"p": 1.50}}}}"#
+        )
+    };
     let bridge = unwrapping("eventbridge").await;
     let sent = pass(&bridge, event(7)).await.unwrap();
     assert_eq!((&sent.body[..], sent.hops()), (&br#"{"p": 1.50}"#[..], 8));
@@ -34,7 +38,8 @@ async fn eventbridge_gives_the_detail_as_written_and_ends_a_loop() {
 #[tokio::test(start_paused = true)]
 async fn s3_names_the_object_and_acknowledges_the_test_event() {
     let bridge = unwrapping("s3").await;
-    let record = json!({ "eventName": "ObjectCreated:Put", "s3": { "bucket": { "name": "b" }, "object": { "key": "a+b%2B" } } });
+    let record =
+        json!({ "eventName": "ObjectCreated:Put", "s3": { "bucket": { "name": "b" }, "object": { "key": "a+b%2B" } } });
     let sent = pass(&bridge, json!({ "Records": [record] }).to_string()).await.unwrap();
     assert_eq!(sent.header_text("s3.key"), Some("a b+"));
     assert_eq!(pass(&bridge, r#"{"Event":"s3:TestEvent"}"#).await.unwrap_err().class, Class::Filtered);
@@ -58,6 +63,9 @@ async fn mqtt_gives_exact_bytes_and_no_device_can_pose_as_another() {
         let publish = json!({ "receiver": "in", "topic": "a/b", "data": data, "client_id": "real", "user_properties": properties });
         let sent = pass(&bridge, publish.to_string()).await.unwrap();
         assert_eq!((&sent.body[..], sent.subject.as_deref()), (bytes, Some("a/b")));
-        assert_eq!(["mqtt.client-id", "MQTT.client-id", "colour"].map(|name| sent.header_text(name)), [Some("real"), None, Some("red")]);
+        assert_eq!(
+            ["mqtt.client-id", "MQTT.client-id", "colour"].map(|name| sent.header_text(name)),
+            [Some("real"), None, Some("red")]
+        );
     }
 }

@@ -7,7 +7,8 @@ use crate::{Folder, bodies};
 
 fn run(name: &str) -> (Folder, Ran) {
     let (folder, example) = (Folder::new(), repository().join("infra/routes").join(name));
-    let ran = Ran::of(folder.command("run").arg(example.join("routes.yaml")).arg("--input").arg(example.join("input.jsonl")));
+    let ran =
+        Ran::of(folder.command("run").arg(example.join("routes.yaml")).arg("--input").arg(example.join("input.jsonl")));
     (folder, ran.exits(0))
 }
 
@@ -37,7 +38,8 @@ fn each_durable_does_locally_what_it_promises() {
 fn init_writes_a_starter_that_runs_and_overwrites_nothing() {
     let folder = Folder::new();
     folder.pontoon("init").exits(0);
-    let ran = folder.pontoon("run routes.yaml --input input.jsonl").exits(0).says(&["3 received: 2 delivered, 1 filtered"]);
+    let ran =
+        folder.pontoon("run routes.yaml --input input.jsonl").exits(0).says(&["3 received: 2 delivered, 1 filtered"]);
     assert_eq!(bodies(&ran)[0], r#"{"order":"A-1","customer":"Ada","total":19.90}"#);
     folder.pontoon("test").exits(0).says(&["3 passed"]);
     folder.write("routes.yaml", "mine");
@@ -49,7 +51,8 @@ fn init_writes_a_starter_that_runs_and_overwrites_nothing() {
 fn the_manuals_whole_route_files_are_sound() {
     let pages = fs::read_dir(repository().join("docs")).unwrap().map(|page| page.unwrap().path());
     let pages = pages.filter(|page| page.extension().is_some_and(|it| it == "md") && !page.ends_with("extending.md"));
-    let text: String = pages.chain([repository().join("README.md")]).map(|page| fs::read_to_string(page).unwrap()).collect();
+    let text: String =
+        pages.chain([repository().join("README.md")]).map(|page| fs::read_to_string(page).unwrap()).collect();
     let blocks = text.split("```yaml\n").skip(1).map(|rest| rest.split("```").next().unwrap());
     let whole: Vec<_> = blocks.filter(|block| block.contains("\nroutes:")).collect();
     assert_ne!(whole.len(), 0);

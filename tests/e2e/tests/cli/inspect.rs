@@ -5,7 +5,11 @@ use crate::Folder;
 #[test]
 fn check_names_each_faults_line_and_the_arns_that_a_stack_needs() {
     let folder = Folder::with_route("partitons: 2, dispatch_mode: fan_out", "");
-    folder.pontoon("check routes.yaml").exits(1).says(&["routes.yaml:3", "`partitions`"]).says(&["fan_out", "shared_outbox"]);
+    folder
+        .pontoon("check routes.yaml")
+        .exits(1)
+        .says(&["routes.yaml:3", "`partitions`"])
+        .says(&["fan_out", "shared_outbox"]);
     folder.pontoon("check absent.yaml").exits(1).says(&["cannot read absent.yaml"]);
     let folder = Folder::with_route("ordering_key: id", "bindings: [{ id: idle, sender_id: out }]");
     folder.pontoon("check routes.yaml").exits(0).says(&["warning", "best effort"]);
@@ -29,7 +33,10 @@ fn a_case_fails_on_each_expectation_that_is_not_met() {
         ("hled: 1", "hled"),
     ];
     for (expect, miss) in cases {
-        folder.write("a.test.yaml", format!("cases: [{{ name: n, input: [{{ body: a, headers: {{ h: 1 }} }}], expect: {{ {expect} }} }}]"));
+        folder.write(
+            "a.test.yaml",
+            format!("cases: [{{ name: n, input: [{{ body: a, headers: {{ h: 1 }} }}], expect: {{ {expect} }} }}]"),
+        );
         folder.pontoon("test").exits(1).says(&[miss]);
     }
     Folder::new().pontoon("test").exits(1).says(&["no case was run"]);

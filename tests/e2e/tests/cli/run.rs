@@ -16,7 +16,9 @@ fn lines_are_bodies_however_the_file_was_saved() {
     let (folder, expected) = (Folder::with_route("", ""), [r#"{ "é": 1.0 }"#, "plain", r#"{"Records":[{"s3":{}}]}"#]);
     let clean = expected.join("\n");
     let utf16 = [0xfeff].into_iter().chain(clean.encode_utf16()).flat_map(u16::to_le_bytes).collect();
-    for input in [clean.clone().into(), format!("\u{feff}\r\n{}\r\n \r\n", expected.join("\r\n\r\n")).into_bytes(), utf16] {
+    for input in
+        [clean.clone().into(), format!("\u{feff}\r\n{}\r\n \r\n", expected.join("\r\n\r\n")).into_bytes(), utf16]
+    {
         folder.write("input", input);
         assert_eq!(bodies(&folder.pontoon(RUN).exits(0)), expected);
     }
@@ -35,7 +37,8 @@ fn an_event_goes_to_the_route_of_its_queue_or_to_the_one_that_is_named() {
     let folder = Folder::with_route("", "");
     let mut elsewhere = record("arn:aws:sqs:eu-west-1:123456789012:other.fifo", "far");
     elsewhere["attributes"]["SequenceNumber"] = "98765432109876543210".into();
-    let records = event([record("arn:aws:sqs:eu-west-1:123456789012:ingress", "near"), elsewhere, json!({ "messageId": "odd" })]);
+    let records =
+        event([record("arn:aws:sqs:eu-west-1:123456789012:ingress", "near"), elsewhere, json!({ "messageId": "odd" })]);
     for text in [records.to_string(), format!("{records:#}")] {
         folder.write("input", text);
         assert_eq!(bodies(&folder.pontoon(RUN).exits(5).says(&["1 held"]).says(&["--route"])), ["near"]);
@@ -47,7 +50,8 @@ fn an_event_goes_to_the_route_of_its_queue_or_to_the_one_that_is_named() {
 
 #[test]
 fn a_local_dead_letter_can_be_read_and_redriven() {
-    let folder = Folder::with_route("processors: [p]", "processors: [{ id: p, type: validate, options: { max_bytes: 3 } }]");
+    let folder =
+        Folder::with_route("processors: [p]", "processors: [{ id: p, type: validate, options: { max_bytes: 3 } }]");
     folder.pontoon("dlq summary").exits(2).says(&["--stack"]);
     folder.write("input", "\u{1b}[2J\u{202e}");
     folder.pontoon(RUN).exits(0).says(&["1 dead_lettered"]);
@@ -85,4 +89,16 @@ fn a_backlog_is_picked_up_after_kill_9() {
 
     let resumed = bodies(&folder.pontoon("run routes.yaml").exits(0));
     assert!(backlog > 0 && resumed.len() as u64 == backlog && resumed.iter().all(|body| lines.contains(body)));
+}
+
+/// The emulator drops this header from a batch, so the way from an event to a request is checked here.
+#[test]
+fn the_x_ray_header_carries_through_both_modes() {
+    let mut traced = record("arn:aws:sqs:us-east-1:000000000000:ingress", "x");
+    traced["attributes"]["AWSTraceHeader"] = "Root=1-5759e988-bd862e3fe1be46a994272793;Sampled=1".into();
+    for mode in ["direct_hold", "shared_outbox"] {
+        let folder = Folder::with_route(&format!("delivery_mode: {mode}"), "");
+        folder.write("input", event([traced.clone()]).to_string());
+        assert_eq!(folder.pontoon(RUN).json()["trace_header"], traced["attributes"]["AWSTraceHeader"]);
+    }
 }

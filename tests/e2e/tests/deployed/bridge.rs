@@ -83,7 +83,10 @@ fn good_filtered_poison_and_failing_messages_each_end_where_they_should() {
             let letters = stack.await_dead_letters(route, 1).await;
             assert_eq!([&letters[0]["reason"], &letters[0]["body"]], ["invalid_address", &body(name)]);
         }
-        eventually("only the failing to be held", async || ((standard.depth().await, fifo.depth().await) == (1, 2)).then_some(())).await;
+        eventually("only the failing to be held", async || {
+            ((standard.depth().await, fifo.depth().await) == (1, 2)).then_some(())
+        })
+        .await;
         assert_eq!(fifo_out.depth().await, 0, "a3 overtook a2");
 
         assert_eq!(stack.queue("test-late").await.receive_bodies(1).await, [body("late")]);
@@ -103,7 +106,9 @@ fn good_filtered_poison_and_failing_messages_each_end_where_they_should() {
 fn check_logs(stack: &Stack) {
     let lines = stack.logs(Function::Ingress);
     assert!(lines.iter().all(|line| line.is_object() && !line.to_string().contains(PRIVATE)));
-    assert!(lines.iter().any(|line| line["message"] == "held" && line["route"] == "fifo" && line["message_id"].is_string()));
+    assert!(
+        lines.iter().any(|line| line["message"] == "held" && line["route"] == "fifo" && line["message_id"].is_string())
+    );
     let metrics: Vec<_> = lines.iter().filter(|line| line["received"].is_u64()).collect();
     let fates = ["delivered", "stored", "dead_lettered", "filtered", "duplicate", "dropped", "retried", "deferred"];
     for line in &metrics {
@@ -132,11 +137,13 @@ async fn a_bad_edit_is_refused_and_every_alarm_has_its_metric(stack: &Stack) {
     let lines = Function::ALL.map(|function| stack.logs(function)).concat();
     let directives = lines.iter().filter_map(|line| line["_aws"]["CloudWatchMetrics"].as_array()).flatten();
     let published: Vec<_> = directives.collect();
-    let template: Value = serde_saphyr::from_str(&std::fs::read_to_string(repository().join("template.yaml")).unwrap()).unwrap();
+    let template: Value =
+        serde_saphyr::from_str(&std::fs::read_to_string(repository().join("template.yaml")).unwrap()).unwrap();
     let resources = template["Resources"].as_object().unwrap().values().map(|resource| &resource["Properties"]);
     // A healthy store publishes no `broken_stores`.
     for alarm in resources.filter(|it| it["Namespace"] == "Pontoon" && it["MetricName"] != "broken_stores") {
-        let dimensions = json!([Value::from_iter(alarm["Dimensions"].as_array().unwrap().iter().map(|it| it["Name"].clone()))]);
+        let dimensions =
+            json!([Value::from_iter(alarm["Dimensions"].as_array().unwrap().iter().map(|it| it["Name"].clone()))]);
         let metric = json!({ "Name": alarm["MetricName"] });
         let fits = |it: &&Value| it["Dimensions"] == dimensions && it["Metrics"].as_array().unwrap().contains(&metric);
         assert!(published.iter().any(fits), "nothing publishes {metric} by {dimensions}");
@@ -151,7 +158,9 @@ fn a_users_own_queues_are_attached_and_iam_allows_only_what_is_listed() {
         let mappings = stack.lambda.list_event_source_mappings().function_name(stack.function_name(Function::Ingress));
         let mappings = mappings.send().await.unwrap().event_source_mappings.unwrap();
         assert_eq!(mappings.len(), 8);
-        assert!(mappings.iter().all(|it| it.function_response_types() == [FunctionResponseType::ReportBatchItemFailures]));
+        assert!(
+            mappings.iter().all(|it| it.function_response_types() == [FunctionResponseType::ReportBatchItemFailures])
+        );
 
         let route = |from: &str, to: &str| {
             format!(
@@ -160,7 +169,12 @@ senders: [{{ id: {to}, transport: sqs, options: {{ queue_name: {to} }} }}]
 routes: [{{ id: {from}, receiver_id: {from}, bindings: [{to}] }}]\n---\n"
             )
         };
-        let [a, b, c, allowed, denied] = futures::future::join_all(["a", "b", "c", "allowed", "denied"].map(|it| stack.queue(it))).await.try_into().ok().unwrap();
+        let [a, b, c, allowed, denied] =
+            futures::future::join_all(["a", "b", "c", "allowed", "denied"].map(|it| stack.queue(it)))
+                .await
+                .try_into()
+                .ok()
+                .unwrap();
         stack.apply(&route("a", "allowed"));
         assert_eq!(stack.pontoon("doctor --json").exits(0).json()["findings"][0]["check"], "no_route");
         let routes = route("a", "allowed") + &route("b", "denied") + &route("c", "test-missing");
@@ -168,9 +182,11 @@ routes: [{{ id: {from}, receiver_id: {from}, bindings: [{to}] }}]\n---\n"
         a.send(["hello"]).await;
         let held = b.send(["hello"]).await.remove(0);
         assert_eq!(allowed.receive_bodies(1).await, ["hello"]);
-        eventually("a failed try", async || Some(stack.pontoon(&format!("trace {held}"))).filter(|ran| ran.code == Some(0)))
-            .await
-            .says(&["failed_at_source", "misconfigured"]);
+        eventually("a failed try", async || {
+            Some(stack.pontoon(&format!("trace {held}"))).filter(|ran| ran.code == Some(0))
+        })
+        .await
+        .says(&["failed_at_source", "misconfigured"]);
         assert_eq!((b.depth().await, denied.depth().await), (1, 0));
 
         a.set("VisibilityTimeout", 30).await;

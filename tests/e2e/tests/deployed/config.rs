@@ -6,7 +6,11 @@ use pontoon_e2e::{Deployment, Stack, block_on, eventually};
 async fn parameters(stack: &Stack) -> Vec<(String, String)> {
     let listing = stack.ssm.get_parameters_by_path().path(stack.output("ConfigPath")).recursive(true);
     let pages = listing.into_paginator().send().try_collect().await.unwrap();
-    pages.into_iter().flat_map(|page| page.parameters.unwrap()).map(|it| (it.name.unwrap(), it.value.unwrap())).collect()
+    pages
+        .into_iter()
+        .flat_map(|page| page.parameters.unwrap())
+        .map(|it| (it.name.unwrap(), it.value.unwrap()))
+        .collect()
 }
 
 async fn delivered(stack: &Stack) -> String {
@@ -39,7 +43,12 @@ fn a_change_is_whole_or_not_at_all_and_a_pause_outlasts_it() {
 
         // What an apply that was killed before its commit leaves behind.
         for (name, value) in pieces.iter().filter(|(name, _)| !name.ends_with("commit")) {
-            stack.put_routes(&format!("_applied/000099-killed/{}", name.rsplit('/').next().unwrap()), &value.replace("second", "third")).await;
+            stack
+                .put_routes(
+                    &format!("_applied/000099-killed/{}", name.rsplit('/').next().unwrap()),
+                    &value.replace("second", "third"),
+                )
+                .await;
         }
         assert!(delivered(&stack).await.contains("second"));
 
@@ -62,7 +71,11 @@ fn a_schema_file_goes_to_the_stack_with_its_routes() {
         let stack = Deployment::new().deploy().await;
         stack.write("order.json", &example("webhook/schemas/order.json"));
         let checked = "processors:\n  - { id: valid, type: schema, options: { schema_ref: order.json } }\n";
-        stack.apply(&example("starter/routes.yaml").replace("processors:\n", checked).replace("[no-staging,", "[valid, no-staging,"));
+        stack.apply(
+            &example("starter/routes.yaml")
+                .replace("processors:\n", checked)
+                .replace("[no-staging,", "[valid, no-staging,"),
+        );
         stack.own_queue("IngressQueue").send([r#"{"id":"A","total":-1}"#]).await;
         assert!(stack.await_dead_letters("orders", 1).await[0]["error"].as_str().unwrap().contains("/total"));
     });

@@ -46,14 +46,17 @@ fn racing_drainers_and_one_that_is_killed_mid_page_deliver_everything_in_order()
         let racers = join_all([(); 4].map(|()| stack.spawn(Function::Drainer))).await;
         let mut delivered = [0; 4];
         eventually("the outbox to empty", async || {
-            let replies = join_all(racers.iter().map(|racer| racer.invoke_raw(r#"{"wake":"schedule"}"#, timeout))).await;
+            let replies =
+                join_all(racers.iter().map(|racer| racer.invoke_raw(r#"{"wake":"schedule"}"#, timeout))).await;
             delivered.iter_mut().zip(replies).for_each(|(sum, it)| *sum += it.unwrap()["delivered"].as_u64().unwrap());
             (stack.pontoon("durable list --json").json()["durables"][0]["backlog"] == 0).then_some(())
         })
         .await;
 
         let (mut seen, mut last) = (BTreeSet::new(), BTreeMap::new());
-        for number in webhook.accepted().iter().map(|call| call.body.parse::<usize>().unwrap()).filter(|it| seen.insert(*it)) {
+        for number in
+            webhook.accepted().iter().map(|call| call.body.parse::<usize>().unwrap()).filter(|it| seen.insert(*it))
+        {
             assert!(last.insert(number % 10, number) < Some(number), "{number} was overtaken");
         }
         assert_eq!(seen.len(), MESSAGES);
@@ -77,7 +80,10 @@ fn a_drainer_works_through_500_megabytes_in_under_128_mebibytes() {
         }
 
         let drainer = stack.spawn(Function::Drainer).await;
-        assert_eq!(drainer.invoke_raw(json!({}).to_string(), Duration::from_secs(900)).await.unwrap()["delivered"], 500);
+        assert_eq!(
+            drainer.invoke_raw(json!({}).to_string(), Duration::from_secs(900)).await.unwrap()["delivered"],
+            500
+        );
         let whole = webhook.accepted().into_iter().filter(|call| call.size == MEGABYTE).map(|call| call.body);
         assert_eq!(BTreeSet::from_iter(whole).len(), 500);
         println!("peak memory: {} MiB", drainer.peak_memory() >> 20);

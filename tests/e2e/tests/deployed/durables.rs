@@ -17,7 +17,8 @@ fn each_example_works_on_a_stack() {
             stack.own_queue(queue).send(lines.iter().map(|line| Outgoing::new(line).group("one"))).await;
             lines
         };
-        let names = ["billing.fifo", "search", "review", "east", "west", "prices", "late"].map(|name| format!("shop-{name}"));
+        let names =
+            ["billing.fifo", "search", "review", "east", "west", "prices", "late"].map(|name| format!("shop-{name}"));
         let queues = futures::future::join_all(names.iter().map(|name| stack.queue(name))).await;
         let [billing, search, review, east, west, prices, late] = &queues[..] else { unreachable!() };
 
@@ -26,7 +27,10 @@ fn each_example_works_on_a_stack() {
         assert_eq!(review.receive_bodies(1).await, orders[1..2]);
 
         let mut jobs = start("shared-workers", "IngressQueue").await;
-        pontoon_e2e::eventually("every job", async || (east.depth().await + west.depth().await >= jobs.len()).then_some(())).await;
+        pontoon_e2e::eventually("every job", async || {
+            (east.depth().await + west.depth().await >= jobs.len()).then_some(())
+        })
+        .await;
         let mut done = [east.receive_bodies(1).await, west.receive_bodies(1).await].concat();
         done.sort();
         jobs.sort();
@@ -40,7 +44,8 @@ fn each_example_works_on_a_stack() {
         stack.pontoon("durable get prices latest TEA").exits(0).says(&[&values[2]]);
         stack.pontoon("durable list").says(&["prices", "latest", "last_value", "cache"]);
 
-        let joined = example("last-value/routes.yaml").replace("cache }\n", "cache }\n        - { sender_id: cache, address: shop-late }\n");
+        let joined = example("last-value/routes.yaml")
+            .replace("cache }\n", "cache }\n        - { sender_id: cache, address: shop-late }\n");
         stack.apply(&joined);
         stack.invoke(pontoon_e2e::Function::Drainer, &serde_json::json!({})).await.unwrap();
         let mut current = late.receive_bodies(2).await;

@@ -11,7 +11,10 @@ use pontoon_e2e::{Deployment, Function, block_on};
 fn the_guide_shows_the_code_that_is_tested() {
     let guide = fs::read_to_string(repository().join("docs/extending.md")).unwrap();
     for file in ["src/lib.rs", "src/bin/shop-ingress.rs", "routes.yaml", "tests/open_order.rs"] {
-        assert!(guide.contains(&fs::read_to_string(repository().join("infra/extension").join(file)).unwrap()), "{file}");
+        assert!(
+            guide.contains(&fs::read_to_string(repository().join("infra/extension").join(file)).unwrap()),
+            "{file}"
+        );
     }
 }
 
@@ -22,7 +25,8 @@ fn a_users_processor_runs_on_a_stack() {
         let stack = Function::ALL.into_iter().fold(Deployment::new(), own).deploy().await;
         let routes = repository().join("infra/extension/routes.yaml");
         Ran::of(stack.command("check").arg(&routes)).exits(1).says(&["open_order", "`filter`"]);
-        Ran::of(stack.emulator.command(built("shop")).args(["config", "apply", "--stack", "test"]).arg(&routes)).exits(0);
+        Ran::of(stack.emulator.command(built("shop")).args(["config", "apply", "--stack", "test"]).arg(&routes))
+            .exits(0);
 
         stack.own_queue("IngressQueue").send([r#"{"status":"new"}"#, r#"{"status":"shipped"}"#]).await;
         assert_eq!(stack.own_queue("SampleOutQueue").receive_bodies(1).await, [r#"{"status":"new"}"#]);

@@ -22,16 +22,28 @@ routes:
 #[test]
 fn a_bad_route_is_found_mended_and_its_thousand_dead_letters_redriven() {
     block_on(async {
-        let stack = Deployment::new().parameter("ConfigTtl", 30).parameter("BatchSize", 100).parameter("BatchWindow", 1).deploy().await;
+        let stack = Deployment::new()
+            .parameter("ConfigTtl", 30)
+            .parameter("BatchSize", 100)
+            .parameter("BatchWindow", 1)
+            .deploy()
+            .await;
         stack.apply(ROUTES);
-        let (orders, refunds, out) = (stack.own_queue("IngressQueue"), stack.own_queue("IngressFifoQueue"), stack.own_queue("SampleOutQueue"));
-        let ids = orders.send((0..1000).map(|id| json!({ "orderId": id }).to_string()).chain(vec!["x".repeat(101); 3])).await;
+        let (orders, refunds, out) =
+            (stack.own_queue("IngressQueue"), stack.own_queue("IngressFifoQueue"), stack.own_queue("SampleOutQueue"));
+        let ids =
+            orders.send((0..1000).map(|id| json!({ "orderId": id }).to_string()).chain(vec!["x".repeat(101); 3])).await;
         refunds.send([Outgoing::new("{}").group("a"), Outgoing::new("\u{9b}2J").group("a")]).await;
         orders.await_empty().await;
         refunds.await_empty().await;
 
         stack.pontoon("status").exits(0).says(&["orders", "direct_hold", "1003"]).says(&["transform_failed", "1000"]);
-        stack.pontoon("dlq summary").says(&["1005 dead letters"]).says(&["orders", "transform_failed", "1000", "$.order_id"]);
+        stack.pontoon("dlq summary").says(&["1005 dead letters"]).says(&[
+            "orders",
+            "transform_failed",
+            "1000",
+            "$.order_id",
+        ]);
         stack.pontoon(&format!("trace {}", ids[7])).exits(0).says(&["dead_letter", "orders"]);
         let refund = stack.pontoon("dlq list --route refunds --json").json()["entries"][1]["id"].take();
         stack.pontoon(&format!("dlq show {}", refund.as_str().unwrap())).says(&[r"\u{9b}2J"]);
@@ -42,9 +54,16 @@ fn a_bad_route_is_found_mended_and_its_thousand_dead_letters_redriven() {
         let before = stack.pontoon("dlq export").exits(0).stdout;
         let redrive = "dlq redrive --route orders --reason transform_failed";
         stack.pontoon(&format!("{redrive} --dry-run")).exits(0).says(&["1000 matched"]);
-        assert!(stack.pontoon("dlq export").stdout == before && before.lines().count() == 1005 && out.depth().await == 0);
+        assert!(
+            stack.pontoon("dlq export").stdout == before && before.lines().count() == 1005 && out.depth().await == 0
+        );
 
-        let mut first = stack.command(&format!("{redrive} --rate 100")).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        let mut first = stack
+            .command(&format!("{redrive} --rate 100"))
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
         eventually("half of them", async || (out.depth().await >= 450).then_some(())).await;
         first.kill().and_then(|()| first.wait()).unwrap();
         assert!(stack.kill(Function::Redrive) > 0 && out.depth().await < 1000);

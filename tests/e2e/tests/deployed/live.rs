@@ -17,8 +17,11 @@ fn it_keeps_a_slow_message_hidden_and_finishes_it_after_a_signal() {
                 body => (200, Duration::from_secs(if body == "slow" { 12 } else { 0 })),
             });
             let (webhook, direct, stored) = (webhook.await, stack.queue("direct").await, stack.queue("stored").await);
-            let table = |role: &str, id: &str| format!("{role}: {{ type: dynamodb, options: {{ table_name: {} }} }}", stack.resource(id));
-            let tables = [table("lease", "StateTable"), table("outbox", "OutboxTable"), table("dlq", "DeadLetterTable")];
+            let table = |role: &str, id: &str| {
+                format!("{role}: {{ type: dynamodb, options: {{ table_name: {} }} }}", stack.resource(id))
+            };
+            let tables =
+                [table("lease", "StateTable"), table("outbox", "OutboxTable"), table("dlq", "DeadLetterTable")];
             let routes = format!(
                 "stores: {{ {} }}
 receivers: [{{ id: a, transport: sqs, options: {{ queue_name: direct }} }}, {{ id: b, transport: sqs, options: {{ queue_name: stored }} }}]
@@ -28,7 +31,9 @@ routes: [{{ id: a, receiver_id: a, bindings: [hook] }}, {{ id: b, receiver_id: b
                 webhook.url
             );
             stack.write("live.yaml", &routes);
-            let mut run = tokio::process::Command::from(stack.command(&format!("run live.yaml --live --visibility 6s --state {store}")));
+            let mut run = tokio::process::Command::from(
+                stack.command(&format!("run live.yaml --live --visibility 6s --state {store}")),
+            );
             let run = run.env_remove("PONTOON_STACK").stderr(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
 
             stored.send(["stored"]).await;

@@ -30,11 +30,16 @@ fn a_quiet_tenant_arrives_while_a_loud_one_is_throttled_and_rules_follow_the_con
             device.publish("events/loud/meter", "loud").await;
         }
         device.publish("events/quiet/meter", b"\0\xff").await;
-        let (loud, quiet): (Vec<_>, Vec<_>) = out.receive(6).await.into_iter().partition(|it| it.body() == Some("loud"));
+        let (loud, quiet): (Vec<_>, Vec<_>) =
+            out.receive(6).await.into_iter().partition(|it| it.body() == Some("loud"));
         let attribute = |name: &str| quiet[0].message_attributes().unwrap()[name].string_value().unwrap();
         assert_eq!((loud.len(), quiet[0].body()), (5, Some("AP8=")));
-        assert_eq!(["Subject", "mqtt.client-id", "x-body-encoding"].map(attribute), ["events/quiet/meter", "meter-1", "base64"]);
-        eventually("the rest to be held", async || (stack.own_queue("MqttQueue").depth().await == 15).then_some(())).await;
+        assert_eq!(
+            ["Subject", "mqtt.client-id", "x-body-encoding"].map(attribute),
+            ["events/quiet/meter", "meter-1", "base64"]
+        );
+        eventually("the rest to be held", async || (stack.own_queue("MqttQueue").depth().await == 15).then_some(()))
+            .await;
 
         let ours = rules(&iot).await.remove(0);
         let report = json!({
@@ -49,7 +54,10 @@ fn a_quiet_tenant_arrives_while_a_loud_one_is_throttled_and_rules_follow_the_con
         iot.request("DELETE", &format!("/rules/{ours}"), &[], "").await.unwrap();
         stack.pontoon("doctor").exits(1).says(&["rule_missing", "events/#"]).says(&["rule_unrecorded", "theirs"]);
         stack.put_routes("routes.yaml", &routes.replace("[{ topic", "[alarms/+, { topic")).await;
-        assert_eq!(stack.invoke(Function::Drainer, &json!({ "wake": "schedule" })).await.unwrap()["error"], Value::Null);
+        assert_eq!(
+            stack.invoke(Function::Drainer, &json!({ "wake": "schedule" })).await.unwrap()["error"],
+            Value::Null
+        );
         assert_eq!(rules(&iot).await.len(), 3);
 
         stack.write("routes.yaml", &routes.replace("events/#", "alarms/+"));

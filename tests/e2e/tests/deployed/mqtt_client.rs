@@ -4,12 +4,21 @@ use std::time::Duration;
 
 use pontoon_e2e::Stack;
 use pontoon_e2e::emulator::REGION;
-use rumqttc::{AsyncClient, Event, MqttOptions, Packet, QoS, Transport};
+use rumqttc::{AsyncClient, Event, MqttOptions, Packet, Publish, QoS, Transport};
 use tokio::sync::mpsc;
+
+/// It ends a hang, and measures nothing.
+const PATIENCE: Duration = Duration::from_secs(120);
 
 pub struct Device {
     client: AsyncClient,
-    packets: mpsc::UnboundedReceiver<Packet>,
+    acknowledgements: mpsc::UnboundedReceiver<()>,
+    /// Apart, because a retained message may come before its subscription is acknowledged.
+    publishes: mpsc::UnboundedReceiver<Publish>,
+}
+
+async fn next<T>(packets: &mut mpsc::UnboundedReceiver<T>) -> T {
+    tokio::time::timeout(PATIENCE, packets.recv()).await.expect("a packet comes").expect("the connection lasts")
 }
 
 impl Device {
@@ -20,41 +29,37 @@ impl Device {
             request.headers_mut().insert("host", format!("x-ats.iot.{REGION}.localhost:{port}").parse().unwrap());
             request
         });
-        let ((client, mut events), (sender, packets)) = (AsyncClient::new(options, 10), mpsc::unbounded_channel());
+        let (client, mut events) = AsyncClient::new(options, 10);
+        let ((acknowledge, mut acknowledgements), (deliver, publishes)) =
+            (mpsc::unbounded_channel(), mpsc::unbounded_channel());
         tokio::spawn(async move {
             while let Ok(event) = events.poll().await {
-                if let Event::Incoming(packet) = event {
-                    drop(sender.send(packet));
-                }
+                match event {
+                    Event::Incoming(Packet::ConnAck(_) | Packet::SubAck(_) | Packet::PubAck(_)) => {
+                        acknowledge.send(()).ok()
+                    }
+                    Event::Incoming(Packet::Publish(publish)) => deliver.send(publish).ok(),
+                    _ => None,
+                };
             }
         });
-        let mut device = Self { client, packets };
-        device.next(|packet| matches!(packet, Packet::ConnAck(_)).then_some(())).await;
-        device
-    }
-
-    async fn next<T>(&mut self, wanted: impl Fn(Packet) -> Option<T>) -> T {
-        loop {
-            let packet = tokio::time::timeout(Duration::from_secs(120), self.packets.recv()).await;
-            if let Some(found) = wanted(packet.expect("a packet comes").expect("the connection lasts")) {
-                return found;
-            }
-        }
+        next(&mut acknowledgements).await;
+        Self { client, acknowledgements, publishes }
     }
 
     pub async fn subscribe(&mut self, filter: &str) {
         self.client.subscribe(filter, QoS::AtLeastOnce).await.unwrap();
-        self.next(|packet| matches!(packet, Packet::SubAck(_)).then_some(())).await;
+        next(&mut self.acknowledgements).await;
     }
 
     pub async fn publish(&mut self, topic: &str, payload: impl Into<Vec<u8>>) {
         self.client.publish(topic, QoS::AtLeastOnce, false, payload).await.unwrap();
-        self.next(|packet| matches!(packet, Packet::PubAck(_)).then_some(())).await;
+        next(&mut self.acknowledgements).await;
     }
 
     /// A topic and its payload.
     pub async fn receive(&mut self) -> (String, String) {
-        let publish = self.next(|packet| if let Packet::Publish(publish) = packet { Some(publish) } else { None }).await;
+        let publish = next(&mut self.publishes).await;
         (publish.topic, String::from_utf8(publish.payload.into()).unwrap())
     }
 }

@@ -28,7 +28,11 @@ processors:
   - {{ id: tenant, type: tenant, options: {{ max_in_flight: 3 }} }}
   - {{ id: dedupe, type: dedupe, options: {{ key: $ }} }}\n"
     );
-    shared + &route("rate", "rate") + &route("tenant", "tenant") + &route("dedupe", "dedupe") + &route("killed", "dedupe, tenant")
+    shared
+        + &route("rate", "rate")
+        + &route("tenant", "tenant")
+        + &route("dedupe", "dedupe")
+        + &route("killed", "dedupe, tenant")
 }
 
 fn records(queue: &str, bodies: std::ops::Range<usize>) -> Vec<Value> {
@@ -60,7 +64,8 @@ fn shared_limits_hold_across_eight_processes_and_outlive_none() {
             if hang { (500, WINDOW) } else { (200, Duration::from_millis(50)) }
         });
         let webhook = webhook.await;
-        let at = |path: &str| -> Vec<Call> { webhook.accepted().into_iter().filter(|call| call.path == path).collect() };
+        let at =
+            |path: &str| -> Vec<Call> { webhook.accepted().into_iter().filter(|call| call.path == path).collect() };
         let stack = Deployment::new().parameter("ConfigTtl", 600).deploy().await;
         stack.apply(&routes(&webhook.url));
         let copies = join_all([(); 8].map(|()| stack.spawn(Function::Ingress))).await;

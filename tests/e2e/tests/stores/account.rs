@@ -25,7 +25,7 @@ use crate::proxy::Proxy;
 use crate::units::audit;
 
 /// How often the SDK sends a request before it gives up.
-pub const SDK_ATTEMPTS: u32 = 3;
+pub const SDK_ATTEMPTS: u32 = 4;
 
 /// Tests that overlap share one emulator, and the last to end stops it.
 static EMULATOR: tokio::sync::Mutex<Weak<Emulator>> = tokio::sync::Mutex::const_new(Weak::new());

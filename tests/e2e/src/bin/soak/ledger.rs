@@ -8,7 +8,8 @@ use serde_json::json;
 pub const SOURCES: [&str; 4] = ["plain", "ordered.fifo", "fan.fifo", "values.fifo"];
 /// Each is the queue `test-NAME`. The emulator's standard queues keep the order of arrival and,
 /// unlike a FIFO one, show duplicates.
-pub const DESTINATIONS: [&str; 8] = ["plain", "ordered", "stored", "direct", "worker1", "worker2", "viewer1", "viewer2"];
+pub const DESTINATIONS: [&str; 8] =
+    ["plain", "ordered", "stored", "direct", "worker1", "worker2", "viewer1", "viewer2"];
 const KEYS: usize = 50;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,13 +62,23 @@ pub struct Ledger {
 impl Ledger {
     /// The figures. Those whose names begin with `WRONG` must be zero.
     pub fn audit(&self, messages: usize) -> BTreeMap<&'static str, u64> {
-        let mut figures = BTreeMap::from(["WRONG: lost", "WRONG: misplaced", "WRONG: out of order", "WRONG: stale last value"].map(|it| (it, 0)));
+        let mut figures = BTreeMap::from(
+            ["WRONG: lost", "WRONG: misplaced", "WRONG: out of order", "WRONG: stale last value"].map(|it| (it, 0)),
+        );
         let mut count = |what| *figures.entry(what).or_default() += 1;
         let (mut seen, mut last) = (BTreeSet::new(), BTreeMap::new());
-        for (destination, message) in self.arrived.iter().flat_map(|(name, all)| all.iter().map(move |it| (*name, *it))) {
-            let is_first = seen.insert((if destination.starts_with("worker") { "pool" } else { destination }, message.0));
+        for (destination, message) in self.arrived.iter().flat_map(|(name, all)| all.iter().map(move |it| (*name, *it)))
+        {
+            let is_first =
+                seen.insert((if destination.starts_with("worker") { "pool" } else { destination }, message.0));
             let is_value = destination.starts_with("viewer");
-            count(if is_value { "last values sent" } else if is_first { "deliveries" } else { "duplicates" });
+            count(if is_value {
+                "last values sent"
+            } else if is_first {
+                "deliveries"
+            } else {
+                "duplicates"
+            });
             if message.nature() != Nature::Sound {
                 count("WRONG: misplaced");
             }
@@ -95,7 +106,9 @@ impl Ledger {
                 _ => "WRONG: lost",
             });
         }
-        for (viewer, (key, number)) in ["viewer1", "viewer2"].iter().flat_map(|viewer| newest.iter().map(move |it| (viewer, it))) {
+        for (viewer, (key, number)) in
+            ["viewer1", "viewer2"].iter().flat_map(|viewer| newest.iter().map(move |it| (viewer, it)))
+        {
             if last.get(&(*viewer, *key)) != Some(number) {
                 count("WRONG: stale last value");
             }

@@ -73,8 +73,13 @@ impl Soak {
         assert!(self.started.elapsed() < PATIENCE, "the stack has stopped making progress");
         SystemClock.sleep(Duration::from_millis(500)).await;
         let waiting = join_all(self.sources.iter().map(Queue::depth)).await.iter().sum();
-        for (name, taken) in DESTINATIONS.into_iter().zip(join_all(self.destinations.iter().map(Queue::take_all)).await) {
-            self.ledger.arrived.entry(name).or_default().extend(taken.iter().filter_map(|it| it.body()).map(Message::of));
+        for (name, taken) in DESTINATIONS.into_iter().zip(join_all(self.destinations.iter().map(Queue::take_all)).await)
+        {
+            self.ledger
+                .arrived
+                .entry(name)
+                .or_default()
+                .extend(taken.iter().filter_map(|it| it.body()).map(Message::of));
         }
         waiting
     }
@@ -87,11 +92,13 @@ impl Soak {
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    let messages = std::env::args().nth(1).map_or(DEFAULT_MESSAGES, |count| count.parse().expect("a count of messages"));
+    let messages =
+        std::env::args().nth(1).map_or(DEFAULT_MESSAGES, |count| count.parse().expect("a count of messages"));
     let emulator = Emulator::start().await;
     let proxy = Proxy::before(emulator.endpoint()).await;
     let parameters = [("ConfigTtl", 2), ("FunctionTimeout", 15), ("VisibilityTimeout", 20), ("MemorySize", 512)];
-    let deployment = parameters.into_iter().fold(Deployment::new(), |deployment, (name, value)| deployment.parameter(name, value));
+    let deployment =
+        parameters.into_iter().fold(Deployment::new(), |deployment, (name, value)| deployment.parameter(name, value));
     let stack = deployment.source_queues(&SOURCES).endpoint(&proxy.url).deploy_on(emulator).await;
     let sources = join_all(SOURCES.map(|name| stack.queue(name))).await;
     let destinations = join_all(DESTINATIONS.map(async |name| stack.queue(&format!("test-{name}")).await)).await;
@@ -126,7 +133,8 @@ async fn main() -> ExitCode {
     soak.collect().await;
 
     let letters = soak.stack.dead_letters(&json!({})).await;
-    soak.ledger.dead_letters = letters.iter().filter_map(|it| it["body"].as_str()).map(|body| Message::of(body).0).collect();
+    soak.ledger.dead_letters =
+        letters.iter().filter_map(|it| it["body"].as_str()).map(|body| Message::of(body).0).collect();
     let mut figures = soak.ledger.audit(messages);
     figures.extend(proxy.counts.lock().clone());
     figures.extend([("messages sent", messages as u64), ("seconds", soak.started.elapsed().as_secs())]);

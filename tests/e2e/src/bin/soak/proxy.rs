@@ -29,7 +29,9 @@ impl Proxy {
         let url = format!("http://{}", listener.local_addr().expect("its address"));
         let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().expect("a client");
         let proxy = Arc::new(Self { url, upstream, client, dice: Mutex::default(), counts: Mutex::default() });
-        tokio::spawn(axum::serve(listener, axum::Router::new().fallback(serve).with_state(proxy.clone())).into_future());
+        tokio::spawn(
+            axum::serve(listener, axum::Router::new().fallback(serve).with_state(proxy.clone())).into_future(),
+        );
         proxy
     }
 
@@ -52,14 +54,17 @@ async fn serve(State(proxy): State<Arc<Proxy>>, request: Request) -> Response {
         SystemClock.sleep(Duration::from_millis(delay)).await;
     }
     let request = proxy.client.request(head.method, format!("{}{}", proxy.upstream, head.uri));
-    let Ok(reply) = request.headers(head.headers).body(body).send().await else { return StatusCode::BAD_GATEWAY.into_response() };
+    let Ok(reply) = request.headers(head.headers).body(body).send().await else {
+        return StatusCode::BAD_GATEWAY.into_response();
+    };
     let (status, headers) = (reply.status(), reply.headers().clone());
     match reply.bytes().await {
         Ok(body) if !(4..6).contains(&percentile) => (status, headers, Body::from(body)).into_response(),
         _ => {
             proxy.count("replies dropped", 1);
             // A body that fails closes the connection.
-            Body::from_stream(futures::stream::iter([Err::<Bytes, _>(std::io::Error::other("dropped"))])).into_response()
+            Body::from_stream(futures::stream::iter([Err::<Bytes, _>(std::io::Error::other("dropped"))]))
+                .into_response()
         }
     }
 }

@@ -49,7 +49,8 @@ async fn a_persist_whose_outcome_is_unknown_keeps_the_object_that_its_record_may
     let account = Account::new().await;
     let outbox = account.outbox();
     account.proxy.plan("PutItem", (0..SDK_ATTEMPTS).map(|_| Trouble::LoseReply));
-    assert!(matches!(outbox.persist("p", &small(0), SWAPPED).await, Err(StoreError::Unavailable(_))));
+    let persisted = outbox.persist("p", &small(0), SWAPPED).await;
+    assert!(matches!(persisted, Err(StoreError::Unavailable(_))), "{persisted:?}");
     assert!(outbox.load("p", &read(&*outbox).await[0]).await.unwrap().is_some());
     assert_eq!(outbox.persist("p", &small(0), SWAPPED).await, Ok(Persisted::AlreadyThere));
     assert_eq!(account.objects().await.len(), 1);

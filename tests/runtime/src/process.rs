@@ -94,6 +94,13 @@ impl FunctionProcess {
         peak.and_then(|kibibytes| kibibytes.parse::<u64>().ok()).expect("VmHWM in its status") * 1024
     }
 
+    /// The processor time of all its threads. Linux only.
+    pub fn cpu_time(&self) -> Duration {
+        let threads = fs::read_dir(format!("/proc/{}/task", self.id())).expect("a running process").flatten();
+        let schedules = threads.filter_map(|thread| fs::read_to_string(thread.path().join("schedstat")).ok());
+        Duration::from_nanos(schedules.filter_map(|line| line.split(' ').next()?.parse::<u64>().ok()).sum())
+    }
+
     /// Its log and metric lines so far.
     pub fn logs(&self) -> Vec<Value> {
         json_lines(self.log.path())
@@ -113,7 +120,7 @@ impl Drop for FunctionProcess {
 }
 
 /// A line that is not JSON comes back as a string.
-pub(crate) fn json_lines(path: &Path) -> Vec<Value> {
+pub fn json_lines(path: &Path) -> Vec<Value> {
     let text = fs::read_to_string(path).unwrap_or_default();
     let whole = text.split_inclusive('\n').filter(|line| line.ends_with('\n'));
     whole.map(|line| serde_json::from_str(line).unwrap_or_else(|_| line.into())).collect()

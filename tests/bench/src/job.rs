@@ -1,0 +1,71 @@
+//! The job that every contender does, and the check that it was done.
+
+use pontoon_runtime::event::{event, record};
+use serde_json::{Value, json};
+
+const SOURCE: &str = "arn:aws:sqs:us-east-1:000000000000:orders-0";
+
+/// Pontoon's config: `count` routes, of which the first gets the traffic, in parameters that SSM would take.
+pub fn routes(count: usize, keys: &str) -> Vec<String> {
+    let route = |nth: usize| {
+        format!(
+            "---
+receivers: [{{ id: in{nth}, transport: sqs, options: {{ queue_name: orders-{nth} }} }}]
+senders: [{{ id: out{nth}, transport: sqs, options: {{ queue_name: out }} }}]
+processors:
+  - {{ id: live{nth}, type: filter, options: {{ action: drop, conditions: [{{ field: $.env, operator: eq, value: staging }}] }} }}
+  - id: reshape{nth}
+    type: transform
+    options:
+      drop_unmapped: true
+      mappings: [{{ source: $.id, target: id }}, {{ source: $.user.name, target: name }}, {{ source: $.items, target: items }}]
+routes: [{{ id: r{nth}, receiver_id: in{nth}, processors: [live{nth}, reshape{nth}], bindings: [out{nth}], {keys} }}]
+"
+        )
+    };
+    Vec::from_iter((0..count).map(route)).chunks(5).map(<[String]>::concat).collect()
+}
+
+/// One event, and the bodies that must come of it.
+pub struct Batch {
+    pub event: bytes::Bytes,
+    pub expected: Vec<String>,
+    pub size: usize,
+}
+
+impl Batch {
+    /// `size` orders of about `kilobytes` each.
+    pub fn new(size: usize, kilobytes: usize) -> Self {
+        let item = |nth: usize| json!({ "sku": format!("SKU-{nth:05}"), "title": "A thing from the shop", "count": nth % 9 + 1, "price": 12.5 });
+        let order = |nth: usize| {
+            json!({
+                "id": format!("order-{nth:08}"),
+                "env": if nth % 10 == 9 { "staging" } else { "production" },
+                "user": { "name": format!("Customer {nth}"), "email": "customer@example.com" },
+                "items": Value::from_iter((0..11 * kilobytes).map(item)),
+                "note": "x".repeat(80 * kilobytes),
+            })
+        };
+        let orders: Vec<_> = (0..size).map(order).collect();
+        let wanted = orders.iter().filter(|order| order["env"] != "staging");
+        let expected =
+            wanted.map(|it| json!({ "id": it["id"], "name": it["user"]["name"], "items": it["items"] }).to_string());
+        Self {
+            event: event(orders.iter().map(|order| record(SOURCE, order))).to_string().into(),
+            expected: expected.collect(),
+            size,
+        }
+    }
+
+    /// Panics unless `delivered` is what `times` of this batch should give, as JSON.
+    pub fn check(&self, delivered: Vec<String>, times: usize) {
+        let mut counts = std::collections::BTreeMap::<String, usize>::new();
+        for body in delivered {
+            *counts.entry(serde_json::from_str::<Value>(&body).expect("a JSON body").to_string()).or_default() += 1;
+        }
+        assert!(
+            counts == self.expected.iter().map(|body| (body.clone(), times)).collect(),
+            "the wrong bodies were delivered"
+        );
+    }
+}
