@@ -73,7 +73,8 @@ pub(crate) fn counted(count: impl TryInto<u8> + Display + Copy, noun: &str) -> S
     format!("{count} {noun}{}", if matches!(count.try_into(), Ok(1)) { "" } else { "s" })
 }
 
-/// Shows the handlers' log on stderr from now on, a line an event.
+/// Shows the handlers' log on stderr from now on, a line an event. A config's warnings are left
+/// out, since the command has already printed them.
 pub(crate) fn show_logs(level: Level) {
     let filter = Targets::new().with_target("pontoon", level);
     // A program that embeds the command line may have its own subscriber, which then stays.

@@ -178,3 +178,56 @@ fn text_or_digits(raw: &RawValue) -> Option<String> {
 fn number<T: FromStr>(raw: &RawValue) -> Option<T> {
     text_or_digits(raw)?.parse().ok()
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::sample::select;
+    use proptest::test_runner::RngSeed;
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    const PLACES: [&str; 10] = [
+        "",
+        "/messageId",
+        "/body",
+        "/attributes",
+        "/attributes/SentTimestamp",
+        "/attributes/SequenceNumber",
+        "/messageAttributes",
+        "/messageAttributes/n",
+        "/messageAttributes/n/dataType",
+        "/messageAttributes/n/stringValue",
+    ];
+    const ODDITIES: [&str; 10] = ["null", "-1", "1e999", "true", "[]", "{}", r#""""#, r#""\ud800""#, r#""Binary""#, "[[[[0]]]]"];
+
+    fn record() -> Value {
+        json!({
+            "messageId": "m", "body": "b",
+            "attributes": { "SentTimestamp": "5", "SequenceNumber": "18446744073709551616" },
+            "messageAttributes": { "n": { "dataType": "Number.int", "stringValue": "1", "binaryValue": "not base64!" } },
+        })
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 1000, failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_damaged_record_is_read_or_kept_whole_and_its_neighbour_is_unhurt(
+            places in prop::collection::vec(select(&PLACES[..]), 1..3),
+            oddity in select(&ODDITIES[..]),
+        ) {
+            let mut odd = record();
+            for place in places {
+                odd.pointer_mut(place).into_iter().for_each(|value| *value = "HERE".into());
+            }
+            let odd = odd.to_string().replace("\"HERE\"", oddity);
+            let arrivals = read_sqs_event(&format!(r#"{{"Records":[{odd},{}]}}"#, record()), Timestamp::default()).unwrap();
+            prop_assert!(arrivals[0].fault.is_none() || arrivals[0].message.envelope.body == odd);
+            let sound = &arrivals[1].message.envelope;
+            prop_assert_eq!((&arrivals[1].fault, sound.sequence), (&None, Some(1 << 64)));
+            prop_assert_eq!(&sound.headers["n"], &Header::new("Number.int", "1"));
+        }
+    }
+}

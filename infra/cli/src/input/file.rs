@@ -1,20 +1,18 @@
 //! Reading `--input`: one body a line, or a Lambda SQS event.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, bail};
 use pontoon_core::Clock;
 use pontoon_core::port::source::Arrival;
 use pontoon_core::time::SystemClock;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
+use super::lines::{Lines, MAX_PIECE_BYTES, opens_json};
 use crate::files::{cannot_read, decoded};
-
-/// Above Lambda's largest event and the largest payload in S3.
-const MAX_PIECE_BYTES: u64 = 32 << 20;
 
 pub(crate) enum Piece {
     Body(Vec<u8>),
@@ -29,50 +27,35 @@ pub(crate) fn read(path: &Path, mut take: impl FnMut(Piece) -> bool) -> anyhow::
     read.with_context(|| cannot_read(path))
 }
 
-fn read_pieces(mut input: impl BufRead, take: &mut impl FnMut(Piece) -> bool) -> anyhow::Result<()> {
-    let Some(mut start) = next_line(&mut input)? else { return Ok(()) };
-    let opens = matches!(start.trim_ascii_start(), [b'{' | b'[', ..]);
-    let unfinished = opens && serde_json::from_slice::<IgnoredAny>(&start).is_err_and(|error| error.is_eof());
-    start.push(b'\n');
+fn read_pieces(input: impl BufRead, take: &mut impl FnMut(Piece) -> bool) -> anyhow::Result<()> {
+    let mut lines = Lines::new(input);
+    let Some(first) = lines.next()? else { return Ok(()) };
+    let unfinished = opens_json(&first) && serde_json::from_slice::<IgnoredAny>(&first).is_err_and(|it| it.is_eof());
+    let (mut bytes, mut start) = (0, vec![first]);
     if unfinished {
-        let first_line = start.len();
-        input.by_ref().take(MAX_PIECE_BYTES).read_to_end(&mut start)?;
-        if let Some(records) = event(&start) {
+        while bytes < MAX_PIECE_BYTES && let Some(line) = lines.next()? {
+            bytes += line.len();
+            start.push(line);
+        }
+        let whole = start.join(&b'\n');
+        if let Some(records) = event(&whole) {
             records.into_iter().all(take);
             return Ok(());
         }
         // As lines, each fragment of it would be sent as a message.
-        match serde_json::Deserializer::from_slice(&start).into_iter::<IgnoredAny>().next() {
-            Some(Ok(_)) => {
-                bail!("its JSON spans several lines and is not one SQS event; `jq -c` puts one body on a line")
-            }
-            Some(Err(error)) if start[..first_line].trim_ascii().len() == 1 => bail!("it is not valid JSON: {error}"),
+        match serde_json::Deserializer::from_slice(&whole).into_iter::<IgnoredAny>().next() {
+            Some(Ok(_)) => bail!("its JSON spans several lines and is not one SQS event; `jq -c` puts one body on a line"),
+            Some(Err(error)) if start[0].trim_ascii().len() == 1 => bail!("it is not valid JSON: {error}"),
             _ => {}
         }
     }
-    let mut input = Cursor::new(start).chain(input);
-    while let Some(line) = next_line(&mut input)? {
+    for line in start.into_iter().map(Ok).chain(std::iter::from_fn(|| lines.next().transpose())) {
+        let line = line?;
         if !event(&line).unwrap_or_else(|| vec![Piece::Body(line)]).into_iter().all(&mut *take) {
             break;
         }
     }
     Ok(())
-}
-
-/// The next line that is not blank, without its ending.
-fn next_line(input: &mut impl BufRead) -> anyhow::Result<Option<Vec<u8>>> {
-    loop {
-        let mut line = Vec::new();
-        if input.take(MAX_PIECE_BYTES + 1).read_until(b'\n', &mut line)? == 0 {
-            return Ok(None);
-        }
-        ensure!(line.len() as u64 <= MAX_PIECE_BYTES, "a line is longer than {} MiB", MAX_PIECE_BYTES >> 20);
-        line.pop_if(|last| *last == b'\n');
-        line.pop_if(|last| *last == b'\r');
-        if !line.trim_ascii().is_empty() {
-            return Ok(Some(line));
-        }
-    }
 }
 
 /// An S3 notification has `Records` too, and is a body.

@@ -1,6 +1,7 @@
 //! Messages that a person supplies, made to look as they would on the route's queue.
 
 mod file;
+mod lines;
 
 use std::collections::BTreeMap;
 

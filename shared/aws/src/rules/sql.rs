@@ -43,3 +43,22 @@ fn pattern(filter: &str) -> Option<String> {
     }
     Some(pattern + "$")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_topic_that_two_filters_match_is_left_to_one() {
+        let subscriptions = Subscription::all("in", &["a.b/+".into(), "a.b/#".into(), "c".into()]);
+        let endings: Vec<_> = subscriptions.iter().map(|it| statement(it).unwrap().split_once("FROM ").unwrap().1.to_owned()).collect();
+        assert_eq!(endings, ["'a.b/+' WHERE NOT regexp_matches(topic(), '^a[.]b/.+$')", "'a.b/#'", "'c'"]);
+    }
+
+    #[test]
+    fn a_filter_cannot_leave_its_quotes() {
+        for filter in ["a' WHERE true", "a\\", "a\n"] {
+            assert!(statement(&Subscription::all("in", &[filter.into()])[0]).is_err(), "{filter:?}");
+        }
+    }
+}

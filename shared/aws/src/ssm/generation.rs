@@ -142,3 +142,32 @@ fn cut(stamp: &str, mut text: &str) -> Vec<String> {
         text = rest;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn awkward_text() -> impl Strategy<Value = String> {
+        let scraps = prop::sample::select(vec!["{", "\n", "\r\n", "é", " ", END, "# pontoon: file x\n"]);
+        prop::collection::vec((scraps, prop_oneof![1..3_usize, 1..900_usize]), 0..8)
+            .prop_map(|runs| runs.into_iter().map(|(scrap, times)| scrap.repeat(times)).collect())
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn any_text_fits_ssm_and_reads_back_whole_or_not_at_all(text in awkward_text(), lost: prop::sample::Index) {
+            let generation = Generation { number: 1, token: "t".into() };
+            let writes = generation.write(&[("a.yaml".into(), text.clone())].into(), &Values::new()).unwrap();
+            prop_assert!(writes.iter().all(|(_, value)| value.len() <= MAX_VALUE_BYTES && !value.contains("{{")));
+            let mut values: Values = writes.iter().cloned().map(|(name, text)| (name, Value { text, version: "1".into() })).collect();
+            prop_assert_eq!(&sort(&values).unwrap().applied["a.yaml"].text, &text);
+            values.remove(&lost.get(&writes).0);
+            prop_assert!(sort(&values).map_or(true, |sorted| sorted.applied.is_empty()));
+        }
+    }
+}

@@ -20,29 +20,11 @@ pub(super) fn read(list: &Cursor<'_>) -> Option<Vec<String>> {
     }
     let mut filters = IndexSet::<&str>::new();
     for (filter, item) in every(items.iter().map(filter))?.into_iter().zip(&items) {
-        if filters.contains(filter) {
+        if !filters.insert(filter) {
             item.warn(format!("the filter {} is listed twice", quoted(filter)));
-        } else if let Some(earlier) = filters.iter().find(|earlier| overlap(earlier, filter)) {
-            item.warn(format!("a message that matches both {} and {} arrives twice", quoted(earlier), quoted(filter)));
         }
-        filters.insert(filter);
     }
     Some(filters.into_iter().map(String::from).collect())
-}
-
-/// Whether some topic matches both. A wildcard does not match a first level that begins with `$`.
-fn overlap(first: &str, second: &str) -> bool {
-    if first.starts_with('$') != second.starts_with('$') {
-        return false;
-    }
-    let (mut ours, mut theirs) = (first.split('/'), second.split('/'));
-    loop {
-        match (ours.next(), theirs.next()) {
-            (None, None) | (Some("#"), Some(_)) | (Some(_), Some("#")) => return true,
-            (Some(our), Some(their)) if our == their || our == "+" || their == "+" => {}
-            _ => return false,
-        }
-    }
 }
 
 fn filter<'a>(item: &Cursor<'a>) -> Option<&'a str> {

@@ -25,8 +25,8 @@ impl Unreadable {
         let is_json = text.trim_start().starts_with('{');
         let cure = if !is_json && written.trim_start_matches(' ').starts_with('\t') {
             "; indent with spaces, not tabs"
-        } else if written.contains('\u{a0}') {
-            "; the line holds a no-break space, so type its spaces again"
+        } else if text.lines().take(line).skip(line.saturating_sub(2)).any(|near| near.contains('\u{a0}')) {
+            "; this line or the one before holds a no-break space, so type its spaces again"
         } else if written
             .split("$.")
             .skip(1)

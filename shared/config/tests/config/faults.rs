@@ -24,7 +24,7 @@ fn each_rule_names_its_cause() {
     let with = |rest: &str, keys: &str| format!("{}---\n{rest}", route(keys));
     let mqtt =
         |topic: &str| route("").replace("sqs, options: { queue: ingress }", &format!("mqtt, topics: [\"{topic}\"]"));
-    let cases: [(String, &[&str]); 14] = [
+    let cases: [(String, &[&str]); 15] = [
         (route("").replace("sample_out", "ingress"), &["ingress", "loop"]),
         (with("routes: [{ id: again, receiver_id: in, bindings: [out] }]", ""), &["`in`", "one route"]),
         (with("bindings: [{ id: b, sender_id: out }]", "").replace("[out]", "[out, b]"), &["resolver"]),
@@ -47,6 +47,7 @@ fn each_rule_names_its_cause() {
         (route("").replace("queue: sample_out", "queue_name: pontoon-mqtt"), &["reserved"]),
         (mqtt("a/#/b"), &["`#`"]),
         (mqtt("a' WHERE '1"), &["topics"]),
+        ("routes:\n  - id:\u{a0}a\n    paused: true".into(), &["no-break space"]),
         ("routes:\n\t- id: a".into(), &["1.yaml:2", "tab"]),
     ];
     for (text, words) in cases {

@@ -127,7 +127,7 @@ impl LiveConfig {
 
     async fn compile(&self, documents: &[Document], fingerprint: &str) -> Result<Active, CompileError> {
         let config = self.parts.compiler.compile(documents).await?;
-        config.warnings.iter().for_each(|warning| tracing::warn!(warning, "config warning"));
+        config.warnings.iter().for_each(|warning| tracing::warn!(target: "config", warning, "config warning"));
         Ok(Active::new(config, fingerprint, self.parts.compiler.clone()))
     }
 

@@ -11,4 +11,5 @@ mod layout_changes;
 mod operator;
 mod outbox;
 mod redrive;
+mod subscriptions;
 mod support;

@@ -1,6 +1,6 @@
 use std::collections::BTreeSet;
 use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::io::Read;
 use std::process::Stdio;
 
 use pontoon_e2e::cli::Ran;
@@ -22,6 +22,12 @@ fn lines_are_bodies_however_the_file_was_saved() {
         folder.write("input", input);
         assert_eq!(bodies(&folder.pontoon(RUN).exits(0)), expected);
     }
+    for input in [expected.join("\r"), format!("# saved\n```\n{}\n```", expected.join("\n// next\n"))] {
+        folder.write("other", input);
+        assert_eq!(bodies(&folder.pontoon("run routes.yaml --input other")), expected);
+    }
+    folder.write("other", "#1\nplain\n#2");
+    assert_eq!(bodies(&folder.pontoon("run routes.yaml --input other")), ["#1", "plain", "#2"]);
     let mut piped = folder.command("run routes.yaml --input - --header a=b=c");
     let sent = Ran::of(piped.stdin(File::open(folder.0.path().join("input")).unwrap())).json_lines();
     assert_eq!(sent[0]["attributes"]["a"]["value"], "b=c");
@@ -39,7 +45,7 @@ fn an_event_goes_to_the_route_of_its_queue_or_to_the_one_that_is_named() {
     elsewhere["attributes"]["SequenceNumber"] = "98765432109876543210".into();
     let records =
         event([record("arn:aws:sqs:eu-west-1:123456789012:ingress", "near"), elsewhere, json!({ "messageId": "odd" })]);
-    for text in [records.to_string(), format!("{records:#}")] {
+    for text in [records.to_string(), format!("{records:#}"), format!("// exported\n{records:#}")] {
         folder.write("input", text);
         assert_eq!(bodies(&folder.pontoon(RUN).exits(5).says(&["1 held"]).says(&["--route"])), ["near"]);
         let named = folder.pontoon(&format!("{RUN} --route r")).exits(0).says(&["1 dead_lettered, 2 delivered"]);
@@ -81,8 +87,7 @@ fn a_backlog_is_picked_up_after_kill_9() {
     folder.write("input", Vec::from_iter(lines.clone()).join("\n"));
     // Its output is not read, so it stops in the middle of a page once the pipe is full.
     let mut stuck = folder.command(RUN).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-    let (mut printed, mut stdout) = (String::new(), BufReader::new(stuck.stdout.take().unwrap()));
-    stdout.read_line(&mut printed).unwrap();
+    stuck.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
     folder.pontoon("run routes.yaml").exits(4).says(&["another `pontoon run`"]);
     stuck.kill().and_then(|()| stuck.wait()).unwrap();
     let backlog = folder.pontoon("durable list --json").json()["durables"][0]["backlog"].as_u64().unwrap();
@@ -101,4 +106,14 @@ fn the_x_ray_header_carries_through_both_modes() {
         folder.write("input", event([traced.clone()]).to_string());
         assert_eq!(folder.pontoon(RUN).json()["trace_header"], traced["attributes"]["AWSTraceHeader"]);
     }
+}
+
+#[test]
+fn a_state_folder_in_released_formats_opens() {
+    let (folder, samples) = (Folder::new(), pontoon_e2e::emulator::repository().join("tests/formats/v1"));
+    for (sample, name) in [("run.json", "run.json"), ("stores.sqlite", "pontoon.db")] {
+        folder.write(name, std::fs::read(samples.join(sample)).unwrap());
+    }
+    assert_ne!(folder.pontoon("dlq summary --state . --json").exits(0).json()["total"], 0);
+    folder.pontoon("durable list --state .").exits(0).says(&["latest", "last_value"]);
 }

@@ -10,6 +10,7 @@ use serde_json::value::RawValue;
 use crate::account::{Account, Item};
 
 pub const SQLITE: &str = "stores.sqlite";
+pub const PARAMETERS: &str = "ssm.json";
 const ITEMS: &str = "dynamodb.json";
 const OBJECTS: &str = "s3.json";
 
@@ -36,16 +37,16 @@ pub async fn restore(account: &Account, folder: &Path) {
 }
 
 pub fn release(from: &Path, to: &Path) {
-    for name in [SQLITE, ITEMS, OBJECTS] {
+    for name in [SQLITE, ITEMS, OBJECTS, PARAMETERS] {
         assert!(!to.join(name).exists(), "samples never change once written: raise FORMAT_VERSION");
         std::fs::copy(from.join(name), to.join(name)).unwrap();
     }
 }
 
-fn write(path: &Path, value: &impl Serialize) {
+pub fn write(path: &Path, value: &impl Serialize) {
     std::fs::write(path, serde_json::to_string_pretty(value).unwrap() + "\n").unwrap();
 }
 
-fn read<T: DeserializeOwned>(path: &Path) -> T {
+pub fn read<T: DeserializeOwned>(path: &Path) -> T {
     serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap()
 }

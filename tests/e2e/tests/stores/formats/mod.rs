@@ -2,6 +2,7 @@
 
 mod broker;
 mod files;
+mod parameters;
 mod resume;
 mod story;
 
@@ -59,6 +60,13 @@ async fn every_released_table_and_bucket_opens_whole() {
 }
 
 #[tokio::test]
+async fn every_released_set_of_parameters_opens_whole() {
+    for version in 1..=FORMAT_VERSION {
+        parameters::open(&routes(version)[0], &folder(version)).await;
+    }
+}
+
+#[tokio::test]
 async fn todays_samples_open_whole() {
     let (scratch, routes) = (TempDir::new().unwrap(), routes(FORMAT_VERSION));
     let (samples, clock) = (scratch.path(), PatientClock::new());
@@ -67,7 +75,9 @@ async fn todays_samples_open_whole() {
     let account = Account::named("samples").await;
     story::play(Rig::new(account.backend(), &account.clock, Some(&routes[0]), 0), &routes[1]).await;
     files::save(&account, samples).await;
+    parameters::save(&routes[0], samples).await;
 
+    parameters::open(&routes[0], samples).await;
     open_sqlite(samples, FORMAT_VERSION).await;
     open_dynamodb(samples, FORMAT_VERSION).await;
     if std::env::var_os(WRITE_VARIABLE).is_some() {
