@@ -1,5 +1,8 @@
 //! The redrive function, with the built-in processors, senders and stores.
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> std::process::ExitCode {
     pontoon_lambda::redrive(|registry| registry)
 }

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use aws_config::stalled_stream_protection::StalledStreamProtectionConfig;
 use aws_config::timeout::TimeoutConfig;
 use aws_config::{BehaviorVersion, Region, SdkConfig};
 use aws_smithy_runtime_api::client::http::{SharedHttpConnector, http_client_fn};
@@ -26,7 +27,9 @@ pub async fn sdk_config(profile: Option<&str>, region: Option<&str>) -> SdkConfi
         .connect_timeout(CONNECT_TIMEOUT)
         .operation_attempt_timeout(ATTEMPT_TIMEOUT)
         .operation_timeout(OPERATION_TIMEOUT);
-    let mut loader = aws_config::defaults(BehaviorVersion::latest()).timeout_config(timeouts.build());
+    // The timeouts already end a stalled call, and watching each body's throughput as well costs time.
+    let mut loader = (aws_config::defaults(BehaviorVersion::latest()).timeout_config(timeouts.build()))
+        .stalled_stream_protection(StalledStreamProtectionConfig::disabled());
     if let Some(profile) = profile {
         loader = loader.profile_name(profile);
     }

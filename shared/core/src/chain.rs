@@ -102,7 +102,8 @@ impl<'a> Next<'a> {
 
     /// Resolves once the message's send or outbox write has settled. A panic further in comes back
     /// as a fault, so the layers outside it can still release what they hold.
-    pub async fn run(self, envelope: Envelope) -> Result<Outcome, Fault> {
+    pub async fn run(self, mut envelope: Envelope) -> Result<Outcome, Fault> {
+        envelope.top_level.follow(&envelope.body);
         let (result, processor) = match self.processors.split_first() {
             Some((first, processors)) => {
                 let next = Next { processors, ..self };
@@ -120,10 +121,13 @@ impl<'a> Next<'a> {
 }
 
 /// Turns a panic in `work` into a fault. It is an unknown error, so it is retryable.
-pub async fn contain_panic<T>(work: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
-    AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|panic| {
-        // A message that was formatted may quote a body, and a fault is logged.
-        let text = panic.downcast_ref::<&str>().unwrap_or(&"a panic; the log has its location");
-        Err(Fault::retryable(Reason::PANICKED, text))
+pub fn contain_panic<T>(work: impl Future<Output = Result<T, Fault>>) -> impl Future<Output = Result<T, Fault>> {
+    // Not an `async fn`, which would hold room for `work` twice.
+    AssertUnwindSafe(work).catch_unwind().map(|ended| {
+        ended.unwrap_or_else(|panic| {
+            // A message that was formatted may quote a body, and a fault is logged.
+            let text = panic.downcast_ref::<&str>().unwrap_or(&"a panic; the log has its location");
+            Err(Fault::retryable(Reason::PANICKED, text))
+        })
     })
 }

@@ -10,7 +10,9 @@ pub fn digest<P: AsRef<[u8]>>(parts: impl IntoIterator<Item = P>) -> String {
         hasher.update((part.as_ref().len() as u64).to_be_bytes());
         hasher.update(part);
     }
-    hex::encode(&hasher.finalize()[..16])
+    let mut digits = [0; 32];
+    hex::encode_to_slice(&hasher.finalize()[..16], &mut digits).expect("two digits a byte");
+    String::from_utf8_lossy(&digits).into()
 }
 
 /// The first 64 bits of [`digest`], to spread keys.

@@ -1,8 +1,11 @@
 //! A message, whatever transport it came by. These types are part of the stored formats.
 
+use std::borrow::Cow;
+
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
+use crate::expr::{Member, TopLevel};
 use crate::headers::{self, Header, Headers};
 use crate::time::Timestamp;
 
@@ -31,6 +34,8 @@ pub struct Envelope {
     /// The X-Ray trace header, which travels outside the attributes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub trace_header: Option<String>,
+    #[serde(skip)]
+    pub(crate) top_level: TopLevel,
 }
 
 impl Envelope {
@@ -45,6 +50,7 @@ impl Envelope {
             sequence: None,
             ordering_key: None,
             trace_header: None,
+            top_level: TopLevel::default(),
         }
     }
 
@@ -57,6 +63,11 @@ impl Envelope {
     /// The value of a `String` or `Number` header.
     pub fn header_text(&self, name: &str) -> Option<&str> {
         self.headers.get(name).and_then(Header::as_text)
+    }
+
+    /// The body's members as they are written, if it is a JSON object. Asking again costs nothing.
+    pub fn members(&self) -> Option<Cow<'_, [Member<'_>]>> {
+        self.top_level.of(&self.body)
     }
 
     /// How many bridges the message has crossed. An unreadable count is none.

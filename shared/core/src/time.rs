@@ -2,12 +2,14 @@
 
 use std::fmt;
 use std::ops::{Add, Sub};
-use std::pin::pin;
+use std::pin::Pin;
 use std::str::FromStr;
+use std::task::{Context, Poll};
 use std::time::Duration;
 
-use futures::future::{BoxFuture, Either, select};
+use futures::future::BoxFuture;
 use parking_lot::Mutex;
+use pin_project_lite::pin_project;
 use serde::{Deserialize, Serialize};
 
 /// Milliseconds since the Unix epoch. Arithmetic saturates, since messages supply some of these.
@@ -76,12 +78,33 @@ pub trait Clock: Send + Sync {
 
 impl dyn Clock + '_ {
     /// Runs `work` until `limit`, and drops it there. Work that is ready at once still completes.
-    pub async fn until<F: Future>(&self, limit: Timestamp, work: F) -> Option<F::Output> {
-        let timer = async { self.sleep(limit.since(self.now())).await };
-        match select(pin!(work), pin!(timer)).await {
-            Either::Left((output, _)) => Some(output),
-            Either::Right(_) => None,
+    pub fn until<F: Future>(&self, limit: Timestamp, work: F) -> Until<'_, F> {
+        Until { work, clock: self, limit, timer: None }
+    }
+}
+
+pin_project! {
+    /// The future of `Clock::until`. An `async fn` would hold room for the work twice, at each level of nesting.
+    #[must_use]
+    pub struct Until<'a, F> {
+        #[pin]
+        work: F,
+        clock: &'a dyn Clock,
+        limit: Timestamp,
+        timer: Option<BoxFuture<'static, ()>>,
+    }
+}
+
+impl<F: Future> Future for Until<'_, F> {
+    type Output = Option<F::Output>;
+
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        let this = self.project();
+        if let Poll::Ready(output) = this.work.poll(context) {
+            return Poll::Ready(Some(output));
         }
+        let timer = this.timer.get_or_insert_with(|| this.clock.sleep(this.limit.since(this.clock.now())));
+        timer.as_mut().poll(context).map(|()| None)
     }
 }
 

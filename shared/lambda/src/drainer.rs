@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use lambda_runtime::Diagnostic;
 use pontoon_config::Registry;
-use pontoon_core::{Reason, Timestamp};
+use pontoon_core::{Bytes, Reason, Timestamp};
 use pontoon_engine::Wake;
 use serde::Serialize;
 use serde_json::Value;
@@ -32,8 +32,8 @@ struct Reply {
 
 /// It never fails. The records are safe in the outbox and the schedule comes back for them, whereas
 /// a failed stream batch would hold up the wake-ups behind it.
-async fn handle(function: &Function, event: Value, deadline: Timestamp) -> Result<Reply, Diagnostic> {
-    let wake = wake(&event);
+async fn handle(function: &Function, event: Bytes, deadline: Timestamp) -> Result<Reply, Diagnostic> {
+    let wake = wake(&serde_json::from_slice(&event).unwrap_or_default());
     let sweeping = !matches!(wake, Wake::Records(_));
     let rules = async {
         if !sweeping {

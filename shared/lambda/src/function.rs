@@ -1,15 +1,17 @@
 //! What the three functions share: starting up, and serving one invocation after another.
 
+use std::cell::Cell;
 use std::fmt::Display;
 use std::process::ExitCode;
 
-use lambda_runtime::{Diagnostic, LambdaEvent, Runtime, service_fn};
+use lambda_runtime::tower::util::MapRequestLayer;
+use lambda_runtime::{Diagnostic, LambdaEvent, LambdaInvocation, Runtime, service_fn};
 use pontoon_aws::{Aws, SqsSource};
 use pontoon_config::Registry;
-use pontoon_core::Timestamp;
+use pontoon_core::{Bytes, Timestamp};
 use pontoon_engine::Bridge;
 use serde::Serialize;
-use serde::de::DeserializeOwned;
+use serde::de::IgnoredAny;
 use tracing::Instrument;
 
 use crate::metrics::Metrics;
@@ -25,10 +27,10 @@ pub(crate) struct Function {
 }
 
 /// Serves invocations until Lambda ends the process. `handle` is given the event and the deadline.
-pub(crate) fn serve<Event: DeserializeOwned, Reply: Serialize>(
+pub(crate) fn serve<Reply: Serialize>(
     name: &'static str,
     extend: impl FnOnce(Registry) -> Registry,
-    handle: impl AsyncFn(&Function, Event, Timestamp) -> Result<Reply, Diagnostic>,
+    handle: impl AsyncFn(&Function, Bytes, Timestamp) -> Result<Reply, Diagnostic>,
 ) -> ExitCode {
     logs::start();
     let work = async {
@@ -41,12 +43,18 @@ pub(crate) fn serve<Event: DeserializeOwned, Reply: Serialize>(
             settings,
             aws,
         };
-        let invoke = |LambdaEvent { payload, context }: LambdaEvent<Event>| {
+        // The event goes round the runtime's parser, which would cost a pass over it and a copy.
+        let event = Cell::new(Bytes::new());
+        let set_aside = |mut invocation: LambdaInvocation| {
+            event.set(std::mem::replace(&mut invocation.body, Bytes::from_static(b"null")));
+            invocation
+        };
+        let invoke = |LambdaEvent { context, .. }: LambdaEvent<IgnoredAny>| {
             // At the highest level, so that every line that is logged at all carries the id.
             let span = tracing::error_span!("invocation", request_id = context.request_id);
-            Box::pin(handle(&function, payload, Timestamp::from_millis(context.deadline)).instrument(span))
+            Box::pin(handle(&function, event.take(), Timestamp::from_millis(context.deadline)).instrument(span))
         };
-        Runtime::new(service_fn(invoke)).run().await
+        Runtime::new(service_fn(invoke)).layer(MapRequestLayer::new(set_aside)).run().await
     };
     // The handlers spawn nothing and mostly wait, so more threads would only slow a cold start.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();

@@ -8,24 +8,20 @@ use pontoon_config::Registry;
 use pontoon_core::port::source::Arrival;
 use pontoon_core::route::QueueRef;
 use pontoon_core::time::SystemClock;
-use pontoon_core::{Clock, Fault, Reason, Timestamp};
-use serde_json::value::RawValue;
+use pontoon_core::{Bytes, Clock, Fault, Reason, Timestamp};
 
 use crate::function::{Function, failure, serve};
 use crate::sqs_event::is_nameless;
-use crate::{Settings, read_sqs_event};
+use crate::{NotAnEvent, Settings, read_sqs_event};
 
 /// Runs the ingress function. `extend` may add to the built-in registry.
 pub fn ingress(extend: impl FnOnce(Registry) -> Registry) -> ExitCode {
     serve("ingress", extend, handle)
 }
 
-async fn handle(
-    function: &Function,
-    event: Box<RawValue>,
-    deadline: Timestamp,
-) -> Result<SqsBatchResponse, Diagnostic> {
-    let mut arrivals = read_sqs_event(event.get(), SystemClock.now()).map_err(|flaw| failure("InvalidEvent", flaw))?;
+async fn handle(function: &Function, event: Bytes, deadline: Timestamp) -> Result<SqsBatchResponse, Diagnostic> {
+    let arrivals = str::from_utf8(&event).map_err(|_| NotAnEvent).and_then(|it| read_sqs_event(it, SystemClock.now()));
+    let mut arrivals = arrivals.map_err(|flaw| failure("InvalidEvent", flaw))?;
     drop(event);
     arrivals.iter_mut().for_each(|arrival| condemn_if_given_up(arrival, &function.settings));
 

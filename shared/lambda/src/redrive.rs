@@ -4,9 +4,8 @@ use std::process::ExitCode;
 
 use lambda_runtime::Diagnostic;
 use pontoon_config::Registry;
-use pontoon_core::Timestamp;
+use pontoon_core::{Bytes, Timestamp};
 use pontoon_engine::redrive::{Error, Reply, Request};
-use serde_json::Value;
 
 use crate::function::{Function, failure, serve};
 
@@ -15,12 +14,13 @@ pub fn redrive(extend: impl FnOnce(Registry) -> Registry) -> ExitCode {
     serve("redrive", extend, handle)
 }
 
-async fn handle(function: &Function, event: Value, deadline: Timestamp) -> Result<Reply, Diagnostic> {
+async fn handle(function: &Function, event: Bytes, deadline: Timestamp) -> Result<Reply, Diagnostic> {
     let refusal = |error: Error| match error {
         Error::Invalid(_) => failure("InvalidRequest", error),
         _ => failure("Unavailable", error),
     };
-    let request = Request::from_json(event).map_err(refusal)?;
+    let json = serde_json::from_slice(&event).map_err(|error| Error::Invalid(error.to_string()));
+    let request = json.and_then(Request::from_json).map_err(refusal)?;
     let (reply, report) = function.bridge.redrive(&request, deadline).await.map_err(refusal)?;
     function.metrics.publish(&report, false);
     Ok(reply)

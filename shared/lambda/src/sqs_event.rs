@@ -1,7 +1,7 @@
 //! Reading Lambda's SQS event one record at a time, so that an odd record hurts only itself.
 //!
-//! Each field stays a slice of the event until it is needed. That names the field at fault, keeps
-//! what is readable of a bad record, and copies a body once.
+//! A sound event is read in one pass. Any other is cut into records first, and each field stays a
+//! slice until it is needed, which names the field at fault and keeps what is readable.
 
 use std::collections::BTreeMap;
 use std::str::FromStr;
@@ -27,21 +27,21 @@ type Field<'a> = Option<&'a RawValue>;
 pub struct NotAnEvent;
 
 #[derive(Deserialize)]
-struct Event<'a> {
-    #[serde(borrow, rename = "Records", alias = "records")]
-    records: &'a RawValue,
+struct Event<Records> {
+    #[serde(rename = "Records", alias = "records")]
+    records: Records,
 }
 
 /// The aliases are the SQS API's own spellings.
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Record<'a> {
+struct Record<'a, Body> {
     #[serde(borrow, alias = "MessageId")]
     message_id: Field<'a>,
     #[serde(borrow, alias = "ReceiptHandle")]
     receipt_handle: Field<'a>,
-    #[serde(borrow, alias = "Body")]
-    body: Field<'a>,
+    #[serde(alias = "Body")]
+    body: Option<Body>,
     #[serde(borrow, alias = "Attributes")]
     attributes: Field<'a>,
     #[serde(borrow, alias = "MessageAttributes")]
@@ -79,7 +79,10 @@ struct Attribute<'a> {
 /// One arrival for each record, in order. A record that cannot be read arrives with the fault
 /// `unreadable` and its own JSON as its body. `now` stands in for a missing sent time.
 pub fn read_sqs_event(json: &str, now: Timestamp) -> Result<Vec<Arrival>, NotAnEvent> {
-    let Event { records } = object(json).ok_or(NotAnEvent)?;
+    if let Some(arrivals) = read_sound_event(json, now) {
+        return Ok(arrivals);
+    }
+    let Event::<&RawValue> { records } = object(json).ok_or(NotAnEvent)?;
     let records: Option<Vec<&RawValue>> = serde_json::from_str(records.get()).map_err(|_| NotAnEvent)?;
     Ok(records.into_iter().flatten().map(|record| read_record(record.get(), now)).collect())
 }
@@ -89,15 +92,37 @@ pub(crate) fn is_nameless(arrival: &Arrival) -> bool {
     arrival.fault.is_some() && arrival.message.envelope.id.starts_with(NAMELESS)
 }
 
+fn read_sound_event(json: &str, now: Timestamp) -> Option<Vec<Arrival>> {
+    let Event::<Vec<Record<String>>> { records } = object(json)?;
+    let read = |record| Some(arrival(record, Some, Flaw::default(), now)).filter(|arrival| arrival.fault.is_none());
+    records.into_iter().map(read).collect()
+}
+
 fn read_record(json: &str, now: Timestamp) -> Arrival {
     let mut flaw = Flaw::default();
-    let record: Record = flaw.require(object(json), "the record is not an object with each key once");
+    let record = flaw.require(object(json), "the record is not an object with each key once");
+    let mut arrival = arrival(record, |body: Box<RawValue>| text(&body), flaw, now);
+    if arrival.fault.is_some() {
+        let envelope = &mut arrival.message.envelope;
+        envelope.body = json.to_owned().into();
+        if envelope.id.is_empty() {
+            envelope.id = format!("{NAMELESS}{}", digest([json]));
+        }
+    }
+    arrival
+}
+
+fn arrival<Body>(
+    record: Record<Body>,
+    read_body: fn(Body) -> Option<String>,
+    mut flaw: Flaw,
+    now: Timestamp,
+) -> Arrival {
     let system: SystemAttributes =
         flaw.check(record.attributes, |raw| object(raw.get()), "`attributes` is not an object").unwrap_or_default();
     let id = record.message_id.and_then(text).filter(|id| !id.is_empty());
     let id = flaw.require(id, "`messageId` is missing, empty or not text");
-    let id = if id.is_empty() { format!("{NAMELESS}{}", digest([json])) } else { id };
-    let body = flaw.require(record.body.and_then(text), "`body` is missing or not valid text");
+    let body = flaw.require(record.body.and_then(read_body), "`body` is missing or not valid text");
     let sent_at = flaw.check(system.sent_timestamp, number, "`SentTimestamp` is not a number");
 
     let mut envelope = Envelope::new(id, body, sent_at.map_or(now, Timestamp::from_millis));
@@ -107,9 +132,6 @@ fn read_record(json: &str, now: Timestamp) -> Arrival {
     let unsound = "`messageAttributes` holds one that lacks the value that its type calls for";
     envelope.headers = flaw.check(record.message_attributes, headers, unsound).unwrap_or_default();
     envelope.subject = envelope.header_text(SUBJECT).map(Into::into);
-    if flaw.0.is_some() {
-        envelope.body = json.to_owned().into();
-    }
 
     let receipt = Receipt {
         queue: record.queue.and_then(text).unwrap_or_default(),
@@ -200,7 +222,8 @@ mod tests {
         "/messageAttributes/n/dataType",
         "/messageAttributes/n/stringValue",
     ];
-    const ODDITIES: [&str; 10] = ["null", "-1", "1e999", "true", "[]", "{}", r#""""#, r#""\ud800""#, r#""Binary""#, "[[[[0]]]]"];
+    const ODDITIES: [&str; 10] =
+        ["null", "-1", "1e999", "true", "[]", "{}", r#""""#, r#""\ud800""#, r#""Binary""#, "[[[[0]]]]"];
 
     fn record() -> Value {
         json!({

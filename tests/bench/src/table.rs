@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 #[derive(Default)]
 pub struct Table {
-    /// Each item's JSON, by partition key and sort key.
-    items: BTreeMap<String, BTreeMap<String, String>>,
+    /// Each item's JSON and size, by partition key and sort key.
+    items: BTreeMap<String, BTreeMap<String, (String, usize)>>,
     pub write_units: usize,
     pub read_units: usize,
 }
@@ -17,8 +17,14 @@ fn text(attribute: &Value) -> String {
     attribute["S"].as_str().unwrap_or_default().into()
 }
 
+/// An item's size as DynamoDB counts it: its attributes' names and values.
+fn size(item: &Value) -> usize {
+    let value = |attribute: &Value| attribute["S"].as_str().or(attribute["N"].as_str()).map_or(1, str::len);
+    item.as_object().into_iter().flatten().map(|(name, attribute)| name.len() + value(attribute)).sum()
+}
+
 impl Table {
-    /// The reply's JSON. Units are counted on an item's JSON, which is a little over its stored size.
+    /// The reply's JSON.
     pub fn call(&mut self, operation: &str, request: &Value) -> String {
         let batch = request["RequestItems"].as_object().and_then(|tables| tables.iter().next());
         match (operation, batch) {
@@ -45,19 +51,23 @@ impl Table {
 
     fn get(&mut self, key: &Value) -> Option<String> {
         let item = self.items.get(&text(&key["pk"])).and_then(|items| items.get(&text(&key["sk"]))).cloned();
-        self.read_units += item.as_ref().map_or(1, |item| item.len().div_ceil(4096));
-        item
+        self.read_units += item.as_ref().map_or(1, |(_, size)| size.div_ceil(4096));
+        item.map(|(json, _)| json)
     }
 
     /// Puts the `Item`, or deletes the `Key`.
     fn write(&mut self, request: &Value) {
-        let (item, key) = (request.get("Item").map(Value::to_string), request.get("Item").unwrap_or(&request["Key"]));
-        let (items, size) = (self.items.entry(text(&key["pk"])).or_default(), item.as_ref().map_or(1, String::len));
+        let (item, key) = (
+            request.get("Item").map(|item| (item.to_string(), size(item))),
+            request.get("Item").unwrap_or(&request["Key"]),
+        );
+        let (items, size) =
+            (self.items.entry(text(&key["pk"])).or_default(), item.as_ref().map_or(1, |(_, size)| *size));
         let old = match item {
             Some(item) => items.insert(text(&key["sk"]), item),
             None => items.remove(&text(&key["sk"])),
         };
-        self.write_units += old.map_or(0, |old| old.len()).max(size).div_ceil(1024);
+        self.write_units += old.map_or(0, |(_, size)| size).max(size).div_ceil(1024);
     }
 
     fn query(&mut self, request: &Value) -> String {
@@ -68,8 +78,8 @@ impl Table {
             .last()
             .filter(|_| page.len() == limit)
             .map(|(sk, _)| json!({ "pk": values[":pk"], "sk": { "S": sk } }));
-        let items = Vec::from_iter(page.iter().map(|(_, item)| item.as_str())).join(",");
-        self.read_units += items.len().div_ceil(4096).max(1);
+        let items = Vec::from_iter(page.iter().map(|(_, (json, _))| json.as_str())).join(",");
+        self.read_units += page.iter().map(|(_, (_, size))| size).sum::<usize>().div_ceil(4096).max(1);
         format!(r#"{{"Items":[{items}],"LastEvaluatedKey":{}}}"#, json!(next))
     }
 }

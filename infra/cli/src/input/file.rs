@@ -33,7 +33,9 @@ fn read_pieces(input: impl BufRead, take: &mut impl FnMut(Piece) -> bool) -> any
     let unfinished = opens_json(&first) && serde_json::from_slice::<IgnoredAny>(&first).is_err_and(|it| it.is_eof());
     let (mut bytes, mut start) = (0, vec![first]);
     if unfinished {
-        while bytes < MAX_PIECE_BYTES && let Some(line) = lines.next()? {
+        while bytes < MAX_PIECE_BYTES
+            && let Some(line) = lines.next()?
+        {
             bytes += line.len();
             start.push(line);
         }
@@ -44,7 +46,9 @@ fn read_pieces(input: impl BufRead, take: &mut impl FnMut(Piece) -> bool) -> any
         }
         // As lines, each fragment of it would be sent as a message.
         match serde_json::Deserializer::from_slice(&whole).into_iter::<IgnoredAny>().next() {
-            Some(Ok(_)) => bail!("its JSON spans several lines and is not one SQS event; `jq -c` puts one body on a line"),
+            Some(Ok(_)) => {
+                bail!("its JSON spans several lines and is not one SQS event; `jq -c` puts one body on a line")
+            }
             Some(Err(error)) if start[0].trim_ascii().len() == 1 => bail!("it is not valid JSON: {error}"),
             _ => {}
         }

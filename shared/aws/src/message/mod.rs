@@ -121,7 +121,8 @@ impl TextMessage {
     /// Puts the body in S3, if the message is a pointer to it.
     pub(crate) async fn upload(&mut self, aws: &Aws, region: &str) -> Result<(), Fault> {
         let Some(Upload { location, content }) = self.upload.take() else { return Ok(()) };
-        s3::write(aws, region, &location.bucket, &location.key, content).await
+        // Boxed, so that every message's future does not carry the size of the SDK's.
+        Box::pin(s3::write(aws, region, &location.bucket, &location.key, content)).await
     }
 
     pub(crate) fn subject(&self) -> Option<&str> {

@@ -51,7 +51,8 @@ mod tests {
     #[test]
     fn a_topic_that_two_filters_match_is_left_to_one() {
         let subscriptions = Subscription::all("in", &["a.b/+".into(), "a.b/#".into(), "c".into()]);
-        let endings: Vec<_> = subscriptions.iter().map(|it| statement(it).unwrap().split_once("FROM ").unwrap().1.to_owned()).collect();
+        let endings: Vec<_> =
+            subscriptions.iter().map(|it| statement(it).unwrap().split_once("FROM ").unwrap().1.to_owned()).collect();
         assert_eq!(endings, ["'a.b/+' WHERE NOT regexp_matches(topic(), '^a[.]b/.+$')", "'a.b/#'", "'c'"]);
     }
 

@@ -62,7 +62,7 @@ impl Field {
                 envelope.subject.as_ref().and_then(|s| s.split('/').nth(*level)).map(Cow::from)
             }
             Self::Header(name) => envelope.headers.get(name).map(|header| header.to_text()),
-            Self::Body(path) => return path.select_in(&envelope.body).into_iter().map(Value::from_json).collect(),
+            Self::Body(path) => return path.select_in(envelope).into_iter().map(Value::from_json).collect(),
         };
         text.map(Value::Text).into_iter().collect()
     }

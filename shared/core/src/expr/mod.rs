@@ -9,6 +9,7 @@ mod json;
 mod path;
 mod path_syntax;
 mod template;
+mod top_level;
 mod tree;
 
 pub use condition::{Condition, Operator};
@@ -16,4 +17,6 @@ pub use field::{Field, Value};
 pub use json::{Json, decimal, members, parse_body};
 pub use path::JsonPath;
 pub use template::{Address, Template};
+pub(crate) use top_level::TopLevel;
+pub use top_level::{Member, list_members};
 pub use tree::parse_tree;

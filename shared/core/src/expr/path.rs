@@ -10,9 +10,10 @@ use serde_json::Value as Tree;
 use serde_json::value::RawValue;
 
 use super::field::Value;
-use super::json::{members, parse_body, without_bom};
+use super::json::{members, parse_body};
 use super::path_syntax::{Step, nesting, plain_steps};
 use super::tree::parse_tree;
+use crate::envelope::Envelope;
 
 const MAX_PATH_BYTES: usize = 1024;
 /// The path parser's time doubles with each level of nesting.
@@ -59,16 +60,18 @@ impl JsonPath {
         }
     }
 
-    /// Like [`Self::select`], and nothing if `body` is not JSON or `select` fails.
-    pub(super) fn select_in<'a>(&self, body: &'a [u8]) -> Vec<&'a RawValue> {
-        match &self.plan {
-            // Looking for the first name checks the whole body, so this takes one pass and not two.
-            Plan::Steps(steps) if matches!(steps.first(), Some(Step::Name(_))) => {
-                let text = str::from_utf8(without_bom(body)).ok();
-                follow(&steps[1..], text.and_then(|text| steps[0].follow(text)))
-            }
-            _ => parse_body(body).and_then(|root| self.select(root)).unwrap_or_default(),
+    /// Like [`Self::select`], and nothing if the body is not JSON or `select` fails.
+    pub(super) fn select_in<'a>(&self, envelope: &'a Envelope) -> Vec<&'a RawValue> {
+        if let Plan::Steps(steps) = &self.plan
+            && let [Step::Name(name), rest @ ..] = &steps[..]
+        {
+            let members = envelope.members().unwrap_or_default();
+            return follow(
+                rest,
+                members.iter().rfind(|(written, _)| Member(name).is(written)).map(|(_, value)| *value),
+            );
         }
+        parse_body(&envelope.body).and_then(|root| self.select(root)).unwrap_or_default()
     }
 }
 

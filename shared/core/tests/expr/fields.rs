@@ -87,3 +87,19 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_field_is_read_from_the_body_as_it_is_now() {
+    let field: Field = "$.a".parse().unwrap();
+    let mut envelope = pontoon_core::Envelope::new("m", r#"{"a":1}"#, Default::default());
+    let wide = format!(r#"{{{}"a":3}}"#, r#""b":0,"#.repeat(1000));
+    assert_eq!(field.text(&envelope).as_deref(), Some("1"));
+    for (body, expected) in [(r#"{"a":2}"#, Some("2")), ("text", None), (&wide, Some("3"))] {
+        envelope.body = body.to_owned().into();
+        assert_eq!(field.text(&envelope).as_deref(), expected);
+        assert_eq!(
+            field.text(&pontoon_core::Envelope::new("m", body.to_owned(), Default::default())).as_deref(),
+            expected
+        );
+    }
+}

@@ -34,15 +34,15 @@ impl Dispatch for Dispatcher<'_> {
         envelope.headers.extend(self.hops.clone().map(|hops| (headers::HOPS.to_owned(), hops)));
         let bindings = self.bindings(&envelope, chosen)?;
 
+        // What uses the outbox is boxed, so that a plain direct send's future does not carry its size.
         if let (DeliveryMode::DirectHold, [binding]) = (route.delivery_mode, &bindings[..]) {
             if self.ordering_key.is_some() {
-                self.by_deadline(self.check_former_layouts(binding)).await?;
+                Box::pin(self.by_deadline(self.check_former_layouts(binding))).await?;
             }
             let subscriber = binding.subscribers.first().ok_or_else(|| no_such_binding(&binding.id))?;
             bridge.send(self.delivery(), &binding.id, subscriber, envelope, budget).await?;
             return Ok(Outcome::Delivered);
         }
-        // Boxed, so that the direct path's future does not carry this one's size.
         Box::pin(self.store(&bindings, &envelope)).await
     }
 }

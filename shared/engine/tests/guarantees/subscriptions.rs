@@ -88,7 +88,8 @@ async fn a_run_that_is_killed_at_any_step_leaves_nothing_unknown_and_no_gap() {
 #[tokio::test(start_paused = true)]
 async fn drift_is_reported_and_then_mended() {
     let (bridge, broker) = (TestBridge::new(&routes("a")).await, Broker::default());
-    let drift = async || Vec::from_iter(bridge.handlers().subscription_drift(&broker).await.unwrap().iter().map(|it| it.kind));
+    let drift =
+        async || Vec::from_iter(bridge.handlers().subscription_drift(&broker).await.unwrap().iter().map(|it| it.kind));
     assert_eq!(drift().await, [DriftKind::Missing]);
     sync(&bridge, &broker).await;
     broker.0.lock().unwrap().values_mut().for_each(|filter| filter.push('!'));

@@ -4,10 +4,9 @@
 //! are repeated or oddly escaped go out as they came in.
 
 use std::borrow::Cow;
-use std::fmt;
 
-use pontoon_core::expr::{Value, parse_body};
-use serde::de::{Deserializer, MapAccess, Visitor};
+use pontoon_core::Envelope;
+use pontoon_core::expr::{Member, Value, list_members, parse_body};
 use serde_json::value::RawValue;
 
 pub(super) type Json<'a> = Cow<'a, RawValue>;
@@ -52,11 +51,10 @@ impl<'a> Node<'a> {
         Self { json, members: None }
     }
 
-    /// A whole body. An object, the usual case, is checked and has its top level opened in one pass.
-    pub(super) fn body(body: &'a [u8]) -> Result<Self, serde_json::Error> {
-        match str::from_utf8(body).ok().and_then(list_members) {
-            Some(members) => Ok(Self { members: Some(members), ..Self::empty_object() }),
-            None => parse_body(body).map(|json| Self::new(Cow::Borrowed(json))),
+    pub(super) fn body(envelope: &'a Envelope) -> Result<Self, serde_json::Error> {
+        match envelope.members() {
+            Some(members) => Ok(Self { members: Some(unopened(&members)), ..Self::empty_object() }),
+            None => parse_body(&envelope.body).map(|json| Self::new(Cow::Borrowed(json))),
         }
     }
 
@@ -67,7 +65,7 @@ impl<'a> Node<'a> {
     /// Owned values come from conversions and lists of matches, so they are never objects.
     fn open(&mut self) -> Option<&mut Members<'a>> {
         if let (None, Cow::Borrowed(json)) = (&self.members, &self.json) {
-            self.members = list_members(json.get());
+            self.members = list_members(json.get()).as_deref().map(unopened);
         }
         self.members.as_mut()
     }
@@ -101,6 +99,12 @@ impl<'a> Node<'a> {
         Ok(members[place].1.set(rest, value)? || members.len() != count)
     }
 
+    /// At least as many bytes as [`Self::write`] adds.
+    pub(super) fn len(&self) -> usize {
+        let Some(members) = &self.members else { return self.json.get().len() };
+        members.iter().map(|(name, value)| name.get().len() + value.len() + 2).sum::<usize>() + 2
+    }
+
     pub(super) fn write(&self, out: &mut String) {
         let Some(members) = &self.members else { return out.push_str(self.json.get()) };
         out.push('{');
@@ -116,25 +120,6 @@ impl<'a> Node<'a> {
     }
 }
 
-fn list_members(object: &str) -> Option<Members<'_>> {
-    let mut reader = serde_json::Deserializer::from_str(object);
-    reader.deserialize_map(ListMembers).ok().filter(|_| reader.end().is_ok())
-}
-
-struct ListMembers;
-
-impl<'de> Visitor<'de> for ListMembers {
-    type Value = Members<'de>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-        let mut members = Vec::new();
-        while let Some((name, value)) = map.next_entry()? {
-            members.push((name, Node::new(Cow::Borrowed(value))));
-        }
-        Ok(members)
-    }
+fn unopened<'a>(members: &[Member<'a>]) -> Members<'a> {
+    members.iter().map(|(name, value)| (*name, Node::new(Cow::Borrowed(*value)))).collect()
 }

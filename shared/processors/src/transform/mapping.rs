@@ -64,8 +64,10 @@ pub(super) struct Original<'a> {
 }
 
 impl<'a> Original<'a> {
-    pub(super) fn new(bytes: &'a [u8]) -> Result<Self, Fault> {
-        Ok(Self { node: Node::body(bytes).map_err(not_json)?, bytes, root: None })
+    /// A body that is not `needed` may be anything.
+    pub(super) fn new(envelope: &'a Envelope, needed: bool) -> Result<Self, Fault> {
+        let node = if needed { Node::body(envelope).map_err(not_json)? } else { Node::empty_object() };
+        Ok(Self { node, bytes: &envelope.body, root: None })
     }
 
     fn root(&mut self) -> Result<&'a RawValue, Fault> {

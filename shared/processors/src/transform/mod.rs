@@ -54,7 +54,7 @@ struct Transform {
 
 impl Transform {
     fn apply(&self, mut envelope: Envelope) -> Result<Envelope, Fault> {
-        let mut original = Original::new(if self.needs_json { &envelope.body[..] } else { b"{}" })?;
+        let mut original = Original::new(&envelope, self.needs_json)?;
         let mut output = if self.drop_unmapped { Node::empty_object() } else { original.node.clone() };
         let mut body_changed = self.drop_unmapped;
         let mut headers = Vec::new();
@@ -73,7 +73,7 @@ impl Transform {
             }
         }
         if body_changed {
-            let mut body = String::with_capacity(if self.drop_unmapped { 0 } else { envelope.body.len() });
+            let mut body = String::with_capacity(output.len());
             output.write(&mut body);
             envelope.body = body.into();
         }

@@ -21,7 +21,10 @@ pub async fn save(routes: &str, folder: &Path) {
     ssm.apply(&ssm.parameters().await.unwrap(), &documents, "sample", |_, _| ()).await.unwrap();
     let listing = aws_sdk_ssm::Client::new(aws.sdk_config()).get_parameters_by_path().path(PATH).recursive(true);
     let parameters = listing.send().await.unwrap().parameters.unwrap();
-    write(&folder.join(PARAMETERS), &BTreeMap::from_iter(parameters.into_iter().filter_map(|it| it.name.zip(it.value))));
+    write(
+        &folder.join(PARAMETERS),
+        &BTreeMap::from_iter(parameters.into_iter().filter_map(|it| it.name.zip(it.value))),
+    );
 }
 
 pub async fn open(routes: &str, folder: &Path) {
