@@ -34,7 +34,10 @@ impl Operator {
 
     pub async fn meddle(self) {
         let world = &self.world;
-        while !world.scenario.calm {
+        if world.scenario.calm {
+            return;
+        }
+        loop {
             world.pass(500..=20_000).await;
             match world.roll(1..=12) {
                 1..=4 => {

@@ -44,7 +44,10 @@ pub(super) async fn run(
 
     let fed = match input {
         Some(path) => run.feed(path, addressing).await,
-        None => Ok(note("There is no `--input`, so only what an earlier run left in the outbox is sent.")),
+        None => {
+            note("There is no `--input`, so only what an earlier run left in the outbox is sent.");
+            Ok(())
+        }
     };
     let finished = run.finish(SystemClock.now() + wait).await;
     let held = run.source.messages().len();

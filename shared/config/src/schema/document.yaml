@@ -226,7 +226,7 @@ properties:
     title: Stores
     description: A role that is left out uses the stack's table on Lambda, and a SQLite file locally.
     properties:
-      lease: { <<: *store, description: "Leases, and the state that processors share." }
+      lease: { <<: *store, description: Who leads each partition and each redrive. }
       outbox: { <<: *store, description: The messages of `shared_outbox` routes. }
       dlq: { <<: *store, description: Dead letters. }
       managed_subscriptions: { <<: *store, description: The record of installed IoT topic rules. }
