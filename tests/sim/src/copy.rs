@@ -1,6 +1,6 @@
 //! Copies of a function, as Lambda runs them: warm or cold, one invocation at a time, and mortal.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::pin::pin;
 use std::sync::Arc;
 use std::task::Poll;
@@ -32,14 +32,15 @@ pub(crate) struct Process {
     pub is_dead: Mutex<bool>,
     /// The versions that this invocation has claimed with, and where it has read each record.
     pub claims: Mutex<BTreeMap<Place, u64>>,
-    pub seen: Mutex<BTreeMap<String, Place>>,
+    pub seen: Mutex<BTreeMap<String, BTreeSet<Place>>>,
 }
 
 impl Process {
-    /// The claim under which it sends the record with this id, if it is draining one.
-    pub fn claim_on(&self, id: &str) -> Option<(Place, u64)> {
-        let place = self.seen.lock().get(id)?.clone();
-        self.claims.lock().get(&place).map(|version| (place.clone(), *version))
+    /// The claims under which it may be sending the record with this id, if it is draining one.
+    /// There are several when a redelivery met a change of `partitions` and was stored again.
+    pub fn claims_on(&self, id: &str) -> Option<Vec<(Place, u64)>> {
+        let (seen, claims) = (self.seen.lock(), self.claims.lock());
+        seen.get(id)?.iter().map(|place| Some((place.clone(), *claims.get(place)?))).collect()
     }
 }
 

@@ -20,11 +20,9 @@ impl Destination {
     fn begin(&self, outgoing: &Outgoing) -> (Accepted, Nature) {
         let (sender, number) = (self.id, number_of(&outgoing.envelope));
         let mut ledger = self.process.world.ledger.lock();
-        if let Some((partition, version)) = self.process.claim_on(&outgoing.id) {
-            let leads = ledger.marks.get(&partition) == Some(&version);
-            ledger.require(leads, Promise::OneLeader, || {
-                format!("m{number} was sent under a lost claim on {partition:?}")
-            });
+        if let Some(claims) = self.process.claims_on(&outgoing.id) {
+            let leads = claims.iter().any(|(partition, version)| ledger.marks.get(partition) == Some(version));
+            ledger.require(leads, Promise::OneLeader, || format!("m{number} was sent under lost claims: {claims:?}"));
         }
         let meant = *ledger.delivery_ids.entry(outgoing.id.clone()).or_insert((sender, number));
         ledger.require(meant == (sender, number), Promise::DistinctIds, || {

@@ -131,8 +131,10 @@ impl OutboxStore for Watched<Table> {
         if self.has(Bug::CarryOnInKey) && !page.more {
             page.records.retain(|record| record.progress.not_before <= Some(self.process.clock.now()));
         }
-        let place = || (self.store.name.clone(), partition.to_owned());
-        self.process.seen.lock().extend(page.records.iter().map(|record| (record.id.clone(), place())));
+        let mut seen = self.process.seen.lock();
+        for record in &page.records {
+            seen.entry(record.id.clone()).or_default().insert((self.store.name.clone(), partition.to_owned()));
+        }
         Ok(page)
     }
 

@@ -10,7 +10,7 @@ pub const SOURCES: [&str; 4] = ["plain", "ordered.fifo", "fan.fifo", "values.fif
 /// unlike a FIFO one, show duplicates.
 pub const DESTINATIONS: [&str; 8] =
     ["plain", "ordered", "stored", "direct", "worker1", "worker2", "viewer1", "viewer2"];
-const KEYS: usize = 50;
+const KEYS: usize = 47;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Nature {
@@ -25,11 +25,11 @@ pub struct Message(pub usize);
 
 impl Message {
     pub fn source(self) -> &'static str {
-        SOURCES[[0, 0, 0, 0, 1, 1, 1, 2, 2, 3][self.0 % 10]]
+        SOURCES[[0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 2, 2, 2, 3][self.0 % 20]]
     }
 
     fn key(self) -> usize {
-        self.0 / 10 % KEYS
+        self.0 % KEYS
     }
 
     fn nature(self) -> Nature {

@@ -90,6 +90,16 @@ impl Soak {
     }
 }
 
+/// Takes the place of the table's stream. The emulator polls no queue while a drainer that a stream
+/// woke is running, which would leave ingress idle for most of the soak.
+async fn keep_waking(lambda: aws_sdk_lambda::Client, drainer: String) {
+    loop {
+        // An invocation fails when its process is killed.
+        drop(lambda.invoke().function_name(&drainer).send().await);
+        SystemClock.sleep(Duration::from_secs(2)).await;
+    }
+}
+
 #[tokio::main]
 async fn main() -> ExitCode {
     let messages =
@@ -103,6 +113,10 @@ async fn main() -> ExitCode {
     let sources = join_all(SOURCES.map(|name| stack.queue(name))).await;
     let destinations = join_all(DESTINATIONS.map(async |name| stack.queue(&format!("test-{name}")).await)).await;
     stack.put_routes("soak", &routes(0)).await;
+    stack.set_triggers(Function::Drainer, false).await;
+    for _ in 0..2 {
+        tokio::spawn(keep_waking(stack.lambda.clone(), stack.function_name(Function::Drainer).into()));
+    }
     let mut soak = Soak { stack, sources, destinations, ledger: Ledger::default(), started: Instant::now() };
 
     *proxy.dice.lock() = Some(fastrand::Rng::with_seed(0));
@@ -129,7 +143,11 @@ async fn main() -> ExitCode {
     }
     while soak.collect().await > 0 || soak.backlog() > 0 {}
     *proxy.dice.lock() = None;
+    // A subscriber that has just joined has no backlog until a sweep catches it up.
     soak.stack.invoke(Function::Drainer, &json!({})).await.expect("a last sweep");
+    while soak.backlog() > 0 {
+        soak.collect().await;
+    }
     soak.collect().await;
 
     let letters = soak.stack.dead_letters(&json!({})).await;
