@@ -93,6 +93,7 @@ async fn next(State(shared): State<Arc<Shared>>) -> Result<impl IntoResponse, St
     let id = shared.next_id.fetch_add(1, Ordering::Relaxed);
     shared.running.lock().insert(id, answer);
     let headers = [
+        ("content-type", "application/json".to_owned()),
         ("lambda-runtime-aws-request-id", id.to_string()),
         ("lambda-runtime-deadline-ms", (SystemClock.now() + timeout).as_millis().to_string()),
     ];
