@@ -38,9 +38,9 @@ pub(crate) struct Process {
 impl Process {
     /// The claims under which it may be sending the record with this id, if it is draining one.
     /// There are several when a redelivery met a change of `partitions` and was stored again.
-    pub fn claims_on(&self, id: &str) -> Option<Vec<(Place, u64)>> {
+    pub fn claims_on(&self, id: &str) -> Vec<(Place, u64)> {
         let (seen, claims) = (self.seen.lock(), self.claims.lock());
-        seen.get(id)?.iter().map(|place| Some((place.clone(), *claims.get(place)?))).collect()
+        seen.get(id).into_iter().flatten().filter_map(|place| Some((place.clone(), *claims.get(place)?))).collect()
     }
 }
 

@@ -20,7 +20,8 @@ impl Destination {
     fn begin(&self, outgoing: &Outgoing) -> (Accepted, Nature) {
         let (sender, number) = (self.id, number_of(&outgoing.envelope));
         let mut ledger = self.process.world.ledger.lock();
-        if let Some(claims) = self.process.claims_on(&outgoing.id) {
+        let claims = self.process.claims_on(&outgoing.id);
+        if !claims.is_empty() {
             let leads = claims.iter().any(|(partition, version)| ledger.marks.get(partition) == Some(version));
             ledger.require(leads, Promise::OneLeader, || format!("m{number} was sent under lost claims: {claims:?}"));
         }

@@ -39,10 +39,12 @@ fn a_change_of_table_leaves_each_partition_one_leader() {
     }
 }
 
-/// In this seed a redelivery meets a change of `partitions`, and one drainer reads both of its records.
+/// In these seeds a redelivery meets a change of `partitions`, and one drainer reads both of its records.
 #[test]
 fn a_record_stored_in_two_layouts_is_sent_under_a_current_claim() {
-    Trial { seed: 5092, messages: 1000, bug: None }.run().unwrap_or_else(|violation| panic!("{violation}"));
+    for seed in [5092, 8799, 9607] {
+        Trial { seed, messages: 1000, bug: None }.run().unwrap_or_else(|violation| panic!("{violation}"));
+    }
 }
 
 #[test]
