@@ -2,9 +2,11 @@
 //!
 //! Text becomes a tree that remembers its lines (`tree`), values are read out of that as leniently
 //! as is unambiguous (`read`), and references are resolved and rules checked (`compile`). No stage
-//! stops at a fault: all of them go into one `report`. `schema` describes the same format to editors.
+//! stops at a fault: all of them go into one `report`, with a warning for each of the `slips` that
+//! load. `schema` describes the same format to editors.
 
 mod compile;
+mod file;
 mod gobridge;
 mod limits;
 mod platform;
@@ -12,8 +14,11 @@ mod read;
 mod registry;
 mod report;
 mod schema;
+mod slips;
 mod tree;
 
 pub use compile::RouteCompiler;
+pub use file::read_file;
 pub use platform::Platform;
+pub use read::OneOrMore;
 pub use registry::{PayloadFetcher, Registry};

@@ -13,6 +13,8 @@ pub(crate) const MAX_BINDINGS: usize = 100;
 pub(crate) const MAX_SUBSCRIBERS: usize = 100;
 /// Each filter is an IoT rule, of which an account has 1,000.
 pub(crate) const MAX_TOPICS: usize = 100;
+/// Each `gzip` can expand a body to 16 MiB.
+pub(crate) const MAX_UNWRAPS: usize = 8;
 /// Each processor is a level of recursion for every message.
 pub(crate) const MAX_PROCESSORS: usize = 64;
 pub(crate) const MAX_PARTITIONS: u32 = 256;

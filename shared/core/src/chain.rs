@@ -9,6 +9,7 @@ use async_trait::async_trait;
 use futures::FutureExt;
 
 use crate::envelope::Envelope;
+use crate::expr::Reading;
 use crate::fault::{Fault, Reason};
 use crate::port::state::State;
 use crate::time::{Clock, Entropy, Timestamp};
@@ -83,11 +84,13 @@ pub struct Next<'a> {
     dispatch: &'a dyn Dispatch,
     context: Context<'a>,
     binding: Option<String>,
+    /// Kept here too, in case a processor passes on an envelope of its own making.
+    reading: Option<Reading>,
 }
 
 impl<'a> Next<'a> {
     pub fn new(processors: &'a [Arc<dyn Processor>], dispatch: &'a dyn Dispatch, context: Context<'a>) -> Self {
-        Self { processors, dispatch, context, binding: None }
+        Self { processors, dispatch, context, binding: None, reading: None }
     }
 
     pub fn context(&self) -> Context<'a> {
@@ -103,16 +106,24 @@ impl<'a> Next<'a> {
 
     /// Resolves once the message's send or outbox write has settled. A panic further in comes back
     /// as a fault, so the layers outside it can still release what they hold.
+    ///
+    /// A message that the step before could not read stops here: see [`Reading`].
     pub async fn run(self, mut envelope: Envelope) -> Result<Outcome, Fault> {
-        envelope.top_level.follow(&envelope.body);
+        envelope.passing.top_level.follow(&envelope.body);
+        let reading = self.reading.unwrap_or_else(|| envelope.reading());
+        reading.end_step()?;
+        envelope.start_reading(reading.clone());
         let (result, processor) = match self.processors.split_first() {
             Some((first, processors)) => {
-                let next = Next { processors, ..self };
+                let next = Next { processors, reading: Some(reading.clone()), ..self };
                 (contain_panic(async { first.process(envelope, next).await }).await, Some(first.name()))
             }
             None => (contain_panic(self.dispatch.dispatch(envelope, self.binding.as_deref())).await, None),
         };
-        result.map_err(|mut fault| {
+        // A step that could not read a key has no grounds to call the message a duplicate.
+        let result = if result == Ok(Outcome::Duplicate) { reading.end_step().and(result) } else { result };
+        result.map_err(|fault| {
+            let mut fault = reading.true_cause(fault);
             if !std::mem::replace(&mut fault.placed, true) {
                 fault.processor = processor.map(Into::into);
             }

@@ -1,11 +1,13 @@
 //! A message, whatever transport it came by. These types are part of the stored formats.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::fmt;
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use crate::expr::{Member, TopLevel};
+use crate::expr::{Member, Reading, TopLevel};
 use crate::headers::{self, Header, Headers};
 use crate::stored_as::{decimal, text_or_base64};
 use crate::time::Timestamp;
@@ -35,8 +37,35 @@ pub struct Envelope {
     /// The X-Ray trace header, which travels outside the attributes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub trace_header: Option<String>,
+    /// [Facts about the message's origin](crate::meta), by their whole names. No sender forwards them.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub meta: BTreeMap<String, String>,
     #[serde(skip)]
-    pub(crate) top_level: TopLevel,
+    pub(crate) passing: Passing,
+}
+
+/// What an envelope carries only while it passes through a route. It is not part of the message, so
+/// it is not stored, and it makes no two envelopes differ.
+#[derive(Clone, Default)]
+pub(crate) struct Passing {
+    pub top_level: TopLevel,
+    pub reading: Option<Reading>,
+    /// Whether the route itself has set `Content-Type`.
+    pub is_labelled_by_route: bool,
+}
+
+impl PartialEq for Passing {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for Passing {}
+
+impl fmt::Debug for Passing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("..")
+    }
 }
 
 impl Envelope {
@@ -51,7 +80,8 @@ impl Envelope {
             sequence: None,
             ordering_key: None,
             trace_header: None,
-            top_level: TopLevel::default(),
+            meta: BTreeMap::new(),
+            passing: Passing::default(),
         }
     }
 
@@ -68,7 +98,23 @@ impl Envelope {
 
     /// The body's members as they are written, if it is a JSON object. Asking again costs nothing.
     pub fn members(&self) -> Option<Cow<'_, [Member<'_>]>> {
-        self.top_level.of(&self.body)
+        self.passing.top_level.of(&self.body)
+    }
+
+    /// Like [`Self::members`], and nothing for an object so wide that listing it takes real memory.
+    pub fn kept_members(&self) -> Option<&[Member<'_>]> {
+        self.passing.top_level.kept(&self.body)
+    }
+
+    /// The message's budget, and what could not be read in it. Outside a route, each call gives a new one.
+    pub fn reading(&self) -> Reading {
+        self.passing.reading.clone().unwrap_or_default()
+    }
+
+    /// Makes every reader of this envelope, and of its clones, share `reading`.
+    pub fn start_reading(&mut self, reading: Reading) {
+        reading.budget().allow_for(&self.body);
+        self.passing.reading = Some(reading);
     }
 
     /// How many bridges the message has crossed. An unreadable count is none.

@@ -60,6 +60,9 @@ reasons! {
     TENANT_REFUSED = "tenant_refused": "The tenant is missing, unknown or inactive.",
     UNWRAP_FAILED = "unwrap_failed": "It is not the wrapper or pointer that the receiver expects.",
     UNREADABLE = "unreadable": "The record was malformed; the dead letter's body is the raw record.",
+    INVALID_JSON = "invalid_json": "A step needed a field of the body, which is damaged JSON or is not JSON.",
+    INCOMPARABLE = "incomparable": "It would have been filtered out on a value that cannot be compared with the threshold.",
+    TOO_COSTLY = "too_costly": "Reading it takes more work or memory than one message may have.",
     FILTERED = "filtered": "A filter or a durable's `match` left it out.",
     EXPIRED = "expired": "It outlived `message_ttl`.",
     MAX_HOPS = "max_hops": "It has crossed `max_hops` bridges, so it is probably in a loop.",
@@ -94,6 +97,11 @@ impl Reason {
 
     pub fn as_str(&self) -> &str {
         &self.0
+    }
+
+    /// Whether it says that the message could not be read, for which no policy may discard it.
+    pub fn is_unread(&self) -> bool {
+        [Self::INVALID_JSON, Self::INCOMPARABLE, Self::TOO_COSTLY].contains(self)
     }
 }
 

@@ -3,6 +3,7 @@
 
 pub mod batch;
 pub mod chain;
+pub mod content;
 pub mod digest;
 pub mod endpoint;
 pub mod envelope;
@@ -11,6 +12,7 @@ pub mod extension;
 pub mod fault;
 pub mod forwarding;
 pub mod headers;
+pub mod meta;
 pub mod period;
 pub mod port;
 pub mod route;

@@ -28,6 +28,7 @@ use std::time::Duration;
 
 pub use drainer::{Drained, Wake};
 pub use ingress::{Ingested, Settlement};
+use pontoon_core::expr::Observer;
 use pontoon_core::port::config::{Compiler, ConfigSource};
 use pontoon_core::port::state::{State, StateStore};
 use pontoon_core::route::Config;
@@ -37,7 +38,7 @@ pub use report::{Fate, Report, Tally};
 use crate::budget::Budget;
 use crate::config::{Active, LiveConfig};
 use crate::error::Error;
-use crate::pipeline::Depths;
+use crate::pipeline::{Depths, GrownBodies};
 use crate::sockets::Sockets;
 
 /// How long an operator waits for the config.
@@ -58,6 +59,8 @@ pub struct Parts {
     pub config_ttl: Duration,
     /// Whether other copies may be running, so that a change of layout must wait for them.
     pub clustered: bool,
+    /// Is told of each condition that is tested, which is how a message is explained.
+    pub observer: Option<Observer>,
 }
 
 impl Parts {
@@ -68,7 +71,16 @@ impl Parts {
         state: Arc<dyn StateStore>,
         compiler: Arc<dyn Compiler>,
     ) -> Self {
-        Self { clock, entropy, state, compiler, documents: None, config_ttl: Duration::ZERO, clustered: false }
+        Self {
+            clock,
+            entropy,
+            state,
+            compiler,
+            documents: None,
+            config_ttl: Duration::ZERO,
+            clustered: false,
+            observer: None,
+        }
     }
 }
 
@@ -80,6 +92,8 @@ pub struct Bridge {
     config: LiveConfig,
     depths: Depths,
     sockets: Sockets,
+    grown_bodies: GrownBodies,
+    observer: Option<Observer>,
 }
 
 impl Bridge {
@@ -88,9 +102,11 @@ impl Bridge {
             clock: parts.clock.clone(),
             entropy: parts.entropy.clone(),
             state: State::new(parts.state.clone(), parts.entropy.clone()),
+            observer: parts.observer.clone(),
             config: LiveConfig::new(parts),
             depths: Depths::default(),
             sockets: Sockets::default(),
+            grown_bodies: GrownBodies::default(),
         }
     }
 

@@ -42,6 +42,7 @@ impl Bridge {
                 return Err(out_of_time());
             }
             let address = subscriber.address.as_ref().map(|template| template.address(&envelope)).transpose()?;
+            envelope.reading().free_scratch();
             let id = delivery_id(message_id, &route.id, binding, &subscriber.id, redrives);
             envelope.headers.insert(headers::HOPS.into(), Header::number(envelope.hops().saturating_add(1)));
             envelope.headers.insert(headers::DELIVERY_ID.into(), Header::text(&id));

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use pontoon_core::content::media_type;
 use pontoon_core::extension::SetupError;
 use pontoon_core::forwarding::{Forwarding, Room, SUBJECT, subject_header};
 use pontoon_core::port::config::Resources;
 use pontoon_core::port::sender::Outgoing;
 use pontoon_core::{Fault, Header, Reason};
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
-use serde::de::IgnoredAny;
 
 use crate::setting::Setting;
 use crate::signature;
@@ -88,7 +88,7 @@ impl Headers {
             headers.entry(TRACE_ID).or_insert(trace);
         }
         if !self.configured.iter().any(|(name, _)| name == CONTENT_TYPE) {
-            headers.entry(CONTENT_TYPE).or_insert_with(|| HeaderValue::from_static(content_type(&envelope.body)));
+            headers.entry(CONTENT_TYPE).or_insert_with(|| HeaderValue::from_static(media_type(&envelope.body)));
         }
         Ok(headers)
     }
@@ -129,12 +129,4 @@ fn forwarded(name: &str, header: &Header) -> Result<(HeaderName, HeaderValue), &
 
 fn value(text: &str) -> Option<HeaderValue> {
     HeaderValue::from_bytes(text.as_bytes()).ok()
-}
-
-fn content_type(body: &[u8]) -> &'static str {
-    match str::from_utf8(body) {
-        Ok(text) if serde_json::from_str::<IgnoredAny>(text).is_ok() => "application/json",
-        Ok(_) => "text/plain; charset=utf-8",
-        Err(_) => "application/octet-stream",
-    }
 }

@@ -66,7 +66,7 @@ impl Processor for Enrich {
         });
         let rendered = rendered.collect::<Result<Vec<_>, _>>()?;
         envelope.headers.retain(|name, _| !self.remove.contains(name));
-        envelope.headers.extend(rendered);
+        rendered.into_iter().for_each(|(name, header)| envelope.set_header(name, header));
         next.run(envelope).await
     }
 }

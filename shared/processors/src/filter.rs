@@ -65,10 +65,15 @@ impl Processor for Filter {
 
     async fn process(&self, envelope: Envelope, next: Next<'_>) -> Result<Outcome, Fault> {
         let Options { conditions, action, route_to, invert } = &self.options;
-        let matches = Condition::all_hold(conditions, &envelope) != *invert;
+        let failed = conditions.iter().find(|condition| !condition.holds(&envelope));
+        let matches = failed.is_none() != *invert;
+        let filtered = |why: &str| match failed {
+            Some(condition) => Fault::filtered(format_args!("{why}: `{condition}` does not hold")),
+            None => Fault::filtered(format_args!("{why}: every condition holds")),
+        };
         match (action, route_to) {
-            (Action::Pass, _) if !matches => Err(Fault::filtered("it does not match a filter that passes matches")),
-            (Action::Drop, _) if matches => Err(Fault::filtered("it matches a filter that drops matches")),
+            (Action::Pass, _) if !matches => Err(filtered("it does not match a filter that passes matches")),
+            (Action::Drop, _) if matches => Err(filtered("it matches a filter that drops matches")),
             (Action::Route, Some(binding)) if matches => next.to_binding(binding).run(envelope).await,
             _ => next.run(envelope).await,
         }

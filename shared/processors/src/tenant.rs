@@ -87,7 +87,7 @@ struct Tenant {
 
 impl Tenant {
     fn identify(&self, envelope: &Envelope) -> Result<Option<String>, Fault> {
-        let flaw = match key_text(&self.key, envelope) {
+        let flaw = match key_text(&self.key, envelope)? {
             None if self.require_tenant => "is missing".to_owned(),
             Some(id) if id.len() > MAX_TENANT_ID_BYTES || id.contains(char::is_control) => {
                 format!("is over {MAX_TENANT_ID_BYTES} bytes or has a control character")

@@ -46,8 +46,7 @@ impl Validate {
         if envelope.body.is_empty() && !self.options.allow_empty {
             return Err(Fault::poison(Reason::VALIDATION_FAILED, "the body is empty"));
         }
-        let is_null = |value: &Value<'_>| matches!(value, Value::Json(json) if json.get() == "null");
-        let missing = self.options.required.iter().filter(|field| field.values(envelope).iter().all(is_null));
+        let missing = self.options.required.iter().filter(|field| field.values(envelope).iter().all(Value::is_null));
         let missing = missing.map(|field| format!("`{field}`")).collect::<Vec<_>>().join(", ");
         if missing.is_empty() {
             return Ok(());

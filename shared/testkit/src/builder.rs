@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pontoon_config::{Platform, Registry, RouteCompiler};
+use pontoon_core::expr::Observer;
 use pontoon_core::extension::{Reach, StoreType};
 use pontoon_core::port::config::{Compiler, ConfigSource, Document, Resources};
 use pontoon_core::port::dead_letters::DeadLetterStore;
@@ -34,6 +35,7 @@ pub struct Builder {
     timeout: Duration,
     config_ttl: Duration,
     clustered: bool,
+    observer: Option<Observer>,
 }
 
 impl Default for Builder {
@@ -46,6 +48,7 @@ impl Default for Builder {
             timeout: Duration::from_secs(60),
             config_ttl: Duration::ZERO,
             clustered: false,
+            observer: None,
         }
     }
 }
@@ -87,6 +90,11 @@ impl Builder {
         Self { config_ttl, clustered: true, ..self }
     }
 
+    /// Tells `observer` of each condition that is tested on a message.
+    pub fn observer(self, observer: Observer) -> Self {
+        Self { observer: Some(observer), ..self }
+    }
+
     /// Fails with the config's errors, one a line.
     pub async fn build(self) -> Result<TestBridge, String> {
         let bridge = self.unloaded();
@@ -113,7 +121,7 @@ impl Builder {
 
         let mut parts = Parts::new(clock.clone(), Arc::new(Entropy::seeded(self.seed)), Arc::new(state), compiler);
         parts.documents = Some(documents.clone());
-        (parts.config_ttl, parts.clustered) = (self.config_ttl, self.clustered);
+        (parts.config_ttl, parts.clustered, parts.observer) = (self.config_ttl, self.clustered, self.observer);
         let (source, timeout) = (MemorySource::new(clock), self.timeout);
         let (messages, queues) = Default::default();
         TestBridge::within(Arc::new(Surroundings {

@@ -13,14 +13,12 @@ type Wanted = Map<String, Value>;
 
 /// Only the parts that are given are checked.
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
 pub(super) struct Expect {
     /// One for each input message: how ingress last dealt with it.
     outcomes: Option<Vec<String>>,
     /// By sender. One that is left out must send nothing.
     pub sent: Option<BTreeMap<String, Sent>>,
-    #[serde(default)]
-    in_order: bool,
+    in_order: Option<bool>,
     /// Their reasons, in any order.
     dead_letters: Option<Vec<String>>,
     /// Messages at the source and records in the outbox, at the end.
@@ -28,10 +26,20 @@ pub(super) struct Expect {
 }
 
 #[derive(Deserialize)]
-#[serde(untagged, expecting = "a count, or a list of maps such as `{ body: ... }`")]
+#[serde(try_from = "Value")]
 pub(super) enum Sent {
     Count(usize),
     Each(Vec<Wanted>),
+}
+
+impl TryFrom<Value> for Sent {
+    type Error = &'static str;
+
+    fn try_from(written: Value) -> Result<Self, Self::Error> {
+        let count = text(&written).trim().parse().map(Self::Count).ok();
+        let sent = count.or_else(|| serde_json::from_value(written).map(Self::Each).ok());
+        sent.ok_or("expected a count, or a list of maps such as `{ body: ... }`")
+    }
 }
 
 impl Expect {
@@ -66,7 +74,7 @@ impl Expect {
             let accepted = bridge.destinations().accepted();
             for sender in expected.keys().chain(accepted.iter().map(|sent| &sent.sender)).collect::<BTreeSet<_>>() {
                 let found: Vec<_> = accepted.iter().filter(|sent| sent.sender == *sender).map(shown).collect();
-                let miss = expected.get(sender).unwrap_or(&Sent::Count(0)).miss(&found, self.in_order);
+                let miss = expected.get(sender).unwrap_or(&Sent::Count(0)).miss(&found, self.in_order == Some(true));
                 misses.extend(miss.into_iter().map(|miss| format!("sent by {sender}: {miss}")));
             }
         }
@@ -86,13 +94,20 @@ impl Sent {
         let fits = |wanted: usize, sent: usize| (!in_order || wanted == sent) && has(&found[sent], &each[wanted]);
         let mut pairs = vec![None; found.len()];
         let unmet = (0..each.len()).filter(|wanted| !pair(*wanted, &fits, &mut pairs, &mut BTreeSet::new()));
-        let mut misses: Vec<_> = unmet.map(|wanted| format!("expected {}", json!(each[wanted]))).collect();
+        let unmet: Vec<_> = unmet.map(|wanted| &each[wanted]).collect();
+        let mut misses: Vec<_> = unmet.iter().map(|wanted| format!("expected {}", json!(wanted))).collect();
         if count != found.len() {
             misses.push(format!("expected {count}, found {}", found.len()));
         }
         if !misses.is_empty() {
-            let unpaired = found.iter().zip(pairs).filter(|(_, wanted)| wanted.is_none());
-            misses.extend(unpaired.take(5).map(|(sent, _)| format!("found {sent}")));
+            let unpaired = found.iter().zip(pairs).filter(|(_, wanted)| wanted.is_none()).map(|(sent, _)| sent);
+            let unpaired: Vec<_> = unpaired.take(5).collect();
+            misses.extend(unpaired.iter().map(|sent| format!("found {sent}")));
+            if let ([wanted], [sent]) = (&unmet[..], &unpaired[..]) {
+                let body = sent["body"].as_str().and_then(|body| serde_json::from_str(body).ok());
+                let bodies = wanted.get("body").filter(|body| !body.is_string()).zip(body);
+                misses.extend(bodies.and_then(|(wanted, found)| first_difference("$", wanted, &found)));
+            }
         }
         misses
     }
@@ -136,4 +151,20 @@ fn has(found: &Value, wanted: &Wanted) -> bool {
         (_, found, Value::Object(members)) => has(found, members),
         (_, found, _) => text(found) == text(wanted),
     })
+}
+
+/// Where two bodies differ. Quotes that make a number text are hard to see in the whole of both.
+fn first_difference(path: &str, wanted: &Value, found: &Value) -> Option<String> {
+    match (wanted, found) {
+        _ if wanted == found => None,
+        (Value::Object(ours), Value::Object(theirs)) if ours.keys().eq(theirs.keys()) => {
+            ours.iter().find_map(|(name, value)| first_difference(&format!("{path}.{name}"), value, &theirs[name]))
+        }
+        (Value::Array(ours), Value::Array(theirs)) if ours.len() == theirs.len() => (0..ours.len())
+            .find_map(|place| first_difference(&format!("{path}[{place}]"), &ours[place], &theirs[place])),
+        _ if text(wanted) == text(found) => {
+            Some(format!("at {path}, expected {wanted} and found {found}: in a body, a value in quotes is text"))
+        }
+        _ => (path != "$").then(|| format!("at {path}, expected {wanted} and found {found}")),
+    }
 }

@@ -4,20 +4,21 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{anyhow, ensure};
+use anyhow::ensure;
+use pontoon_core::port::config::Document;
 use pontoon_core::{Fault, Period, Reason};
 use pontoon_testkit::Response;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::expect::Expect;
+use crate::exit::Result;
 use crate::files;
 
 /// As long as SQS keeps a message.
 const LONGEST_RUN: Duration = Duration::from_hours(14 * 24);
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
 pub(super) struct TestFile {
     /// Beside the test file. By default, every route file there.
     #[serde(default)]
@@ -26,20 +27,17 @@ pub(super) struct TestFile {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
 pub(super) struct Case {
     pub name: String,
     pub route: Option<String>,
     pub input: Vec<Input>,
     #[serde(default)]
     pub faults: Vec<Trouble>,
-    #[serde(default = "an_hour")]
-    pub run_for: Period,
+    run_for: Option<Period>,
     pub expect: Expect,
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
 pub(super) struct Input {
     pub body: Value,
     #[serde(default)]
@@ -47,12 +45,10 @@ pub(super) struct Input {
     pub subject: Option<String>,
     pub group: Option<String>,
     pub route: Option<String>,
-    #[serde(default = "once")]
-    pub repeat: u16,
+    pub repeat: Option<u16>,
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
 pub(super) struct Trouble {
     pub sender: String,
     #[serde(rename = "type")]
@@ -71,12 +67,10 @@ pub(super) enum TroubleKind {
     LostReply,
 }
 
-fn an_hour() -> Period {
-    Period(Duration::from_hours(1))
-}
-
-fn once() -> u16 {
-    1
+impl Case {
+    pub fn run_for(&self) -> Duration {
+        self.run_for.map_or(Duration::from_hours(1), |period| period.0)
+    }
 }
 
 impl TroubleKind {
@@ -99,18 +93,21 @@ pub(super) fn text(value: &Value) -> String {
 
 impl TestFile {
     /// The documents of one file are joined.
-    pub fn read(path: &Path) -> anyhow::Result<Self> {
-        let (name, text) = (path.display(), files::read_text(path)?);
-        let options = serde_saphyr::options! { with_snippet: false, strict_booleans: true };
-        let documents: Vec<Self> =
-            serde_saphyr::from_multiple_with_options(&text, options).map_err(|error| anyhow!("{name}: {error}"))?;
+    pub fn read(path: &Path) -> Result<Self> {
+        let name = path.display().to_string();
+        let documents: Vec<Self> = pontoon_config::read_file(&Document::new(&name, files::read_text(path)?))?;
         let (routes, cases): (Vec<_>, Vec<_>) = documents.into_iter().map(|file| (file.routes, file.cases)).unzip();
         let file = Self { routes: routes.concat(), cases: cases.into_iter().flatten().collect() };
-        ensure!(!file.cases.is_empty(), "{name}: it has no `cases`");
-        for Case { name: case, expect, run_for, .. } in &file.cases {
-            ensure!(!expect.is_empty(), "{name}: the case {case:?} expects nothing");
-            ensure!(run_for.0 <= LONGEST_RUN, "{name}: the case {case:?} has a `run_for` over 14 days");
-        }
+        file.check(&name)?;
         Ok(file)
+    }
+
+    fn check(&self, name: &str) -> anyhow::Result<()> {
+        ensure!(!self.cases.is_empty(), "{name}: it has no `cases`");
+        for case in &self.cases {
+            ensure!(!case.expect.is_empty(), "{name}: the case {:?} expects nothing", case.name);
+            ensure!(case.run_for() <= LONGEST_RUN, "{name}: the case {:?} has a `run_for` over 14 days", case.name);
+        }
+        Ok(())
     }
 }

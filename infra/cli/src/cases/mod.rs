@@ -83,7 +83,7 @@ async fn play(case: &Case, bridge: &TestBridge, config: &Config, routes: &RouteF
 
     let mut ids = Vec::new();
     for (input, sequence) in
-        case.input.iter().flat_map(|input| std::iter::repeat_n(input, input.repeat.into())).zip(1..)
+        case.input.iter().flat_map(|input| std::iter::repeat_n(input, input.repeat.unwrap_or(1).into())).zip(1..)
     {
         let addressing = Addressing {
             route: input.route.clone().or(case.route.clone()),
@@ -96,7 +96,7 @@ async fn play(case: &Case, bridge: &TestBridge, config: &Config, routes: &RouteF
         ids.push(envelope.id.clone());
         bridge.source().send(addressing.message(envelope, config, &routes.platform.stack)?);
     }
-    let settled = bridge.run_for(case.run_for.0).await;
+    let settled = bridge.run_for(case.run_for()).await;
     let fates: Vec<_> = ids.iter().map(|id| settled.get(id).map(|settlement| settlement.fate)).collect();
     Ok(case.expect.misses(bridge, &fates).await)
 }

@@ -6,10 +6,11 @@ use std::path::Path;
 
 use anyhow::{Context, bail};
 use pontoon_core::Clock;
+use pontoon_core::expr::{members, parse_body};
 use pontoon_core::port::source::Arrival;
 use pontoon_core::time::SystemClock;
 use serde::de::IgnoredAny;
-use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::lines::{Lines, MAX_PIECE_BYTES, opens_json};
 use crate::files::{cannot_read, decoded};
@@ -17,6 +18,15 @@ use crate::files::{cannot_read, decoded};
 pub(crate) enum Piece {
     Body(Vec<u8>),
     Record(Box<Arrival>),
+}
+
+impl Piece {
+    pub(super) fn size(&self) -> usize {
+        match self {
+            Self::Body(body) => body.len(),
+            Self::Record(arrival) => arrival.message.envelope.size(),
+        }
+    }
 }
 
 /// Hands each piece of `path` to `take` as soon as it is read, until that returns false.
@@ -36,7 +46,7 @@ fn read_pieces(input: impl BufRead, take: &mut impl FnMut(Piece) -> bool) -> any
         while bytes < MAX_PIECE_BYTES
             && let Some(line) = lines.next()?
         {
-            bytes += line.len();
+            bytes += line.len() + size_of_val(&line);
             start.push(line);
         }
         let whole = start.join(&b'\n');
@@ -65,13 +75,15 @@ fn read_pieces(input: impl BufRead, take: &mut impl FnMut(Piece) -> bool) -> any
 /// An S3 notification has `Records` too, and is a body.
 fn event(bytes: &[u8]) -> Option<Vec<Piece>> {
     let text = str::from_utf8(bytes).ok().filter(|text| text.contains("ecords\""))?;
-    let parsed: Value = serde_json::from_str(text).ok()?;
-    let records = parsed.get("Records").or(parsed.get("records"))?.as_array()?;
-    let is_sqs = |record: &Value| {
-        record["eventSource"] == "aws:sqs"
-            || ["messageId", "MessageId", "receiptHandle"].iter().any(|key| record.get(key).is_some())
+    // As text and not as a tree, which for a large body that merely has `records` would be 25 times its size.
+    let top = members(parse_body(bytes).ok()?)?;
+    let records: Vec<&RawValue> = serde_json::from_str(top.get("Records").or(top.get("records"))?.get()).ok()?;
+    let is_sqs = |record: &&RawValue| {
+        let record = members(record).unwrap_or_default();
+        record.get("eventSource").is_some_and(|source| source.get() == r#""aws:sqs""#)
+            || ["messageId", "MessageId", "receiptHandle"].iter().any(|key| record.contains_key(*key))
     };
-    let is_event = records.iter().any(is_sqs) || (records.is_empty() && parsed.get("Records").is_some());
-    let arrivals = pontoon_lambda::read_sqs_event(text, SystemClock.now()).ok().filter(|_| is_event)?;
+    let is_event = records.iter().any(is_sqs) || (records.is_empty() && top.contains_key("Records"));
+    let arrivals = pontoon_lambda::read_sqs_event(Some(text).filter(|_| is_event)?, SystemClock.now()).ok()?;
     Some(arrivals.into_iter().map(|arrival| Piece::Record(Box::new(arrival))).collect())
 }

@@ -1,7 +1,7 @@
 //! The lines of an input file that are messages, or parts of one.
 
 use std::collections::VecDeque;
-use std::io::{BufRead, Read};
+use std::io::BufRead;
 
 use anyhow::ensure;
 
@@ -9,6 +9,8 @@ use crate::terminal::note;
 
 /// Above Lambda's largest event and the largest payload in S3.
 pub(super) const MAX_PIECE_BYTES: usize = 32 << 20;
+/// A file that begins with more lines like comments than this is plain text.
+const MAX_LEADING_COMMENT_BYTES: usize = 1 << 20;
 
 /// Leaves out blank lines, and in a file of JSON also comments. Among plain text, one is a body.
 pub(super) struct Lines<R> {
@@ -33,10 +35,13 @@ impl<R: BufRead> Lines<R> {
     }
 
     pub fn next(&mut self) -> anyhow::Result<Option<Vec<u8>>> {
+        let is_json = match self.is_json {
+            Some(is_json) => is_json,
+            None => self.read_past_comments().map(|is_json| *self.is_json.insert(is_json))?,
+        };
         loop {
-            while (self.ahead.is_empty() || self.is_json.is_none()) && self.read_ahead()? {}
-            match self.ahead.pop_front() {
-                Some(line) if self.is_json == Some(true) && is_comment(&line) => {
+            match self.ahead.pop_front().map_or_else(|| self.read_line(), |line| Ok(Some(line)))? {
+                Some(line) if is_json && is_comment(&line) => {
                     if !std::mem::replace(&mut self.noted, true) {
                         note("The input is JSON, so lines that begin with #, // or ``` are skipped as comments.");
                     }
@@ -46,15 +51,38 @@ impl<R: BufRead> Lines<R> {
         }
     }
 
-    /// Says whether there was anything left to read.
-    fn read_ahead(&mut self) -> anyhow::Result<bool> {
-        let mut text = Vec::new();
-        self.input.by_ref().take(MAX_PIECE_BYTES as u64 + 1).read_until(b'\n', &mut text)?;
-        ensure!(text.len() <= MAX_PIECE_BYTES, "a line is longer than {} MiB", MAX_PIECE_BYTES >> 20);
-        for line in text.split(|byte| matches!(byte, b'\r' | b'\n')).filter(|line| !line.trim_ascii().is_empty()) {
-            self.is_json = self.is_json.or((!is_comment(line)).then(|| opens_json(line)));
-            self.ahead.push_back(line.to_vec());
+    /// Says whether the first line that is no comment is JSON.
+    fn read_past_comments(&mut self) -> anyhow::Result<bool> {
+        let mut bytes = 0;
+        while bytes < MAX_LEADING_COMMENT_BYTES
+            && let Some(line) = self.read_line()?
+        {
+            bytes += line.len();
+            let is_json = (!is_comment(&line)).then(|| opens_json(&line));
+            self.ahead.push_back(line);
+            if let Some(is_json) = is_json {
+                return Ok(is_json);
+            }
         }
-        Ok(!text.is_empty())
+        Ok(false)
+    }
+
+    /// The next line that is not blank. It may end in LF, CRLF or CR.
+    fn read_line(&mut self) -> anyhow::Result<Option<Vec<u8>>> {
+        let mut line = Vec::new();
+        loop {
+            let buffered = self.input.fill_buf()?;
+            let end = buffered.iter().position(|byte| matches!(byte, b'\r' | b'\n'));
+            let (is_last, taken) = (buffered.is_empty(), end.map_or(buffered.len(), |end| end + 1));
+            line.extend_from_slice(&buffered[..end.unwrap_or(taken)]);
+            self.input.consume(taken);
+            ensure!(line.len() <= MAX_PIECE_BYTES, "a line is longer than {} MiB", MAX_PIECE_BYTES >> 20);
+            match (end.is_some() || is_last, line.trim_ascii().is_empty()) {
+                (true, false) => return Ok(Some(line)),
+                (true, true) if is_last => return Ok(None),
+                (true, true) => line.clear(),
+                (false, _) => {}
+            }
+        }
     }
 }

@@ -1,11 +1,13 @@
 //! Messages that a person supplies, made to look as they would on the route's queue.
 
+mod feed;
 mod file;
 mod lines;
 
 use std::collections::BTreeMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+pub(crate) use feed::Feed;
 pub(crate) use file::{Piece, read};
 use pontoon_core::forwarding::SUBJECT;
 use pontoon_core::port::source::Arrival;

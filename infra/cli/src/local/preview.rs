@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use pontoon_config::RouteCompiler;
 use pontoon_core::Fault;
-use pontoon_core::port::config::{CompileError, Compiler, Document};
+use pontoon_core::port::config::{CompileError, Compiled, Compiler, Document};
 use pontoon_core::port::outbox::OutboxStore;
 use pontoon_core::port::sender::{Outgoing, Sender};
 use pontoon_core::port::store::{StoreError, StoreSpec};
@@ -37,8 +37,12 @@ pub(super) struct Previewing {
 #[async_trait]
 impl Compiler for Previewing {
     async fn compile(&self, documents: &[Document]) -> Result<Config, CompileError> {
-        let mut config = self.compiler.compile(documents).await?;
-        for route in config.routes.iter_mut().map(Arc::make_mut) {
+        Ok(self.compile_with_settings(documents).await?.config)
+    }
+
+    async fn compile_with_settings(&self, documents: &[Document]) -> Result<Compiled, CompileError> {
+        let mut compiled = self.compiler.compile_with_settings(documents).await?;
+        for route in compiled.config.routes.iter_mut().map(Arc::make_mut) {
             for binding in &mut route.bindings {
                 for subscriber in &mut binding.subscribers {
                     subscriber.sender = Arc::new(Previewer {
@@ -51,7 +55,7 @@ impl Compiler for Previewing {
                 }
             }
         }
-        Ok(config)
+        Ok(compiled)
     }
 
     fn open_outbox(&self, spec: &StoreSpec) -> Result<Arc<dyn OutboxStore>, StoreError> {

@@ -27,7 +27,7 @@ pub(crate) struct Run {
     input: Option<PathBuf>,
     #[command(flatten)]
     addressing: Addressing,
-    /// How long to go on retrying held messages once the input has ended
+    /// How long to go on retrying held messages, once the input has ended or 64 MiB are held
     #[arg(long, default_value = "0", value_name = "DURATION", conflicts_with = "live")]
     wait: Period,
     /// The folder for the SQLite stores [default: .pontoon, or .pontoon/live]

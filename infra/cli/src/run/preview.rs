@@ -7,19 +7,21 @@ use std::time::Duration;
 
 use pontoon_core::port::config::Document;
 use pontoon_core::time::SystemClock;
-use pontoon_core::{Clock, Entropy, Envelope, Fault, Reason, Timestamp};
+use pontoon_core::{Clock, Entropy, Envelope, Fault, Message, Reason, Timestamp};
 use pontoon_engine::{Fate, Wake};
 use pontoon_testkit::MemorySource;
-use tokio::sync::mpsc;
 
 use super::Totals;
 use crate::Extend;
 use crate::exit::{Exit, Failure, Result};
-use crate::input::{self, Addressing, Piece};
+use crate::input::{Addressing, Feed, Piece};
 use crate::local::{self, LocalRun, Recipe, Show};
 use crate::terminal::note;
 
-const BATCH_SIZE: usize = 100;
+/// There is no queue to keep held messages, so they are in memory, and reading waits when they come to this.
+const MAX_HELD_BYTES: usize = 64 << 20;
+/// What a held message takes beside its body and headers.
+const BYTES_PER_HELD: usize = 1024;
 /// Short, because the next run waits this long for the leases of one that was killed.
 const INVOCATION: Duration = Duration::from_secs(10);
 
@@ -40,7 +42,7 @@ pub(super) async fn run(
         addressing.route(&local.config)?;
     }
     let (source, condemned, totals) = (MemorySource::new(Arc::new(SystemClock)), HashMap::new(), Totals::default());
-    let mut run = PreviewRun { local, source, condemned, totals, closed, unrouted: false };
+    let mut run = PreviewRun { local, source, condemned, totals, closed, unrouted: false, held_bytes: 0, wait };
 
     let fed = match input {
         Some(path) => run.feed(path, addressing).await,
@@ -49,7 +51,7 @@ pub(super) async fn run(
             Ok(())
         }
     };
-    let finished = run.finish(SystemClock.now() + wait).await;
+    let finished = run.finish(SystemClock.now() + run.wait).await;
     let held = run.source.messages().len();
     let waiting = run
         .local
@@ -76,20 +78,35 @@ struct PreviewRun {
     /// Why stdout takes no more.
     closed: Arc<OnceLock<Fault>>,
     unrouted: bool,
+    held_bytes: usize,
+    /// What is left of `--wait`.
+    wait: Duration,
+}
+
+fn held_size(message: &Message) -> usize {
+    message.envelope.size() + BYTES_PER_HELD
 }
 
 impl PreviewRun {
     async fn feed(&mut self, path: PathBuf, addressing: &Addressing) -> Result<()> {
-        let (sender, mut receiver) = mpsc::channel(BATCH_SIZE);
-        let reader = std::thread::spawn(move || input::read(&path, |piece| sender.blocking_send(piece).is_ok()));
-        let (run, mut pieces) = (Entropy::from_os().token(), Vec::new());
+        let (mut feed, run) = (Feed::start(path), Entropy::from_os().token());
         // Lines are read faster than the clock ticks, so this keeps their order, between runs too.
         let (first, mut count) = (u128::from(SystemClock.now().as_millis()) * 1_000_000, 0);
-        while receiver.recv_many(&mut pieces, BATCH_SIZE).await > 0 {
+        loop {
+            let pieces = feed.batch().await;
+            if pieces.is_empty() {
+                return Ok(feed.finish()?);
+            }
+            if !self.wait_for_room().await? {
+                let full = format!("{} MiB of messages are held", MAX_HELD_BYTES >> 20);
+                return Err(Exit::Held.because(format!(
+                    "{full}, so the input after the first {count} was not read; `--wait` gives them time to go"
+                )));
+            }
             let LocalRun { config, stack, .. } = &self.local;
-            for piece in pieces.drain(..) {
+            for piece in pieces {
                 count += 1;
-                self.source.send(match piece {
+                let message = match piece {
                     Piece::Body(body) => {
                         let mut envelope = Envelope::new(format!("{}-{count}", &run[..8]), body, SystemClock.now());
                         envelope.sequence = Some(first + count);
@@ -100,13 +117,26 @@ impl PreviewRun {
                         self.condemned.extend(arrival.fault.map(|fault| (arrival.message.envelope.id.clone(), fault)));
                         arrival.message
                     }
-                });
+                };
+                self.held_bytes += held_size(&message);
+                self.source.send(message);
             }
             if self.poll().await? {
                 self.drain().await?;
             }
         }
-        Ok(reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?)
+    }
+
+    /// Says whether there is room for more input, after spending `--wait` on making some.
+    async fn wait_for_room(&mut self) -> Result<bool> {
+        while self.held_bytes > MAX_HELD_BYTES {
+            let (now, end) = (SystemClock.now(), SystemClock.now() + self.wait);
+            let Some(due) = self.source.next_visible().filter(|due| *due < end) else { return Ok(false) };
+            SystemClock.sleep(due.since(now)).await;
+            self.poll().await?;
+            self.wait = end.since(SystemClock.now());
+        }
+        Ok(true)
     }
 
     /// Handles every message that is due, and says whether any went to the outbox.
@@ -127,6 +157,7 @@ impl PreviewRun {
                 stored |= settlement.fate == Fate::Stored;
                 self.unrouted |= settlement.fault.is_some_and(|fault| fault.reason == Reason::NO_ROUTE);
                 if !settlement.fate.is_held() {
+                    self.held_bytes -= held_size(&arrival.message);
                     self.source.delete(&arrival.receipt);
                 }
             }

@@ -5,7 +5,7 @@ mod bus;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use pontoon_core::expr::Template;
+use pontoon_core::expr::{Template, without_bom};
 use pontoon_core::extension::{SenderType, Setup, SetupError};
 use pontoon_core::forwarding::{Forwarding, HOPS_RESOURCE_PREFIX, Overflow, Room};
 use pontoon_core::port::sender::{Destination, Outgoing, Sender};
@@ -109,7 +109,7 @@ impl EventBridgeSender {
         let envelope = &outgoing.envelope;
         let is_object =
             |text: &&str| text.trim_start().starts_with('{') && serde_json::from_str::<IgnoredAny>(text).is_ok();
-        let detail = (str::from_utf8(&envelope.body).ok().filter(is_object))
+        let detail = (str::from_utf8(without_bom(&envelope.body)).ok().filter(is_object))
             .ok_or_else(|| Fault::poison(Reason::INVALID_BODY, "an event's detail must be a JSON object"))?;
         let headers = envelope.headers.iter().map(|(name, header)| (name.as_str(), header));
         self.forwarding.select(headers, Room { count: 0, bytes: 0 }, |_, _| Err("has no place in an event"))?;

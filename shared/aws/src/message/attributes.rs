@@ -45,7 +45,6 @@ pub(super) fn measure(name: &str, header: &Header) -> Result<usize, &'static str
         return Err("has an illegal type label");
     }
     match header.base_type() {
-        _ if header.as_bytes().is_empty() => Err("is empty"),
         "String" if !is_legal_text(header.as_bytes()) => Err("holds a character that the destination does not allow"),
         "Number" if !header.as_text().is_some_and(is_legal_number) => Err("is not a number of at most 38 digits"),
         "String" | "Number" | "Binary" => Ok(size_of_one(name, header)),

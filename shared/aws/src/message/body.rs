@@ -2,11 +2,10 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
+use pontoon_core::content::BODY_ENCODING;
 use pontoon_core::{Fault, Header, Reason};
 use serde::Deserialize;
 
-/// Not an `x-bridge.` name, because a second bridge would remove that and leave the body unexplained.
-const MARKER: &str = "x-body-encoding";
 /// The base64 of nothing is nothing, so an empty body needs something in its place.
 const EMPTY_STAND_IN: &[u8] = b"-";
 
@@ -33,7 +32,7 @@ pub(super) fn as_text(body: &Bytes, policy: OnBinaryBody) -> Result<(Bytes, Opti
     } else {
         (BASE64_STANDARD.encode(body).into(), "base64")
     };
-    Ok((text, Some((MARKER.into(), Header::text(encoding)))))
+    Ok((text, Some((BODY_ENCODING.into(), Header::text(encoding)))))
 }
 
 /// SQS allows XML's characters, which leaves out some valid UTF-8.

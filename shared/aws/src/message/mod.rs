@@ -82,7 +82,9 @@ impl Packing {
         bytes: usize,
     ) -> Result<Vec<(String, Header)>, Fault> {
         let subject = subject_header(envelope);
-        let headers = envelope.headers.iter().map(|(name, header)| (name.as_str(), header));
+        // An attribute cannot be empty, and leaving an empty one out loses nothing worth a dead letter.
+        let headers = envelope.headers.iter().filter(|(_, header)| !header.as_bytes().is_empty());
+        let headers = headers.map(|(name, header)| (name.as_str(), header));
         let candidates = subject.iter().map(|subject| (SUBJECT, subject)).chain(headers);
         let room = Room { count: MAX_ATTRIBUTES - markers.len(), bytes };
         let selected = self.forwarding.select(candidates, room, |name, header| {

@@ -2,6 +2,7 @@
 
 use bytes::Bytes;
 use pontoon_core::Header;
+use pontoon_core::expr::without_bom;
 use pontoon_core::extension::SetupError;
 use serde::{Deserialize, Serialize};
 
@@ -36,7 +37,7 @@ pub(crate) struct Upload {
 
 impl Location {
     pub(crate) fn from_pointer(body: &[u8]) -> Option<Self> {
-        let (class, location): (String, Self) = serde_json::from_slice(body).ok()?;
+        let (class, location): (String, Self) = serde_json::from_slice(without_bom(body)).ok()?;
         CLASSES.contains(&class.as_str()).then_some(location)
     }
 }

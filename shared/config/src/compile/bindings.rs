@@ -99,7 +99,7 @@ fn is_own_queue(address: &str, sender: &Part<'_, dyn Sender>) -> bool {
 fn default_id(sender_id: &str, address: Option<&Template>) -> String {
     let Some(address) = address else { return sender_id.into() };
     let stem = &sender_id[..sender_id.floor_char_boundary(MAX_ID_BYTES - ADDRESS_DIGEST_DIGITS - 1)];
-    format!("{stem}-{}", &digest([address.to_string()])[..ADDRESS_DIGEST_DIGITS])
+    format!("{stem}-{}", &digest([address.stored_name()])[..ADDRESS_DIGEST_DIGITS])
 }
 
 pub(super) fn check_senders(senders: &Senders<'_>, stack: &Stack) {

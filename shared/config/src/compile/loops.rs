@@ -62,7 +62,7 @@ pub(super) fn warn_of_namesakes(routes: &[Wired<'_>], stack: &Stack) {
         return;
     }
     let is_guessed = |queue: &QueueRef| queue.account.as_ref() == Some(&stack.account);
-    for Wired { route, feeds } in routes {
+    for Wired { route, feeds, .. } in routes {
         let source = &route.receiver.queue;
         for (queue, at) in feeds {
             if queue.name == source.name && is_guessed(queue) != is_guessed(source) {

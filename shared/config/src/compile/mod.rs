@@ -19,7 +19,7 @@ mod topics;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use pontoon_core::port::config::{CompileError, Compiler, Document};
+use pontoon_core::port::config::{CompileError, Compiled, Compiler, Document};
 use pontoon_core::port::outbox::OutboxStore;
 use pontoon_core::port::store::{StoreError, StoreSpec};
 use pontoon_core::route::Config;
@@ -33,7 +33,7 @@ use self::stores::StorePlan;
 use crate::read::Cursor;
 use crate::report::{Report, quoted};
 use crate::tree::Parser;
-use crate::{Platform, Registry};
+use crate::{Platform, Registry, slips};
 
 /// Compiles route documents for one platform. Keep it across reloads: it holds the open stores.
 pub struct RouteCompiler {
@@ -47,7 +47,7 @@ impl RouteCompiler {
         Self { registry, platform, stores: StoreCache::default() }
     }
 
-    async fn build(&self, outline: Outline<'_>, documents: &[Document], report: &Report) -> Option<Config> {
+    async fn build(&self, outline: Outline<'_>, documents: &[Document], report: &Report) -> Option<Compiled> {
         let (registry, stack) = (&self.registry, &self.platform.stack);
         let resources = DocumentSchemas::before(&self.platform.resources, documents);
         let (senders, processors) = futures::join!(
@@ -65,19 +65,27 @@ impl RouteCompiler {
         let routes = routes::read_all(outline.routes, &definitions);
         loops::check(&routes);
         loops::warn_of_namesakes(&routes, stack);
+        let settings = routes.iter().map(|wired| (wired.route.id.clone(), wired.settings.clone())).collect();
         let routes: Vec<_> = routes.into_iter().map(|wired| Arc::new(wired.route)).collect();
         let plan = StorePlan::read(&outline.stores, &outline.start, &routes, registry, &self.platform)?;
         // Opening a store may create a file, which a refused config must not leave behind.
         if report.error().is_some() {
             return None;
         }
-        Some(Config { routes, stores: plan.open(&self.stores)?, warnings: report.warnings() })
+        let mut compiled =
+            Compiled::from(Config { routes, stores: plan.open(&self.stores)?, warnings: report.warnings() });
+        compiled.settings = settings;
+        Some(compiled)
     }
 }
 
 #[async_trait]
 impl Compiler for RouteCompiler {
     async fn compile(&self, documents: &[Document]) -> Result<Config, CompileError> {
+        Ok(self.compile_with_settings(documents).await?.config)
+    }
+
+    async fn compile_with_settings(&self, documents: &[Document]) -> Result<Compiled, CompileError> {
         let report = Report::default();
         let mut parser = Parser::new(&report);
         let route_documents = documents.iter().filter(|document| document.schema.is_none());
@@ -86,7 +94,7 @@ impl Compiler for RouteCompiler {
         let roots = trees.iter().flat_map(|(name, roots)| {
             roots.iter().flatten().map(|root| Cursor::root(name, root, &report)).filter(|root| !root.is_null())
         });
-        let config = match Outline::join(roots.collect(), all_parsed) {
+        let config = match Outline::join(roots.inspect(slips::in_document).collect(), all_parsed) {
             Some(outline) => self.build(outline, documents, &report).await,
             None => None,
         };

@@ -14,6 +14,7 @@ pub(super) const KEYS: &[&str] = &[
     "message_ttl",
     "on_expired",
     "on_filtered",
+    "on_unreadable",
     "max_outbox_depth",
     "max_hops",
     "swap_over",

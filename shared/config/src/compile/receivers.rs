@@ -2,17 +2,19 @@
 
 use std::sync::Arc;
 
-use pontoon_core::Processor;
 use pontoon_core::expr::{Condition, Operator};
 use pontoon_core::port::subscriptions::receiver_mark;
 use pontoon_core::route::{QueueOptions, QueueRef, Receiver, Stack, Unwrap};
+use pontoon_core::{Envelope, Fault, Processor};
 
 use super::catalog::Entry;
 use super::{parts, topics};
 use crate::Registry;
+use crate::limits::MAX_UNWRAPS;
 use crate::read::{Cursor, Table, every};
 use crate::registry::MQTT;
 use crate::report::quoted;
+use crate::tree::Node;
 
 pub(super) const KEYS: &[&str] = &["id", "transport", "options", "topics"];
 const SQS_OPTIONS: &[&str] = &["queue", "queue_name", "queue_url", "queue_arn", "region", "unwrap", "payload_buckets"];
@@ -92,8 +94,23 @@ fn queue(options: &Table<'_>, stack: &Stack) -> Option<QueueRef> {
     Some(queue)
 }
 
-fn unwrap(name: &Cursor<'_>, registry: &Registry) -> Option<Arc<dyn Unwrap>> {
-    registry.unwraps.get(name.one_of("wrapper", &registry.nameable_unwraps())?).cloned()
+/// One wrapper's name, or a list of them, outermost first.
+fn unwrap(at: &Cursor<'_>, registry: &Registry) -> Option<Arc<dyn Unwrap>> {
+    let names = if matches!(at.node, Node::List(_)) { at.items()? } else { vec![at.clone()] };
+    if names.len() > MAX_UNWRAPS {
+        return at.refuse(format!("a message may have {MAX_UNWRAPS} wrappers at most"));
+    }
+    let known = registry.nameable_unwraps();
+    let layers = every(names.iter().map(|name| registry.unwraps.get(name.one_of("wrapper", &known)?).cloned()))?;
+    (!layers.is_empty()).then(|| Arc::new(Layers(layers)) as _)
+}
+
+struct Layers(Vec<Arc<dyn Unwrap>>);
+
+impl Unwrap for Layers {
+    fn unwrap(&self, envelope: Envelope) -> Result<Envelope, Fault> {
+        self.0.iter().try_fold(envelope, |envelope, layer| layer.unwrap(envelope))
+    }
 }
 
 fn payload_fetcher(list: &Cursor<'_>, registry: &Registry) -> Option<Arc<dyn Processor>> {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use pontoon_core::Processor;
-use pontoon_core::route::{DeliveryMode, DispatchMode, QueueRef, Route, Stack, is_fifo};
+use pontoon_core::route::{DeliveryMode, DispatchMode, QueueRef, Route, RouteSettings, Stack, is_fifo};
 
 use super::bindings::{Outlet, Senders};
 use super::catalog::{Catalog, Entry, Section};
@@ -47,6 +47,7 @@ pub(super) struct Definitions<'a> {
 /// A route, and the fixed queues that it feeds, each with the binding's place in the route.
 pub(super) struct Wired<'a> {
     pub route: Route,
+    pub settings: RouteSettings,
     pub feeds: Vec<(QueueRef, Cursor<'a>)>,
 }
 
@@ -116,6 +117,8 @@ impl<'a> Definitions<'a> {
         let (paused, trust_bridge_headers) = (keys.optional("paused"), keys.optional("trust_bridge_headers"));
         let policy_keys = keys.or_null("policy").table(policy::KEYS)?;
         let policy = policy::read(&policy_keys, delivery_mode);
+        let mut settings = RouteSettings::default();
+        settings.on_unreadable = policy_keys.optional("on_unreadable").unwrap_or_default();
         let swap_over = in_either("swap_over", keys, &policy_keys).and_then(Cursor::read);
         let memory_limit = in_either("memory_limit", keys, &policy_keys).and_then(|limit| limit.at_least(1));
         for idle in keys.present(OUTBOX_KEYS).chain(policy_keys.present(OUTBOX_KEYS)).filter(|_| is_direct) {
@@ -144,7 +147,7 @@ impl<'a> Definitions<'a> {
             trust_bridge_headers: trust_bridge_headers.unwrap_or_default(),
             policy,
         };
-        Some(Wired { route, feeds })
+        Some(Wired { route, settings, feeds })
     }
 
     /// A binding comes before a sender of the same id.

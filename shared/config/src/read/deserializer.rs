@@ -1,11 +1,13 @@
 //! A serde deserializer that lets the wanted type decide what a scalar means.
 
-use pontoon_core::expr::Json;
+use pontoon_core::expr::{Condition, Field, Json, Template};
+use serde::de::value::SeqAccessDeserializer;
 use serde::de::{Deserializer, Error as _, IntoDeserializer, Visitor};
 
-use super::Cursor;
 use super::access::{Parts, Variant};
 use super::retry::Error;
+use super::{Cursor, one_or_more};
+use crate::slips;
 use crate::tree::{Node, scalar};
 
 /// How the keys of byte counts end. Only those take a unit.
@@ -117,8 +119,15 @@ impl<'de> Deserializer<'de> for Reader<'_, '_> {
     }
 
     fn deserialize_newtype_struct<V: Visitor<'de>>(self, name: &'static str, visitor: V) -> Result<V::Value, Error> {
-        if name == Json::NEWTYPE_NAME {
-            return visitor.visit_str(&self.at.node.to_json());
+        match (name, self.at.node.text()) {
+            (Json::NEWTYPE_NAME, _) => return visitor.visit_str(&self.at.node.to_json()),
+            (one_or_more::NEWTYPE_NAME, Some(_)) => {
+                let only = Parts::new(vec![("", self.at.clone())], self.left_out);
+                return visitor.visit_newtype_struct(SeqAccessDeserializer::new(only));
+            }
+            (Field::NEWTYPE_NAME, Some(text)) => slips::in_field(self.at, text),
+            (Template::NEWTYPE_NAME, Some(text)) => slips::in_template(self.at, text),
+            _ => {}
         }
         visitor.visit_newtype_struct(self)
     }
@@ -138,11 +147,14 @@ impl<'de> Deserializer<'de> for Reader<'_, '_> {
 
     fn deserialize_struct<V: Visitor<'de>>(
         self,
-        _: &'static str,
+        name: &'static str,
         keys: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Error> {
         self.expect_map()?;
+        if name == Condition::STRUCT_NAME {
+            slips::in_condition(self.at);
+        }
         visitor.visit_map(Parts::new(self.at.table(keys).map(|table| table.entries).unwrap_or_default(), self.left_out))
     }
 

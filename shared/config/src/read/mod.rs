@@ -3,10 +3,12 @@
 mod access;
 mod cursor;
 mod deserializer;
+mod one_or_more;
 mod retry;
 mod table;
 
 pub(crate) use cursor::Cursor;
+pub use one_or_more::OneOrMore;
 pub(crate) use table::Table;
 
 /// All of `items`, if all are there. Unlike `collect`, it looks at every one, so each reports.

@@ -154,6 +154,10 @@ x-shared:
       message_ttl: { $ref: "#/definitions/duration", description: An older message is not sent. Off by default. }
       on_expired: { enum: [dlq, drop], default: dlq, description: Where a message goes after its `message_ttl`. }
       on_filtered: { enum: [dlq, drop], default: drop, description: Where a filtered message goes. }
+      on_unreadable:
+        enum: [dlq, ignore]
+        default: dlq
+        description: "With `ignore`, a field that cannot be read or compared counts as missing, so a filter may discard the message."
       max_outbox_depth:
         type: integer
         minimum: 1
@@ -239,7 +243,7 @@ properties:
 
 definitions:
   id: { type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9_.-]{0,99}$" }
-  field: { type: string, minLength: 1, examples: [id, subject, subject.0, header.x-tenant-id, $.user.name] }
+  field: { type: string, minLength: 1, examples: [id, subject, subject.0, header.x-tenant-id, meta.sns.message_id, $.user.name] }
   template: { type: string, examples: ["devices/{device-id}/{$.kind}"] }
   duration:
     anyOf: [{ type: string, pattern: "^\\s*(0|[-+0-9Pp].*[A-Za-z])\\s*$" }, { const: 0 }]
@@ -261,3 +265,4 @@ definitions:
       field: { $ref: "#/definitions/field", description: What to test. }
       operator: { enum: [eq, ne, prefix, contains, regex, gt, gte, lt, lte, exists, in], description: The test. }
       value: { description: "What to compare with: a list for `in`, and optional for `exists`." }
+      as: { enum: [text], description: "For `gt`, `gte`, `lt` and `lte`: compares as text, whatever `value` looks like." }

@@ -10,6 +10,7 @@ pub(crate) use keys::keys_of;
 use pontoon_core::port::config::Document;
 use serde_json::{Map, Value, json};
 
+use crate::limits::MAX_UNWRAPS;
 use crate::registry::Types;
 use crate::report::Report;
 use crate::tree::Parser;
@@ -27,7 +28,9 @@ impl Registry {
         let mut document = Value::from(load(include_str!("document.yaml")));
         close(&mut document, "");
         let mut receivers = load(include_str!("receivers.yaml"));
-        receivers["sqs"]["properties"]["unwrap"]["enum"] = self.nameable_unwraps().into();
+        let wrapper = json!({ "enum": self.nameable_unwraps() });
+        receivers["sqs"]["properties"]["unwrap"]["anyOf"] =
+            json!([wrapper, { "type": "array", "items": wrapper, "maxItems": MAX_UNWRAPS }]);
         for (list, type_key, variants) in [
             ("receivers", "transport", receivers),
             ("senders", "transport", registered(&self.senders, load(include_str!("senders.yaml")))),

@@ -6,6 +6,8 @@ x-shared:
     maximum: 5000
     description: A tenant's messages in flight at once, across all copies.
   max_message_bytes: &max_message_bytes { $ref: "#/definitions/size", description: A larger body is a dead letter. }
+  conversion: &conversion
+    enum: [string, int, float, bool, json, base64encode, base64_encode, base64decode, base64_decode]
 
 filter:
   required: [conditions, action]
@@ -34,10 +36,10 @@ transform:
           source: { $ref: "#/definitions/field", description: What to read. }
           target: { type: string, description: "A dotted path in the body, or `header.NAME`." }
           transform:
-            enum: [string, int, float, bool, base64encode, base64_encode, base64decode, base64_decode]
-            description: Converts the value.
-          default: { description: Stands in for a missing source. }
-          required: { type: boolean, default: false, description: A missing source makes the message a dead letter. }
+            anyOf: [*conversion, { type: array, items: *conversion }]
+            description: Converts the value, once or several times in order.
+          default: { description: "Stands in for a missing source, but not for `null`." }
+          required: { type: boolean, default: false, description: "A missing source makes the message a dead letter, but `null` does not." }
 
 enrich:
   description: Give `set`, `remove` or both.
@@ -61,13 +63,24 @@ schema:
     encoding:
       enum: [auto, base64, binary]
       default: auto
-      description: "For `avro` and `protobuf`: how the body holds its bytes. `auto` means base64 if it reads as that."
+      description: "For `avro`, `protobuf` and any `framing`: how the body holds its bytes. `auto` means base64 if it reads as that."
+    framing:
+      enum: [none, confluent, glue, single_object, auto]
+      default: none
+      description: The schema registry's header that comes before the datum. `auto` takes any of them, or none.
+    check_formats:
+      type: boolean
+      description: "For `json_schema`: whether `format` is checked. By default only a schema of draft 7 or earlier checks it."
 
 dedupe:
   properties:
     key: { $ref: "#/definitions/field", default: id, description: Messages that share it are duplicates. }
     window: { $ref: "#/definitions/duration", default: 1h, description: How long a delivered key is remembered. }
     version: { $ref: "#/definitions/field", description: A newer version of a key is no duplicate. }
+    version_format:
+      enum: [auto, hex, text]
+      default: auto
+      description: How versions are ordered. `auto` orders numbers, times and dates.
     on_missing_key: { enum: [pass, dlq], default: pass, description: What to do with a message that has no key. }
 
 rate_limit:

@@ -7,7 +7,7 @@ sqs:
     queue_url: { type: string, description: A queue by its URL. }
     queue_arn: { type: string, description: A queue by its ARN. }
     region: { type: string, description: The region of `queue_name`. By default the stack's. }
-    unwrap: { type: string, description: Takes each message out of this service's wrapper. }
+    unwrap: { description: "Takes each message out of this wrapper or encoding, or out of several, outermost first." }
     payload_buckets:
       type: array
       items: { type: string }

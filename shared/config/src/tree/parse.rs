@@ -15,7 +15,8 @@ use crate::report::{Place, Report, quoted};
 /// Parses the documents of one config, which share its limits.
 pub(crate) struct Parser<'a> {
     report: &'a Report,
-    written_bytes: usize,
+    /// How much more text it takes.
+    room: usize,
     aliased_bytes: usize,
 }
 
@@ -40,7 +41,12 @@ struct Stream<'a, 'p> {
 
 impl<'a> Parser<'a> {
     pub fn new(report: &'a Report) -> Self {
-        Self { report, written_bytes: 0, aliased_bytes: 0 }
+        Self { report, room: MAX_CONFIG_BYTES, aliased_bytes: 0 }
+    }
+
+    /// For a file that is not part of a config, and whose size its reader has checked.
+    pub fn unlimited(report: &'a Report) -> Self {
+        Self { room: usize::MAX, ..Self::new(report) }
     }
 
     /// The root of each YAML document in `document`, or nothing if it cannot be parsed.
@@ -60,8 +66,9 @@ impl<'a> Parser<'a> {
 
 impl<'a> Stream<'a, '_> {
     fn roots(mut self) -> Result<Vec<Child>, Unreadable> {
-        self.parser.written_bytes += self.text.len();
-        if self.parser.written_bytes > MAX_CONFIG_BYTES {
+        let fits = self.text.len() <= self.parser.room;
+        self.parser.room = self.parser.room.saturating_sub(self.text.len());
+        if !fits {
             return Err(self.unreadable(format!("the route documents exceed {} MiB in all", MAX_CONFIG_BYTES >> 20)));
         }
         // The parser takes a NUL for the end of its input, which would silently drop what follows.

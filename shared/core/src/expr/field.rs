@@ -4,17 +4,17 @@ use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
 
-use serde::Deserialize;
+use serde::de::{Deserialize, Deserializer, Error};
 use serde_json::value::RawValue;
 
+use super::json::{named_text, unquote};
 use super::path::JsonPath;
 use crate::envelope::Envelope;
 
-const FORMS: &str = "`id`, `subject`, `subject.N`, `header.NAME` or a JSONPath like `$.a.b`";
+const FORMS: &str = "`id`, `subject`, `subject.N`, `header.NAME`, `meta.NAME` or a JSONPath like `$.a.b`";
 
-/// `id`, `subject`, `subject.N`, `header.NAME` or a bare header name, or a JSONPath into the body.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "String")]
+/// `id`, `subject`, `subject.N`, `header.NAME` or a bare header name, `meta.NAME`, or a JSONPath into the body.
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Field {
     Id,
@@ -23,6 +23,8 @@ pub enum Field {
     SubjectLevel(usize),
     Header(String),
     Body(JsonPath),
+    /// A [fact about the message's origin](crate::meta), by its whole name. A header of that name wins.
+    Meta(String),
 }
 
 /// What a field holds.
@@ -36,11 +38,18 @@ pub enum Value<'a> {
 
 impl<'a> Value<'a> {
     pub fn from_json(json: &'a RawValue) -> Self {
-        #[derive(Deserialize)]
-        struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+        if json.get().starts_with('"') { Self::Text(unquote(json.get().as_bytes())) } else { Self::Json(json) }
+    }
 
-        let text = json.get().starts_with('"').then(|| serde_json::from_str::<Text<'a>>(json.get()).ok());
-        text.flatten().map_or(Self::Json(json), |text| Self::Text(text.0))
+    pub fn is_null(&self) -> bool {
+        matches!(self, Self::Json(json) if json.get() == "null")
+    }
+
+    pub(super) fn written_bytes(&self) -> usize {
+        match self {
+            Self::Text(text) => text.len(),
+            Self::Json(json) => json.get().len(),
+        }
     }
 
     /// A string, number or boolean as text. `null`, arrays and objects have none.
@@ -53,7 +62,11 @@ impl<'a> Value<'a> {
 }
 
 impl Field {
-    /// Everything that the field selects. A body that is not JSON has no fields.
+    /// The name under which a deserializer is asked for a field.
+    pub const NEWTYPE_NAME: &str = "$pontoon::Field";
+
+    /// Everything that the field selects. A body that cannot be read has no fields, and the message's
+    /// [`Reading`](super::Reading) then keeps it from being discarded for that.
     pub fn values<'a>(&self, envelope: &'a Envelope) -> Vec<Value<'a>> {
         let text = match self {
             Self::Id => Some(Cow::from(&envelope.id)),
@@ -62,6 +75,10 @@ impl Field {
                 envelope.subject.as_ref().and_then(|s| s.split('/').nth(*level)).map(Cow::from)
             }
             Self::Header(name) => envelope.headers.get(name).map(|header| header.to_text()),
+            Self::Meta(name) => {
+                let header = envelope.headers.get(name).map(|header| header.to_text());
+                header.or_else(|| envelope.meta.get(name).map(Cow::from))
+            }
             Self::Body(path) => return path.select_in(envelope).into_iter().map(Value::from_json).collect(),
         };
         text.map(Value::Text).into_iter().collect()
@@ -70,6 +87,12 @@ impl Field {
     /// The first value as text, if it is a string, number or boolean. This is what keys are made of.
     pub fn text<'a>(&self, envelope: &'a Envelope) -> Option<Cow<'a, str>> {
         self.values(envelope).first().and_then(Value::scalar)
+    }
+
+    /// How it is spelt in the names of stored things, which must never change. There a `meta.` field
+    /// is spelt as the header that it also reads.
+    pub fn stored_name(&self) -> String {
+        if let Self::Meta(name) = self { format!("header.{name}") } else { self.to_string() }
     }
 }
 
@@ -99,8 +122,15 @@ impl FromStr for Field {
             _ if text.contains(|c: char| c.is_whitespace() || matches!(c, '"' | '\'')) => {
                 Err(format!("{text:?} is not a field, which is {FORMS}"))
             }
+            ("meta", Some(_)) => Ok(Self::Meta(text.to_owned())),
             _ => Ok(Self::Header(text.to_owned())),
         }
+    }
+}
+
+impl<'de> Deserialize<'de> for Field {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        named_text(deserializer, Self::NEWTYPE_NAME)?.parse().map_err(D::Error::custom)
     }
 }
 
@@ -120,6 +150,7 @@ impl fmt::Display for Field {
             Self::SubjectLevel(level) => write!(f, "subject.{level}"),
             Self::Header(name) => write!(f, "header.{name}"),
             Self::Body(path) => path.fmt(f),
+            Self::Meta(name) => f.write_str(name),
         }
     }
 }

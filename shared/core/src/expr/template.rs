@@ -4,15 +4,15 @@ use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
 
-use serde::Deserialize;
+use serde::de::{Deserialize, Deserializer, Error};
 
 use super::field::Field;
+use super::json::named_text;
 use crate::envelope::Envelope;
 use crate::fault::{Fault, Reason};
 
 /// Such as `devices/{device-id}/{$.kind}`.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Debug)]
 pub struct Template {
     parts: Vec<Part<Field>>,
 }
@@ -43,6 +43,14 @@ fn join_all<'a, T>(parts: &'a [Part<T>], mut fill: impl FnMut(&'a T) -> Cow<'a, 
 }
 
 impl Template {
+    /// The name under which a deserializer is asked for a template.
+    pub const NEWTYPE_NAME: &str = "$pontoon::Template";
+
+    /// How it is spelt in the names of stored things. See [`Field::stored_name`].
+    pub fn stored_name(&self) -> String {
+        join_all(&self.parts, |field| format!("{{{}}}", field.stored_name()).into())
+    }
+
     /// Whether it has no fields.
     pub fn is_fixed(&self) -> bool {
         self.parts.iter().all(|part| matches!(part, Part::Literal(_)))
@@ -128,6 +136,12 @@ impl FromStr for Template {
             }
         }
         Ok(Self { parts })
+    }
+}
+
+impl<'de> Deserialize<'de> for Template {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        named_text(deserializer, Self::NEWTYPE_NAME)?.parse().map_err(D::Error::custom)
     }
 }
 

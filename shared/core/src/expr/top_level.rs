@@ -6,7 +6,7 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
-use serde::de::{Deserializer, MapAccess, Visitor};
+use serde::de::{Deserializer, Error, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::json::without_bom;
@@ -26,25 +26,23 @@ self_cell::self_cell! {
     }
 }
 
-/// A cache, so it makes no two envelopes differ.
 #[derive(Clone, Default)]
-pub(crate) struct TopLevel(OnceLock<Option<Arc<Listed>>>);
+pub(crate) struct TopLevel(OnceLock<Arc<Listed>>);
 
 impl TopLevel {
+    /// Nothing unless `body` is an object of few members.
+    pub fn kept<'a>(&'a self, body: &Bytes) -> Option<&'a [Member<'a>]> {
+        let listed = self.0.get_or_init(|| Listed::new(body.clone(), |body| list_body(body, MAX_KEPT_MEMBERS)).into());
+        listed.borrow_dependent().as_deref().filter(|_| listed.is_of(body))
+    }
+
     pub fn of<'a>(&'a self, body: &'a Bytes) -> Option<Cow<'a, [Member<'a>]>> {
-        let is_narrow =
-            |listed: &Arc<Listed>| listed.borrow_dependent().as_ref().is_none_or(|it| it.len() <= MAX_KEPT_MEMBERS);
-        let listed =
-            self.0.get_or_init(|| Some(Listed::new(body.clone(), |body| list_body(body)).into()).filter(is_narrow));
-        match listed.as_ref().filter(|listed| listed.is_of(body)) {
-            Some(listed) => listed.borrow_dependent().as_deref().map(Cow::Borrowed),
-            None => list_body(body).map(Cow::Owned),
-        }
+        self.kept(body).map(Cow::Borrowed).or_else(|| list_body(body, usize::MAX).map(Cow::Owned))
     }
 
     /// Makes room for a body that has replaced the listed one.
     pub fn follow(&mut self, body: &Bytes) {
-        if self.0.get().is_some_and(|listed| listed.as_ref().is_none_or(|listed| !listed.is_of(body))) {
+        if self.0.get().is_some_and(|listed| !listed.is_of(body)) {
             self.0.take();
         }
     }
@@ -57,31 +55,24 @@ impl Listed {
     }
 }
 
-impl PartialEq for TopLevel {
-    fn eq(&self, _: &Self) -> bool {
-        true
-    }
-}
-
-impl Eq for TopLevel {}
-
-impl fmt::Debug for TopLevel {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("..")
-    }
-}
-
-fn list_body(body: &[u8]) -> Members<'_> {
-    list_members(str::from_utf8(without_bom(body)).ok()?)
+fn list_body(body: &[u8], max: usize) -> Members<'_> {
+    list_members_within(str::from_utf8(without_bom(body)).ok()?, max)
 }
 
 /// Every member in order, repeats included, if the whole of `json` is an object.
 pub fn list_members(json: &str) -> Option<Vec<Member<'_>>> {
-    let mut reader = serde_json::Deserializer::from_str(json);
-    reader.deserialize_map(ListMembers).ok().filter(|_| reader.end().is_ok())
+    list_members_within(json, usize::MAX)
 }
 
-struct ListMembers;
+/// Like [`list_members`], and nothing if there are more than `max`.
+pub fn list_members_within(json: &str, max: usize) -> Option<Vec<Member<'_>>> {
+    let mut reader = serde_json::Deserializer::from_str(json);
+    reader.deserialize_map(ListMembers { max }).ok().filter(|_| reader.end().is_ok())
+}
+
+struct ListMembers {
+    max: usize,
+}
 
 impl<'de> Visitor<'de> for ListMembers {
     type Value = Vec<Member<'de>>;
@@ -93,6 +84,9 @@ impl<'de> Visitor<'de> for ListMembers {
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
         let mut members = Vec::with_capacity(8);
         while let Some(member) = map.next_entry()? {
+            if members.len() == self.max {
+                return Err(Error::custom("too many members"));
+            }
             members.push(member);
         }
         Ok(members)

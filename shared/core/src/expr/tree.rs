@@ -1,4 +1,5 @@
-//! A body as a tree of values, for the crates that need one.
+//! A body as a tree of values, for users' processors that need one. It takes up to 25 times the body
+//! and counts against no budget, so the built-in ones use an [`Index`](super::Index).
 
 use std::fmt;
 

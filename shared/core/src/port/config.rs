@@ -1,5 +1,6 @@
 //! Where routes come from, and how they become a [`Config`].
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -9,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::outbox::OutboxStore;
 use super::store::{StoreError, StoreSpec};
 use crate::extension::SetupError;
-use crate::route::Config;
+use crate::route::{Config, RouteSettings};
 
 /// Below the config path, what is in this folder is a schema and no route document.
 pub const SCHEMAS_FOLDER: &str = "schemas/";
@@ -51,10 +52,30 @@ pub enum CompileError {
     Unavailable(String),
 }
 
+/// A config, with what [`Config`] itself has no place for.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Compiled {
+    pub config: Config,
+    /// By the route's id. A route that is left out has the defaults.
+    pub settings: HashMap<String, RouteSettings>,
+}
+
+impl From<Config> for Compiled {
+    fn from(config: Config) -> Self {
+        Self { config, settings: HashMap::new() }
+    }
+}
+
 /// Builds configs, and the stores that they name.
 #[async_trait]
 pub trait Compiler: Send + Sync {
     async fn compile(&self, documents: &[Document]) -> Result<Config, CompileError>;
+
+    /// What the handlers call. A compiler that wraps another should pass this on too.
+    async fn compile_with_settings(&self, documents: &[Document]) -> Result<Compiled, CompileError> {
+        self.compile(documents).await.map(Compiled::from)
+    }
 
     /// Opens an outbox that an earlier config wrote to, so that its backlog can be drained.
     fn open_outbox(&self, spec: &StoreSpec) -> Result<Arc<dyn OutboxStore>, StoreError>;

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 pub use stack::{QueueOptions, Stack, StackQueue};
 
 use crate::chain::Processor;
-use crate::expr::Field;
+use crate::expr::{Field, OnUnreadable};
 use crate::port::dead_letters::DeadLetterStore;
 use crate::port::outbox::OutboxStore;
 use crate::port::state::StateStore;
@@ -60,6 +60,14 @@ pub struct Route {
     pub paused: bool,
     pub trust_bridge_headers: bool,
     pub policy: Policy,
+}
+
+/// The rest of a route's keys. Programs build [`Route`] and [`Policy`] as literals, so those can gain
+/// no field, and this can.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct RouteSettings {
+    pub on_unreadable: OnUnreadable,
 }
 
 impl Route {

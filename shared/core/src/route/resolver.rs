@@ -48,7 +48,8 @@ impl Route {
                 matching.map(|rule| &rule.binding).take(wanted).collect()
             }
             Selection::HeaderMap { header, bindings } => {
-                envelope.header_text(header).and_then(|value| bindings.get(value)).into_iter().collect()
+                let value = envelope.header_text(header).or_else(|| envelope.meta.get(header).map(String::as_str));
+                value.and_then(|value| bindings.get(value)).into_iter().collect()
             }
         };
         if ids.is_empty() {

@@ -11,11 +11,12 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use pontoon_core::batch::{BatchCall, Batcher};
-use pontoon_core::port::config::Compiler;
+use pontoon_core::expr::OnUnreadable;
+use pontoon_core::port::config::{Compiled, Compiler};
 use pontoon_core::port::outbox::OutboxStore;
 use pontoon_core::port::state::{Change, State};
 use pontoon_core::port::store::StoreError;
-use pontoon_core::route::{Config, Policy, Route};
+use pontoon_core::route::{Config, Policy, Route, RouteSettings};
 use pontoon_core::{Fault, Message, Reason, Timestamp};
 use tokio::sync::Mutex;
 
@@ -39,6 +40,7 @@ pub(crate) struct Active {
     pub confirmed: bool,
     fingerprint: Arc<str>,
     index: Arc<Index>,
+    settings: Arc<HashMap<String, RouteSettings>>,
     compiler: Arc<dyn Compiler>,
 }
 
@@ -50,14 +52,23 @@ struct Index {
 }
 
 impl Active {
-    fn new(config: Config, fingerprint: &str, compiler: Arc<dyn Compiler>) -> Self {
+    fn new(compiled: Compiled, fingerprint: &str, compiler: Arc<dyn Compiler>) -> Self {
+        let Compiled { config, settings, .. } = compiled;
         let mut index = Index::default();
         for (place, route) in config.routes.iter().enumerate() {
             index.by_id.insert(route.id.clone(), place);
             index.by_queue.entry(route.receiver.queue.name.clone()).or_default().push(place);
         }
-        let (config, index) = (Arc::new(config), Arc::new(index));
-        Self { config, head: Arc::default(), confirmed: false, fingerprint: fingerprint.into(), index, compiler }
+        let (config, index, settings) = (Arc::new(config), Arc::new(index), Arc::new(settings));
+        Self {
+            config,
+            head: Arc::default(),
+            confirmed: false,
+            fingerprint: fingerprint.into(),
+            index,
+            settings,
+            compiler,
+        }
     }
 
     pub fn route(&self, id: &str) -> Option<&Route> {
@@ -72,6 +83,10 @@ impl Active {
     /// The default, if the route has left the config.
     pub fn policy(&self, route: &str) -> Policy {
         self.route(route).map(|route| route.policy.clone()).unwrap_or_default()
+    }
+
+    pub fn on_unreadable(&self, route: &str) -> OnUnreadable {
+        self.settings.get(route).map(|settings| settings.on_unreadable).unwrap_or_default()
     }
 
     pub fn is_paused(&self, route: &str) -> bool {

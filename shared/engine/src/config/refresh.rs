@@ -126,9 +126,9 @@ impl LiveConfig {
     }
 
     async fn compile(&self, documents: &[Document], fingerprint: &str) -> Result<Active, CompileError> {
-        let config = self.parts.compiler.compile(documents).await?;
-        config.warnings.iter().for_each(|warning| tracing::warn!(target: "config", warning, "config warning"));
-        Ok(Active::new(config, fingerprint, self.parts.compiler.clone()))
+        let compiled = self.parts.compiler.compile_with_settings(documents).await?;
+        compiled.config.warnings.iter().for_each(|warning| tracing::warn!(target: "config", warning, "config warning"));
+        Ok(Active::new(compiled, fingerprint, self.parts.compiler.clone()))
     }
 
     /// Brings the stored head in line with this look. Losing the race to another copy is fine.

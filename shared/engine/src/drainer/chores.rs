@@ -9,13 +9,13 @@ use pontoon_core::port::outbox::{MAX_PAGE, OutboxStore, Position, Progress, Reco
 use pontoon_core::port::state::{Change, Key};
 use pontoon_core::port::store::{StoreError, Stored};
 use pontoon_core::route::{Binding, Subscriber};
-use pontoon_core::{Fault, Timestamp};
+use pontoon_core::{Envelope, Fault};
 use serde::{Deserialize, Serialize};
 
 use super::Run;
 use crate::config::Active;
-use crate::lanes;
 use crate::layout::{Layout, Role, file_value};
+use crate::{Bridge, lanes};
 
 /// With the TTL, longer than any invocation that began under the former config can last.
 const FORGET_AFTER: Duration = Duration::from_secs(2 * 3600);
@@ -84,7 +84,7 @@ impl Run<'_> {
             let partition = values.partition(index);
             let page = outbox.read(&partition, after.as_ref(), MAX_PAGE).await?;
             let copy =
-                CatchUp { outbox: &*outbox, from: &partition, feed, binding, subscriber, now: self.bridge.clock.now() };
+                CatchUp { bridge: self.bridge, active, outbox: &*outbox, from: &partition, feed, binding, subscriber };
             let copied = lanes::run(page.records.iter().collect(), COPIES_AT_ONCE, |value| copy.offer(value)).await;
             copied.into_iter().collect::<Result<(), _>>()?;
             let after = page.next().cloned();
@@ -100,21 +100,34 @@ impl Run<'_> {
 }
 
 struct CatchUp<'a> {
+    bridge: &'a Bridge,
+    active: &'a Active,
     outbox: &'a dyn OutboxStore,
     from: &'a str,
     feed: &'a Layout,
     binding: &'a Binding,
     subscriber: &'a Subscriber,
-    now: Timestamp,
 }
 
 impl CatchUp<'_> {
+    /// A value that the subscriber's `match` cannot read is not lost, since it stays its key's value.
+    fn is_wanted(&self, mut value: Envelope) -> bool {
+        let (route, subscriber) = (self.feed.route.as_str(), self.subscriber.id.as_str());
+        let reading = self.bridge.start_reading(self.active, route, &mut value);
+        let is_wanted = Condition::all_hold(&self.subscriber.conditions, &value);
+        if let Some(fault) = reading.end_step().err().or_else(|| reading.doubt()).filter(|_| !is_wanted) {
+            tracing::warn!(route, subscriber, message_id = value.id, %fault, "a last value was not offered");
+        }
+        is_wanted
+    }
+
     async fn offer(&self, value: &Record) -> Result<(), StoreError> {
         // A value that has just been replaced is offered by whoever replaced it.
         let Some(payload) = self.outbox.load(self.from, value).await? else { return Ok(()) };
-        if Condition::all_hold(&self.subscriber.conditions, payload.outgoing()) {
+        if self.is_wanted(payload.outgoing().clone()) {
             let (payload, progress) = (Stored::Inline(payload), Progress::default());
-            let record = Record { payload, progress, created_at: self.now, ..file_value(self.feed, value) };
+            let record =
+                Record { payload, progress, created_at: self.bridge.clock.now(), ..file_value(self.feed, value) };
             self.outbox.persist(&self.feed.partition_of(&record.position), &record, self.binding.swap_over).await?;
         }
         Ok(())

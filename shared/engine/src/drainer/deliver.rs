@@ -87,7 +87,9 @@ impl Work<'_> {
         let send = async |subscriber: &Subscriber| {
             let mut envelope = payload.outgoing().clone();
             envelope.ordering_key.clone_from(&payload.ordering_key);
-            run.bridge.send(delivery, &binding.id, subscriber, envelope, &run.budget).await
+            let reading = run.bridge.start_reading(&self.turn.active, &route.id, &mut envelope);
+            let sent = run.bridge.send(delivery, &binding.id, subscriber, envelope, &run.budget).await;
+            sent.map_err(|fault| reading.true_cause(fault))
         };
         if let [only] = subscribers[..] {
             return send(only).await;

@@ -8,12 +8,12 @@ use futures::future::join_all;
 use pontoon_core::port::dead_letters::UNROUTED;
 use pontoon_core::port::source::{Arrival, Source};
 use pontoon_core::route::{Policy, Route};
-use pontoon_core::{Envelope, Fault, Outcome, Timestamp};
+use pontoon_core::{Fault, Outcome, Timestamp};
 pub(crate) use settle::{Attempts, attempts_key};
 
 use crate::budget::Budget;
 use crate::config::Active;
-use crate::pipeline::{Journey, fifo_group, no_route, open, paused};
+use crate::pipeline::{Journey, Opened, fifo_group, no_route, paused};
 use crate::report::{Fate, Report};
 use crate::{Bridge, lanes};
 
@@ -69,7 +69,8 @@ impl Inbound<'_> {
     }
 }
 
-type Opened<'a> = (Inbound<'a>, Result<Envelope, Fault>);
+/// An arrival, opened or with the reason why it cannot be.
+type Prepared<'a> = (Inbound<'a>, Result<Opened, Fault>);
 
 impl Bridge {
     /// Handles a batch and returns before `deadline`.
@@ -97,23 +98,23 @@ impl Bridge {
 }
 
 impl Batch<'_> {
-    fn open<'a>(&'a self, index: usize, arrival: &'a Arrival) -> Opened<'a> {
+    fn open<'a>(&'a self, index: usize, arrival: &'a Arrival) -> Prepared<'a> {
         let message = &arrival.message;
         let route = self.active.as_ref().ok().and_then(|active| active.route_for(message));
-        let envelope = match (&self.active, &arrival.fault, route) {
+        let opened = match (&self.active, &arrival.fault, route) {
             (Err(fault), _, _) | (_, Some(fault), _) => Err(fault.clone()),
             (_, _, None) => Err(no_route(message)),
             (Ok(active), _, Some(route)) if active.is_paused(&route.id) => Err(paused()),
-            (_, _, Some(route)) => open(route, message),
+            (Ok(active), _, Some(route)) => self.bridge.open(active, route, message),
         };
-        let ordering_key = match &envelope {
-            Ok(envelope) => envelope.ordering_key.clone(),
+        let ordering_key = match &opened {
+            Ok(opened) => opened.ordering_key().cloned(),
             Err(_) => fifo_group(message).map(String::from),
         };
-        (Inbound { index, arrival, route, ordering_key }, envelope)
+        (Inbound { index, arrival, route, ordering_key }, opened)
     }
 
-    async fn run_route<'a>(&self, messages: Vec<Opened<'a>>) -> Vec<(Inbound<'a>, Settlement)> {
+    async fn run_route<'a>(&self, messages: Vec<Prepared<'a>>) -> Vec<(Inbound<'a>, Settlement)> {
         let route = messages.first().and_then(|(inbound, _)| inbound.route);
         let limit = route.map_or(Policy::default().max_in_flight, |route| route.policy.max_in_flight);
         let lanes = lanes::split(messages, |(inbound, _)| inbound.lane());
@@ -121,13 +122,13 @@ impl Batch<'_> {
     }
 
     /// Once one message is held, those behind it are held untried and for as long.
-    async fn run_lane<'a>(&self, lane: Vec<Opened<'a>>) -> Vec<(Inbound<'a>, Settlement)> {
+    async fn run_lane<'a>(&self, lane: Vec<Prepared<'a>>) -> Vec<(Inbound<'a>, Settlement)> {
         let mut settled = Vec::with_capacity(lane.len());
         let mut held_for = None;
-        for (inbound, envelope) in lane {
+        for (inbound, opened) in lane {
             let settlement = match held_for {
                 Some(wait) => Box::pin(self.hold_behind(&inbound, wait)).await,
-                None => self.settle(&inbound, self.run(&inbound, envelope).await).await,
+                None => self.settle(&inbound, self.run(&inbound, opened).await).await,
             };
             held_for = held_for.or(settlement.fate.is_held().then_some(settlement.wait));
             settled.push((inbound, settlement));
@@ -135,14 +136,14 @@ impl Batch<'_> {
         settled
     }
 
-    async fn run(&self, inbound: &Inbound<'_>, envelope: Result<Envelope, Fault>) -> Result<Outcome, Fault> {
-        let envelope = envelope?;
+    async fn run(&self, inbound: &Inbound<'_>, opened: Result<Opened, Fault>) -> Result<Outcome, Fault> {
+        let opened = opened?;
         let (Ok(active), Some(route)) = (&self.active, inbound.route) else {
             unreachable!("a message is opened only on a route");
         };
         let Self { bridge, budget, .. } = self;
         let message = &inbound.arrival.message;
-        Journey { bridge, active, budget, route, message, redrives: 0, only_binding: None }.run(envelope).await
+        Journey { bridge, active, budget, route, message, redrives: 0, only_binding: None }.run(opened).await
     }
 
     /// Done for the whole batch at the end, so that the calls share requests.

@@ -25,6 +25,7 @@ impl Dispatch for Dispatcher<'_> {
         envelope.ordering_key.clone_from(&self.ordering_key);
         envelope.headers.extend(self.hops.clone().map(|hops| (headers::HOPS.to_owned(), hops)));
         let bindings = self.bindings(&envelope, chosen)?;
+        envelope.reading().end_step()?;
 
         // What uses the outbox is boxed, so that a plain direct send's future does not carry its size.
         if let (DeliveryMode::DirectHold, [binding]) = (route.delivery_mode, &bindings[..]) {

@@ -5,12 +5,10 @@
 //! under the new config, or the value was written before it joined, and the drainer's catch-up
 //! finds it.
 
-use std::borrow::Cow;
-
 use futures::future::try_join_all;
-use pontoon_core::expr::{Condition, Field};
+use pontoon_core::expr::Condition;
 use pontoon_core::port::outbox::{Persisted, Position, Record};
-use pontoon_core::route::Binding;
+use pontoon_core::route::{Binding, Durable, Subscriber};
 use pontoon_core::{Envelope, Fault, Outcome, Reason};
 
 use super::Journey;
@@ -20,21 +18,43 @@ use crate::layout::{
     value_rank_across_queues,
 };
 
-pub(super) fn key_of<'e>(binding: &Binding, key: &Field, envelope: &'e Envelope) -> Result<Cow<'e, str>, Fault> {
-    let missing =
-        || Fault::poison(Reason::MISSING_KEY, format!("the last-value durable `{}` needs `{key}`", binding.id));
-    key.text(envelope).ok_or_else(missing)
+/// What a last-value durable makes of a message.
+pub(super) struct Keyed<'b> {
+    position: Position,
+    /// The subscribers whose `match` it meets.
+    takers: Vec<&'b Subscriber>,
+}
+
+/// One for each of `bindings` that is a last-value durable. All of the message that they need is read
+/// here, before any write, so that one which cannot be read has gone nowhere.
+pub(super) fn read<'b>(bindings: &[&'b Binding], envelope: &Envelope) -> Result<Vec<Option<Keyed<'b>>>, Fault> {
+    let keyed = |binding: &'b Binding| {
+        let Durable::LastValue { key } = &binding.durable else { return Ok(None) };
+        let missing =
+            || Fault::poison(Reason::MISSING_KEY, format!("the last-value durable `{}` needs `{key}`", binding.id));
+        let position = value_position(&key.text(envelope).ok_or_else(missing)?);
+        let takers = binding.subscribers.iter().filter(|it| Condition::all_hold(&it.conditions, envelope)).collect();
+        Ok(Some(Keyed { position, takers }))
+    };
+    let values = bindings.iter().map(|binding| keyed(binding)).collect::<Result<Vec<_>, Fault>>()?;
+    let reading = envelope.reading();
+    reading.end_step()?;
+    // A message that every subscriber turns down is as good as filtered out.
+    let is_turned_down = |(binding, value): (&&Binding, &Option<Keyed<'_>>)| {
+        !binding.subscribers.is_empty() && value.as_ref().is_some_and(|value| value.takers.is_empty())
+    };
+    reading.doubt().filter(|_| bindings.iter().zip(&values).all(is_turned_down)).map_or(Ok(values), Err)
 }
 
 impl Dispatcher<'_> {
     pub(super) async fn keep_value(
         &self,
         binding: &Binding,
-        key: &Field,
+        keyed: &Keyed<'_>,
         envelope: &Envelope,
     ) -> Result<Outcome, Fault> {
         let Journey { bridge, active, message, redrives, .. } = self.journey;
-        let position = value_position(&key_of(binding, key, envelope)?);
+        let position = keyed.position.clone();
         let mut value =
             Record { rank: Some(value_rank(&message.envelope, redrives)), ..self.record(position, envelope) };
         let persist = async |layout: &Layout, value: &Record| {
@@ -54,12 +74,10 @@ impl Dispatcher<'_> {
             return Err(Fault::deferred(Reason::CONFIG_CHANGING, "a newer config may have other subscribers"));
         }
         let mut offers = Vec::new();
-        for subscriber in &binding.subscribers {
-            if Condition::all_hold(&subscriber.conditions, envelope) {
-                let feed =
-                    self.layouts(binding).find(|feed| feed.is_current() && feed.subscriber() == Some(&subscriber.id));
-                offers.extend(feed.map(|feed| persist(feed, &value)));
-            }
+        for subscriber in &keyed.takers {
+            let feed =
+                self.layouts(binding).find(|feed| feed.is_current() && feed.subscriber() == Some(&subscriber.id));
+            offers.extend(feed.map(|feed| persist(feed, &value)));
         }
         try_join_all(offers).await?;
         Ok(Outcome::Stored)

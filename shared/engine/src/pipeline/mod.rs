@@ -3,14 +3,15 @@
 mod depth;
 mod dispatch;
 mod last_value;
+mod open;
 mod outbox;
 
 use std::time::Duration;
 
 pub(crate) use depth::Depths;
-use pontoon_core::chain::contain_panic_now;
+pub(crate) use open::{GrownBodies, Opened};
 use pontoon_core::route::{Route, is_fifo};
-use pontoon_core::{Context, Envelope, Fault, Message, Next, Outcome, Reason, headers};
+use pontoon_core::{Context, Fault, Message, Next, Outcome, Reason};
 
 use crate::Bridge;
 use crate::budget::{Budget, out_of_time};
@@ -46,25 +47,17 @@ pub(crate) fn paused() -> Fault {
     Fault::deferred(Reason::PAUSED, "the route is paused")
 }
 
-/// The envelope that `route`'s first processor sees: unwrapped, with its ordering key, and without
-/// bridge headers that a producer could have forged.
-pub(crate) fn open(route: &Route, message: &Message) -> Result<Envelope, Fault> {
-    let mut envelope = match &route.receiver.unwrap {
-        Some(wrapper) => contain_panic_now(|| wrapper.unwrap(message.envelope.clone()))?,
-        None => message.envelope.clone(),
-    };
-    if !route.trust_bridge_headers {
-        envelope.headers.retain(|name, _| name == headers::HOPS || !headers::is_bridge_header(name));
-    }
-    let own_key = route.ordering_key.as_ref().and_then(|field| field.text(&envelope)).map(String::from);
-    envelope.ordering_key = own_key.or_else(|| fifo_group(message).map(String::from));
-    Ok(envelope)
-}
-
 impl Journey<'_> {
-    /// Runs the chain on what [`open`] gave.
-    pub async fn run(&self, envelope: Envelope) -> Result<Outcome, Fault> {
-        let Self { bridge, route, budget, .. } = *self;
+    /// Runs the chain on what [`Bridge::open`] gave.
+    pub async fn run(&self, opened: Opened) -> Result<Outcome, Fault> {
+        let Self { bridge, active, route, message, budget, .. } = *self;
+        let (envelope, _room) = match opened {
+            Opened::Ready(envelope) => (*envelope, None),
+            Opened::Grown { bytes, .. } => {
+                let room = bridge.room_for(bytes, budget.send_by).await?;
+                (bridge.envelope_of(active, route, message)?, Some(room))
+            }
+        };
         let now = bridge.clock.now();
         if now >= budget.send_by {
             return Err(out_of_time());

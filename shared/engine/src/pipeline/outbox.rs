@@ -8,8 +8,8 @@ use pontoon_core::port::store::Stored;
 use pontoon_core::route::{Binding, DispatchMode, Durable};
 use pontoon_core::{Class, Envelope, Fault, Outcome, Reason};
 
-use super::Journey;
 use super::dispatch::Dispatcher;
+use super::{Journey, last_value};
 use crate::layout::{Layout, Role, queue_position};
 use crate::send::delivery_id;
 use crate::verdict::{Failures, wait};
@@ -30,13 +30,15 @@ impl<'a> Dispatcher<'a> {
     /// Every check comes before any write, so that a message that must wait has gone nowhere yet.
     pub async fn store(&self, bindings: &[&Binding], envelope: &Envelope) -> Result<Outcome, Fault> {
         self.journey.check_confirmed()?;
-        let checks = join_all(bindings.iter().map(|binding| self.admit(binding, envelope)));
+        let values = last_value::read(bindings, envelope)?;
+        let queued = bindings.iter().zip(&values).filter(|(_, value)| value.is_none());
+        let checks = join_all(queued.map(|(binding, _)| self.admit(binding)).collect::<Vec<_>>());
         self.in_time(async { checks.await.into_iter().collect::<Result<(), _>>() }).await?;
 
-        let writes = bindings.iter().map(|binding| async move {
-            match &binding.durable {
-                Durable::LastValue { key } => self.in_time(self.keep_value(binding, key, envelope)).await,
-                Durable::Standard { prefetch: false } => self.send_or_enqueue(binding, envelope).await,
+        let writes = bindings.iter().zip(&values).map(|(binding, value)| async move {
+            match (value, &binding.durable) {
+                (Some(value), _) => self.in_time(self.keep_value(binding, value, envelope)).await,
+                (_, Durable::Standard { prefetch: false }) => self.send_or_enqueue(binding, envelope).await,
                 _ => self.enqueue(binding, envelope, Progress::default()).await,
             }
         });
@@ -45,11 +47,8 @@ impl<'a> Dispatcher<'a> {
         Ok(summary.unwrap_or(Outcome::Duplicate))
     }
 
-    async fn admit(&self, binding: &Binding, envelope: &Envelope) -> Result<(), Fault> {
+    async fn admit(&self, binding: &Binding) -> Result<(), Fault> {
         let Journey { bridge, active, route, .. } = self.journey;
-        if let Durable::LastValue { key } = &binding.durable {
-            return super::last_value::key_of(binding, key, envelope).map(drop);
-        }
         self.check_former_layouts(binding).await?;
         match route.policy.max_outbox_depth {
             Some(limit) => {

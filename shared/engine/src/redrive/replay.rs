@@ -21,7 +21,7 @@ use crate::budget::{Budget, out_of_time};
 use crate::config::Active;
 use crate::lanes;
 use crate::lease::Lease;
-use crate::pipeline::{Journey, no_route, open, paused};
+use crate::pipeline::{Journey, no_route, paused};
 use crate::report::{Fate, Report};
 
 const ENTRIES_PER_LEASE: usize = 100;
@@ -187,7 +187,7 @@ impl<'a> Replay<'a> {
         }
         let redrives = failure.redrives.saturating_add(1);
         let journey = Journey { bridge, active, budget, route, message: &message, redrives, only_binding };
-        let fate = match async { journey.run(open(route, &message)?).await }.await {
+        let fate = match async { journey.run(bridge.open(active, route, &message)?).await }.await {
             Ok(outcome) => outcome.into(),
             Err(fault) if fault.class == Class::Filtered && route.policy.on_filtered == Discard::Drop => Fate::Filtered,
             Err(fault) if fault.class == Class::Deferred => return Err(fault),

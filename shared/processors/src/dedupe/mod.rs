@@ -17,9 +17,8 @@ use pontoon_core::{Envelope, Fault, Next, Outcome, Period, Processor, Reason, as
 use serde::Deserialize;
 
 use self::record::{Answer, Step};
-use self::version::Version;
+use self::version::{Format, Version};
 use crate::ledger::{self, HELD_RETRY, Hold, Ledger};
-use crate::message::key_text;
 use crate::options::duration;
 
 const DEFAULT_WINDOW: Duration = Duration::from_secs(60 * 60);
@@ -31,6 +30,7 @@ pub(crate) struct Options {
     key: Option<Field>,
     window: Option<Period>,
     version: Option<Field>,
+    version_format: Option<Format>,
     #[serde(default)]
     on_missing_key: OnMissingKey,
 }
@@ -53,12 +53,19 @@ impl ProcessorType for DedupeType {
 
     async fn build(&self, options: Options, setup: Setup<'_>) -> Result<Arc<dyn Processor>, SetupError> {
         let key = options.key.unwrap_or(Field::Id);
+        if options.version.is_none() && options.version_format.is_some() {
+            return Err(SetupError::invalid("version_format", "`version_format` needs a `version`"));
+        }
+        let version_format = options.version_format.unwrap_or_default();
+        let fields = [&key].into_iter().chain(&options.version).map(Field::stored_name);
+        let format = (version_format != Format::Auto).then(|| version_format.to_string());
         Ok(Arc::new(Dedupe {
             id: setup.id.to_owned(),
-            fields: options.version.as_ref().map_or_else(|| key.to_string(), |version| format!("{key} {version}")),
+            fields: fields.chain(format).collect::<Vec<_>>().join(" "),
             key,
             window: duration("window", options.window, DEFAULT_WINDOW)?,
             version: options.version,
+            version_format,
             on_missing_key: options.on_missing_key,
             records: Ledger::new(),
         }))
@@ -72,6 +79,7 @@ struct Dedupe {
     key: Field,
     window: Duration,
     version: Option<Field>,
+    version_format: Format,
     on_missing_key: OnMissingKey,
     records: Ledger<Step>,
 }
@@ -79,15 +87,26 @@ struct Dedupe {
 impl Dedupe {
     /// Where the message's record is and its version, or the field that it lacks.
     fn identify(&self, envelope: &Envelope, route: &str) -> Result<(Key, Option<Version>), &Field> {
-        let text = key_text(&self.key, envelope).ok_or(&self.key)?;
+        let text_of = |field: &Field| field.text(envelope).filter(|text| !text.is_empty());
+        let text = text_of(&self.key).ok_or(&self.key)?;
         let (version, label) = match &self.version {
             None => (None, Cow::default()),
             Some(field) => {
                 let value = field.values(envelope).into_iter().next().ok_or(field)?;
-                match Version::of(&value) {
+                match self.version_format.read(&value) {
                     Some(version) => (Some(version), Cow::default()),
                     // No such version is newer than another, so each has a record of its own.
-                    None => (None, key_text(field, envelope).ok_or(field)?),
+                    None => {
+                        let label = text_of(field).ok_or(field)?;
+                        tracing::warn!(
+                            route,
+                            processor = self.id,
+                            message_id = envelope.id,
+                            "`{field}` cannot be ordered with `version_format: {}`, so only a repeat of it is a duplicate",
+                            self.version_format,
+                        );
+                        (None, label)
+                    }
                 }
             }
         };
@@ -103,7 +122,9 @@ impl Processor for Dedupe {
 
     async fn process(&self, envelope: Envelope, next: Next<'_>) -> Result<Outcome, Fault> {
         let context = next.context();
-        let (key, version) = match (self.identify(&envelope, context.route), self.on_missing_key) {
+        let identity = self.identify(&envelope, context.route);
+        envelope.reading().end_step()?;
+        let (key, version) = match (identity, self.on_missing_key) {
             (Ok(identity), _) => identity,
             (Err(_), OnMissingKey::Pass) => return next.run(envelope).await,
             (Err(field), OnMissingKey::Dlq) => {
@@ -111,6 +132,7 @@ impl Processor for Dedupe {
                 return Err(Fault::poison(Reason::MISSING_KEY, detail));
             }
         };
+        let _place = self.records.queue_for(context, &key).await;
         let hold = Hold::new(context);
         let release = Step::Release(hold.clone());
         let claim = Step::Claim { hold: hold.clone(), version: version.clone(), redriven: context.redrives > 0 };

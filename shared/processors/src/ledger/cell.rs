@@ -4,6 +4,7 @@
 //! A [`Batcher`](pontoon_core::batch::Batcher) cannot do this job: its calls overlap, and they cannot
 //! borrow the clock, which a request must read afresh after each conflict.
 
+use std::sync::Arc;
 use std::task::Poll;
 
 use futures::channel::oneshot;
@@ -30,11 +31,13 @@ pub(super) struct Cell<R: Request> {
     waiting: Mutex<Vec<(R, oneshot::Sender<Answer<R>>)>>,
     /// Holding this is the turn. What it holds is a guess that saves a read whenever it is right.
     seen: futures::lock::Mutex<Sight<R>>,
+    /// See [`Ledger::queue_for`](super::Ledger::queue_for). This kind of lock is granted in the order of asking.
+    pub(super) queue: Arc<tokio::sync::Mutex<()>>,
 }
 
 impl<R: Request> Cell<R> {
     pub(super) fn new() -> Self {
-        Self { waiting: Mutex::default(), seen: futures::lock::Mutex::default() }
+        Self { waiting: Mutex::default(), seen: futures::lock::Mutex::default(), queue: Arc::default() }
     }
 
     pub(super) async fn submit(&self, context: Context<'_>, key: &Key, request: R) -> Answer<R> {

@@ -18,6 +18,7 @@ use pontoon_core::port::store::StoreError;
 use pontoon_core::{Context, Timestamp};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use tokio::sync::OwnedMutexGuard;
 
 use self::cell::Cell;
 
@@ -26,6 +27,7 @@ const MAX_CACHED_KEYS: NonZeroUsize = NonZeroUsize::new(512).expect("it is not z
 /// How long a [`Hold`] outlives its invocation, to cover clocks that differ.
 const HOLD_GRACE: Duration = Duration::from_secs(1);
 const MAX_STORE_WAIT: Duration = Duration::from_secs(10);
+const MAX_QUEUE_WAIT: Duration = Duration::from_secs(5);
 /// The longest pause before each further try to record how a message ended.
 const SETTLE_PAUSES: [Duration; 3] =
     [Duration::from_millis(20), Duration::from_millis(100), Duration::from_millis(500)];
@@ -85,6 +87,14 @@ impl<R: Request> Ledger<R> {
     /// Applies `request` durably. After an error it may or may not have been applied.
     pub(crate) async fn submit(&self, context: Context<'_>, key: &Key, request: R) -> Result<R::Reply, StoreError> {
         in_time(context, self.cell(key).submit(context, key, request)).await
+    }
+
+    /// Waits for the messages of this copy that asked for `key` earlier, until each has dropped its guard.
+    /// That saves a trip back to the source, and safety does not rest on it, so it gives up early.
+    pub(crate) async fn queue_for(&self, context: Context<'_>, key: &Key) -> Option<OwnedMutexGuard<()>> {
+        let now = context.clock.now();
+        let limit = now + (context.cut_off.since(now) / 4).min(MAX_QUEUE_WAIT);
+        context.clock.until(limit, self.cell(key).queue.clone().lock_owned()).await
     }
 
     /// Asks for a [`Hold`]. A write whose reply was lost may have taken it, so an error is followed

@@ -87,7 +87,7 @@ impl Processor for RateLimit {
     }
 
     async fn process(&self, envelope: Envelope, next: Next<'_>) -> Result<Outcome, Fault> {
-        let text = self.keys.iter().find_map(|field| key_text(field, &envelope));
+        let text = self.keys.iter().find_map(|field| key_text(field, &envelope).transpose()).transpose()?;
         let key = ledger::key("rate_limit", [&self.id, text.as_deref().unwrap_or(SHARED_KEY)]);
         self.admit(next.context(), &key).await?;
         next.run(envelope).await

@@ -3,13 +3,15 @@
 use apache_avro::Schema;
 use apache_avro::reader::datum::GenericDatumReader;
 use apache_avro::schema::{DecimalSchema, InnerDecimalSchema, Names, ResolvedSchema};
+use pontoon_core::expr::Budget;
 
 use super::violation::Violation;
 use super::wire::{Wire, deeper, text};
 
 /// A `null` or an empty record takes no bytes, so a few bytes can declare any number of them.
-const VALUES_PER_BYTE: usize = 8;
-const VALUES_ALWAYS_ALLOWED: usize = 100_000;
+const STEPS_PER_VALUE: usize = 4;
+/// `apache-avro` reads those that are not plain numbers.
+const STEPS_PER_LOGICAL_VALUE: usize = 60;
 
 pub(super) struct Checker {
     root: Schema,
@@ -27,9 +29,9 @@ impl Checker {
         Ok(Self { root, names })
     }
 
-    pub(super) fn check(&self, body: &[u8]) -> Result<(), Violation> {
-        let values_left = VALUES_ALWAYS_ALLOWED + body.len() * VALUES_PER_BYTE;
-        let mut walk = Walk { wire: Wire(body), names: &self.names, values_left };
+    pub(super) fn check(&self, body: &[u8], budget: &Budget) -> Result<(), Violation> {
+        budget.scan(body.len())?;
+        let mut walk = Walk { wire: Wire(body), names: &self.names, budget };
         walk.value(&self.root, 0)?;
         match walk.wire.0.len() {
             0 => Ok(()),
@@ -41,13 +43,12 @@ impl Checker {
 struct Walk<'a> {
     wire: Wire<'a>,
     names: &'a Names,
-    values_left: usize,
+    budget: &'a Budget,
 }
 
 impl<'a> Walk<'a> {
     fn value(&mut self, schema: &Schema, depth: usize) -> Result<(), Violation> {
-        let too_many = || Violation::new("it declares far more values than it has bytes");
-        self.values_left = self.values_left.checked_sub(1).ok_or_else(too_many)?;
+        self.budget.spend(STEPS_PER_VALUE)?;
         match schema {
             Schema::Ref { name } => {
                 self.value(self.names.get(name).ok_or_else(|| Violation::new("its type is not defined"))?, depth)
@@ -77,8 +78,17 @@ impl<'a> Walk<'a> {
                 [0 | 1] => Ok(()),
                 _ => Err(Violation::new("a boolean is neither 0 nor 1")),
             },
-            Schema::Int => i32::try_from(self.long()?).map(drop).map_err(|_| Violation::new("an int is out of range")),
-            Schema::Long => self.long().map(drop),
+            Schema::Int | Schema::Date | Schema::TimeMillis => {
+                i32::try_from(self.long()?).map(drop).map_err(|_| Violation::new("an int is out of range"))
+            }
+            Schema::Long
+            | Schema::TimeMicros
+            | Schema::TimestampMillis
+            | Schema::TimestampMicros
+            | Schema::TimestampNanos
+            | Schema::LocalTimestampMillis
+            | Schema::LocalTimestampMicros
+            | Schema::LocalTimestampNanos => self.long().map(drop),
             Schema::Float => self.wire.take(4).map(drop),
             Schema::Double => self.wire.take(8).map(drop),
             Schema::String => text(self.bytes()?).map(drop),
@@ -89,8 +99,9 @@ impl<'a> Walk<'a> {
             Schema::Fixed(fixed) | Schema::Decimal(DecimalSchema { inner: InnerDecimalSchema::Fixed(fixed), .. }) => {
                 self.wire.take(fixed.size).map(drop)
             }
-            // Dates, times, durations and UUIDs are small whatever the body declares.
+            // Durations and UUIDs.
             logical => {
+                self.budget.spend(STEPS_PER_LOGICAL_VALUE)?;
                 let read =
                     GenericDatumReader::builder(logical).build().and_then(|reader| reader.read_value(&mut self.wire.0));
                 read.map(drop).map_err(|_| Violation::new("the value does not fit its logical type"))

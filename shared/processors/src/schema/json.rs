@@ -1,48 +1,64 @@
 //! JSON Schema.
 
+use std::sync::Arc;
+
 use jsonschema::error::ValidationErrorKind;
-use jsonschema::{Draft, PatternOptions, ValidationError, Validator};
-use pontoon_core::expr::parse_tree;
+use jsonschema::{Draft, PatternOptions, Retrieve, ValidationError, ValidationOptions, Validator};
+use pontoon_core::Bytes;
+use pontoon_core::expr::{Reading, describe_damage};
 use serde_json::{Value, json};
 
-use super::unique_items;
+use super::instance::{Indexed, Instance, Paid};
+use super::patterns::{NamePatterns, Pattern, paying_for_names};
 use super::violation::Violation;
 
-/// Patterns run without backtracking, so a match costs at most the text times the compiled size.
+/// For the patterns that the crate compiles itself, where `\w` and `\p{L}` take far more room than in ours.
 const MAX_COMPILED_PATTERN_BYTES: usize = 1 << 20;
 const ALTERNATIVES: [&str; 2] = ["anyOf", "oneOf"];
 
 pub(super) struct Checker {
-    judge: Validator,
+    judge: Validator<Indexed>,
     /// Finds where a body that `judge` refused goes wrong. Asked that itself, `judge` would list
     /// every error of every alternative, which is exponential in the depth of a recursive body.
     /// `None` if a `$ref` points into a list of alternatives.
-    locator: Option<Validator>,
+    locator: Option<Validator<Indexed>>,
+    name_patterns: NamePatterns,
 }
 
 impl Checker {
-    pub(super) fn new(source: &str) -> Result<Self, String> {
+    /// Without `check_formats`, the schema's draft decides.
+    pub(super) fn new(source: &str, check_formats: Option<bool>) -> Result<Self, String> {
         let mut schema = serde_json::from_str(source).map_err(|error| format!("it is not JSON: {error}"))?;
-        let judge = compile(&schema)?;
+        let judge = compile(&schema, check_formats)?;
         seal_alternatives(&mut schema, judge.draft());
-        Ok(Self { judge, locator: compile(&schema).ok() })
+        Ok(Self { judge, locator: compile(&schema, check_formats).ok(), name_patterns: NamePatterns::of(&schema) })
     }
 
-    pub(super) fn check(&self, body: &[u8]) -> Result<(), Violation> {
-        // The parser stops at 128 levels, which bounds the validator's recursion too.
-        let value = parse_tree(body).map_err(|error| Violation::new(format_args!("it is not usable JSON: {error}")))?;
-        if self.judge.is_valid(&value) {
-            return Ok(());
-        }
-        let error = self.locator.as_ref().and_then(|locator| locator.validate(&value).err());
-        Err(error.map_or_else(|| Violation::new("it does not fit the schema"), |error| describe(&error)))
+    pub(super) fn check(&self, body: &Bytes, reading: &Reading) -> Result<(), Violation> {
+        // An index is 128 levels deep at most, which bounds the validator's recursion too.
+        let index = reading.index(body)?.ok_or_else(|| Violation::new(format_args!("it {}", describe_damage(body))))?;
+        self.name_patterns.pay(index.root(), reading)?;
+        let instance = Instance::Value(Paid { node: index.root(), reading });
+        paying_for_names(reading, || {
+            let is_valid = self.judge.is_valid(instance);
+            reading.budget().check()?;
+            if is_valid {
+                return Ok(());
+            }
+            let error = self.locator.as_ref().and_then(|locator| locator.validate(instance).err());
+            Err(error.map_or_else(|| Violation::new("it does not fit the schema"), |error| describe(&error)))
+        })
     }
 }
 
-fn compile(schema: &Value) -> Result<Validator, String> {
+pub(super) fn options() -> ValidationOptions<'static, Arc<dyn Retrieve>, Indexed> {
     let patterns = PatternOptions::regex().size_limit(MAX_COMPILED_PATTERN_BYTES);
-    let options = jsonschema::options().offline().with_pattern_options(patterns);
-    options.with_keyword("uniqueItems", unique_items::compile).build(schema).map_err(|error| {
+    jsonschema::options_for().offline().with_pattern_options(patterns)
+}
+
+fn compile(schema: &Value, check_formats: Option<bool>) -> Result<Validator<Indexed>, String> {
+    let options = check_formats.into_iter().fold(options(), ValidationOptions::should_validate_formats);
+    options.with_keyword("pattern", |_, pattern, _| Pattern::keyword(pattern)).build(schema).map_err(|error| {
         let hint = match error.kind() {
             ValidationErrorKind::Format { format } if format == "regex" => {
                 " (a pattern cannot look around, refer back, or compile to over 1 MiB)"

@@ -1,22 +1,24 @@
 //! `schema`: checks a body against a JSON Schema, an Avro schema or a protobuf message type.
 //!
-//! A check runs without yielding, so each format bounds its own time, memory and stack.
+//! A check runs without yielding, so each format spends from the message's budget and bounds its stack.
 
 mod avro;
+mod framing;
+mod instance;
 mod json;
+mod patterns;
 mod protobuf;
-mod unique_items;
 mod violation;
 mod wire;
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
-use pontoon_core::expr::{Json, Value};
+use pontoon_core::expr::{Json, Reading, Value};
 use pontoon_core::extension::{ProcessorType, Setup, SetupError};
-use pontoon_core::{Envelope, Fault, Next, Outcome, Processor, async_trait};
+use pontoon_core::{Bytes, Envelope, Fault, Next, Outcome, Processor, async_trait};
 use serde::Deserialize;
 
+use self::framing::Framing;
 use self::violation::Violation;
 use crate::base64_text;
 
@@ -30,6 +32,9 @@ pub(crate) struct Options {
     schema_ref: Option<String>,
     message: Option<String>,
     encoding: Option<Encoding>,
+    #[serde(default)]
+    framing: Framing,
+    check_formats: Option<bool>,
 }
 
 /// How a binary format's bytes are in the body. SQS carries only text, so they cross it in base64.
@@ -41,17 +46,6 @@ enum Encoding {
     Auto,
     Base64,
     Binary,
-}
-
-impl Encoding {
-    fn decode(self, body: &[u8]) -> Result<Cow<'_, [u8]>, Violation> {
-        let decoded = || base64_text::decode(body).map(Cow::Owned);
-        match self {
-            Self::Auto => Ok(decoded().unwrap_or(Cow::Borrowed(body))),
-            Self::Base64 => decoded().ok_or_else(|| Violation::new("it is not base64")),
-            Self::Binary => Ok(Cow::Borrowed(body)),
-        }
-    }
 }
 
 #[derive(Clone, Copy, Default, Deserialize)]
@@ -74,6 +68,11 @@ impl ProcessorType for SchemaType {
     async fn build(&self, options: Options, setup: Setup<'_>) -> Result<Arc<dyn Processor>, SetupError> {
         let (option, source) = source(&options, setup).await?;
         let unusable = |flaw: String| SetupError::invalid(option, format!("the schema is not usable: {flaw}"));
+        let is_json = matches!(options.format, Format::JsonSchema);
+        if !is_json && options.check_formats.is_some() {
+            return Err(SetupError::invalid("check_formats", "`check_formats` applies only to `format: json_schema`"));
+        }
+        let is_text = is_json && options.framing == Framing::None;
         let checker = match (options.format, options.message.as_deref()) {
             (Format::Protobuf, message) => {
                 let file = protobuf::compile(&source).map_err(unusable)?;
@@ -81,13 +80,19 @@ impl ProcessorType for SchemaType {
                 Checker::Protobuf(chosen.map_err(|flaw| SetupError::invalid("message", flaw))?)
             }
             (_, Some(_)) => return Err(SetupError::invalid("message", "`message` applies only to `format: protobuf`")),
-            (Format::JsonSchema, None) if options.encoding.is_some() => {
-                return Err(SetupError::invalid("encoding", "`encoding` applies only to `avro` and `protobuf`"));
+            _ if is_text && options.encoding.is_some() => {
+                return Err(SetupError::invalid(
+                    "encoding",
+                    "`encoding` applies only to `avro`, `protobuf` and a `framing`",
+                ));
             }
-            (Format::JsonSchema, None) => Checker::Json(Box::new(json::Checker::new(&source).map_err(unusable)?)),
+            (Format::JsonSchema, None) => {
+                Checker::Json(Box::new(json::Checker::new(&source, options.check_formats).map_err(unusable)?))
+            }
             (Format::Avro, None) => Checker::Avro(Box::new(avro::Checker::new(&source).map_err(unusable)?)),
         };
-        Ok(Arc::new(Schema { id: setup.id.to_owned(), checker, encoding: options.encoding.unwrap_or_default() }))
+        let encoding = if is_text { Encoding::Binary } else { options.encoding.unwrap_or_default() };
+        Ok(Arc::new(Schema { id: setup.id.to_owned(), checker, encoding, framing: options.framing }))
     }
 }
 
@@ -118,14 +123,49 @@ struct Schema {
     id: String,
     checker: Checker,
     encoding: Encoding,
+    framing: Framing,
 }
 
 impl Schema {
-    fn check(&self, body: &[u8]) -> Result<(), Violation> {
+    fn check(&self, body: &Bytes, reading: &Reading) -> Result<(), Violation> {
+        let decoded = match self.encoding {
+            Encoding::Binary => None,
+            Encoding::Auto => base64_text::decode(body),
+            Encoding::Base64 => Some(base64_text::decode(body).ok_or_else(|| Violation::new("it is not base64"))?),
+        };
+        let Some(decoded) = decoded else { return self.check_framed(body, reading) };
+        self.check_framed(&decoded.into(), reading).or_else(|violation| match (self.encoding, &self.checker) {
+            // A raw datum can pass for base64: a string of 26 letters has a `4` before it, as its length.
+            // Protobuf gets no such second try, since it would take much damaged base64 for unknown fields.
+            (Encoding::Auto, Checker::Avro(_)) => self.check_framed(body, reading).or(Err(violation)),
+            _ => Err(violation),
+        })
+    }
+
+    fn check_framed(&self, bytes: &Bytes, reading: &Reading) -> Result<(), Violation> {
+        let after = |framing: Framing| {
+            let is_protobuf = matches!(self.checker, Checker::Protobuf(_));
+            self.check_datum(&framing.datum(bytes, is_protobuf, reading.budget())?, reading)
+        };
+        if !matches!(self.framing, Framing::None | Framing::Auto) {
+            return after(self.framing);
+        }
+        let Err(violation) = self.check_datum(bytes, reading) else { return Ok(()) };
+        match Framing::suggested_by(bytes).filter(|suggested| after(*suggested).is_ok()) {
+            Some(_) if self.framing == Framing::Auto => Ok(()),
+            Some(found) => Err(Violation::new(format_args!(
+                "it begins with {}, which `framing: {found}` reads past",
+                found.header()
+            ))),
+            None => Err(violation),
+        }
+    }
+
+    fn check_datum(&self, datum: &Bytes, reading: &Reading) -> Result<(), Violation> {
         match &self.checker {
-            Checker::Json(checker) => checker.check(body),
-            Checker::Avro(checker) => checker.check(&self.encoding.decode(body)?),
-            Checker::Protobuf(checker) => checker.check(&self.encoding.decode(body)?),
+            Checker::Json(checker) => checker.check(datum, reading),
+            Checker::Avro(checker) => checker.check(datum, reading.budget()),
+            Checker::Protobuf(checker) => checker.check(datum, reading.budget()),
         }
     }
 }
@@ -137,7 +177,7 @@ impl Processor for Schema {
     }
 
     async fn process(&self, envelope: Envelope, next: Next<'_>) -> Result<Outcome, Fault> {
-        self.check(&envelope.body)?;
+        self.check(&envelope.body, &envelope.reading())?;
         next.run(envelope).await
     }
 }

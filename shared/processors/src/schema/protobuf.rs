@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use pontoon_core::expr::Budget;
 use prost_reflect::prost::encoding::{WireType, decode_key};
 use prost_reflect::{FieldDescriptor, FileDescriptor, Kind, MessageDescriptor};
 use protox::file::{File, FileResolver, GoogleFileResolver};
@@ -10,6 +11,7 @@ use super::violation::Violation;
 use super::wire::{Wire, deeper, text};
 
 const FILE_NAME: &str = "schema.proto";
+const STEPS_PER_FIELD: usize = 20;
 
 /// The schema and Google's well-known types, which are built in. No import reaches the disk.
 struct OneFile(String);
@@ -43,77 +45,96 @@ impl Checker {
         })
     }
 
-    pub(super) fn check(&self, body: &[u8]) -> Result<(), Violation> {
-        fields(&mut Wire(body), Some(&self.0), None, 0)
+    pub(super) fn check(&self, body: &[u8], budget: &Budget) -> Result<(), Violation> {
+        budget.spend(body.len())?;
+        Walk { budget }.fields(&mut Wire(body), Some(&self.0), None, 0)
     }
 }
 
-/// Reads to the end of `wire`, or to the end marker of `group`. Fields that `message` does not know
-/// are allowed, since that is how protobuf schemas evolve.
-fn fields(
-    wire: &mut Wire<'_>,
-    message: Option<&MessageDescriptor>,
-    group: Option<u32>,
-    depth: usize,
-) -> Result<(), Violation> {
-    let mut occurrences = BTreeMap::<u32, usize>::new();
-    while group.is_some() || !wire.0.is_empty() {
-        let (number, wire_type) = decode_key(&mut wire.0).map_err(|_| Violation::new("a field's tag is malformed"))?;
-        if wire_type == WireType::EndGroup && group == Some(number) {
-            break;
-        }
-        let Some(field) = message.and_then(|message| message.get_field(number)) else {
-            skip(wire, number, wire_type, depth)?;
-            continue;
-        };
-        let index = occurrences.entry(number).or_default();
-        value(wire, &field, wire_type, depth).map_err(|violation| {
-            let is_item = field.is_list() && !is_packed(&field, wire_type);
-            if is_item { violation.within(*index) } else { violation }.within(field.name())
-        })?;
-        *index += 1;
-    }
-    let mut declared = message.into_iter().flat_map(MessageDescriptor::fields);
-    match declared.find(|field| field.is_required() && !occurrences.contains_key(&field.number())) {
-        Some(field) => Err(Violation::new("a required field is missing").within(field.name())),
-        None => Ok(()),
-    }
+struct Walk<'a> {
+    budget: &'a Budget,
 }
 
-fn value(wire: &mut Wire<'_>, field: &FieldDescriptor, wire_type: WireType, depth: usize) -> Result<(), Violation> {
-    let kind = field.kind();
-    if is_packed(field, wire_type) {
-        let mut items = Wire(delimited(wire)?);
-        while !items.0.is_empty() {
-            skip(&mut items, field.number(), kind.wire_type(), depth)?;
+impl Walk<'_> {
+    /// Reads to the end of `wire`, or to the end marker of `group`. Fields that `message` does not know
+    /// are allowed, since that is how protobuf schemas evolve.
+    fn fields(
+        &self,
+        wire: &mut Wire<'_>,
+        message: Option<&MessageDescriptor>,
+        group: Option<u32>,
+        depth: usize,
+    ) -> Result<(), Violation> {
+        let mut occurrences = BTreeMap::<u32, usize>::new();
+        while group.is_some() || !wire.0.is_empty() {
+            self.budget.spend(STEPS_PER_FIELD)?;
+            let (number, wire_type) =
+                decode_key(&mut wire.0).map_err(|_| Violation::new("a field's tag is malformed"))?;
+            if wire_type == WireType::EndGroup && group == Some(number) {
+                break;
+            }
+            let Some(field) = message.and_then(|message| message.get_field(number)) else {
+                self.skip(wire, number, wire_type, depth)?;
+                continue;
+            };
+            let index = occurrences.entry(number).or_default();
+            self.value(wire, &field, wire_type, depth).map_err(|violation| {
+                let is_item = field.is_list() && !is_packed(&field, wire_type);
+                if is_item { violation.within(*index) } else { violation }.within(field.name())
+            })?;
+            *index += 1;
         }
-        return Ok(());
+        let Some(mut declared) = message.map(MessageDescriptor::fields) else { return Ok(()) };
+        self.budget.spend(declared.len())?;
+        match declared.find(|field| field.is_required() && !occurrences.contains_key(&field.number())) {
+            Some(field) => Err(Violation::new("a required field is missing").within(field.name())),
+            None => Ok(()),
+        }
     }
-    if wire_type != if field.is_group() { WireType::StartGroup } else { kind.wire_type() } {
-        return Err(Violation::new(format_args!("it is not encoded as {kind:?}")));
+
+    fn value(
+        &self,
+        wire: &mut Wire<'_>,
+        field: &FieldDescriptor,
+        wire_type: WireType,
+        depth: usize,
+    ) -> Result<(), Violation> {
+        let kind = field.kind();
+        if is_packed(field, wire_type) {
+            let mut items = Wire(delimited(wire)?);
+            while !items.0.is_empty() {
+                self.skip(&mut items, field.number(), kind.wire_type(), depth)?;
+            }
+            return Ok(());
+        }
+        if wire_type != if field.is_group() { WireType::StartGroup } else { kind.wire_type() } {
+            return Err(Violation::new(format_args!("it is not encoded as {kind:?}")));
+        }
+        match &kind {
+            Kind::Message(group) if field.is_group() => {
+                self.fields(wire, Some(group), Some(field.number()), deeper(depth)?)
+            }
+            Kind::Message(message) => self.fields(&mut Wire(delimited(wire)?), Some(message), None, deeper(depth)?),
+            Kind::String => text(delimited(wire)?).map(drop),
+            _ => self.skip(wire, field.number(), wire_type, depth),
+        }
     }
-    match &kind {
-        Kind::Message(group) if field.is_group() => fields(wire, Some(group), Some(field.number()), deeper(depth)?),
-        Kind::Message(message) => fields(&mut Wire(delimited(wire)?), Some(message), None, deeper(depth)?),
-        Kind::String => text(delimited(wire)?).map(drop),
-        _ => skip(wire, field.number(), wire_type, depth),
+
+    fn skip(&self, wire: &mut Wire<'_>, number: u32, wire_type: WireType, depth: usize) -> Result<(), Violation> {
+        match wire_type {
+            WireType::Varint => wire.varint().map(drop),
+            WireType::ThirtyTwoBit => wire.take(4).map(drop),
+            WireType::SixtyFourBit => wire.take(8).map(drop),
+            WireType::LengthDelimited => delimited(wire).map(drop),
+            WireType::StartGroup => self.fields(wire, None, Some(number), deeper(depth)?),
+            WireType::EndGroup => Err(Violation::new("a group ends that did not begin")),
+        }
     }
 }
 
 /// Readers must take a list of numbers in either form, whatever the schema says.
 fn is_packed(field: &FieldDescriptor, wire_type: WireType) -> bool {
     field.is_list() && wire_type == WireType::LengthDelimited && field.kind().wire_type() != wire_type
-}
-
-fn skip(wire: &mut Wire<'_>, number: u32, wire_type: WireType, depth: usize) -> Result<(), Violation> {
-    match wire_type {
-        WireType::Varint => wire.varint().map(drop),
-        WireType::ThirtyTwoBit => wire.take(4).map(drop),
-        WireType::SixtyFourBit => wire.take(8).map(drop),
-        WireType::LengthDelimited => delimited(wire).map(drop),
-        WireType::StartGroup => fields(wire, None, Some(number), deeper(depth)?),
-        WireType::EndGroup => Err(Violation::new("a group ends that did not begin")),
-    }
 }
 
 fn delimited<'a>(wire: &mut Wire<'a>) -> Result<&'a [u8], Violation> {

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use pontoon_core::expr::TooCostly;
 use pontoon_core::text::{printable, shorten};
 use pontoon_core::{Fault, Reason};
 
@@ -27,6 +28,13 @@ impl Violation {
     /// The same violation, seen from the container that holds it under `step`.
     pub(super) fn within(self, step: impl Display) -> Self {
         Self { path: format!("/{}{}", shorten(&step.to_string(), MAX_PATH_BYTES), self.path), ..self }
+    }
+}
+
+/// This only ends the check. The budget has noted the limit, and the chain reports that in its place.
+impl From<TooCostly> for Violation {
+    fn from(limit: TooCostly) -> Self {
+        Self::new(limit)
     }
 }
 

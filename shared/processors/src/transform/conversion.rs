@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bigdecimal::BigDecimal;
-use pontoon_core::expr::{Value, decimal};
+use pontoon_core::expr::{Value, decimal, parse_body};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
@@ -19,6 +19,8 @@ pub(super) enum Conversion {
     Int,
     Float,
     Bool,
+    /// Parses a string as JSON.
+    Json,
     #[serde(alias = "base64_encode")]
     Base64Encode,
     #[serde(alias = "base64_decode")]
@@ -30,6 +32,10 @@ impl Conversion {
     pub(super) fn apply(self, json: Json<'_>) -> Result<Json<'_>, &'static str> {
         let converted = match (self, json.get().as_bytes().first()) {
             (_, Some(b'n')) | (Self::String, Some(b'"')) | (Self::Float, Some(b'-' | b'0'..=b'9')) => return Ok(json),
+            (Self::Json, Some(b'"')) => {
+                parse_body(text(&json).as_bytes()).or(Err("is text that is not JSON"))?.to_owned()
+            }
+            (Self::Json, _) => return Ok(json),
             (Self::String, _) => quote(json.get()),
             (Self::Int, _) => {
                 let whole = number(&json).filter(BigDecimal::is_integer).ok_or("is not a whole number")?;
@@ -37,9 +43,9 @@ impl Conversion {
             }
             (Self::Float, _) => float(&json).ok_or("is not a number")?,
             (Self::Bool, _) => literal(boolean(&json).ok_or("is not true, false, 1 or 0")?.to_string()),
-            (Self::Base64Encode, _) => quote(&BASE64_STANDARD.encode(&*text(&json)?)),
+            (Self::Base64Encode, _) => quote(&BASE64_STANDARD.encode(&*text(&json))),
             (Self::Base64Decode, first) => {
-                let bytes = base64_text::decode(&*text(&json)?).filter(|_| first == Some(&b'"'));
+                let bytes = base64_text::decode(&*text(&json)).filter(|_| first == Some(&b'"'));
                 quote(std::str::from_utf8(&bytes.ok_or("is not base64")?).or(Err("does not decode to UTF-8 text"))?)
             }
         };
@@ -48,11 +54,10 @@ impl Conversion {
 }
 
 /// A string's characters, or any other value's JSON.
-pub(super) fn text(json: &RawValue) -> Result<Cow<'_, str>, &'static str> {
+pub(super) fn text(json: &RawValue) -> Cow<'_, str> {
     match Value::from_json(json) {
-        Value::Text(text) => Ok(text),
-        Value::Json(json) if json.get().starts_with('"') => Err("holds half of a surrogate pair"),
-        Value::Json(json) => Ok(json.get().into()),
+        Value::Text(text) => text,
+        Value::Json(json) => json.get().into(),
     }
 }
 
@@ -71,7 +76,7 @@ fn number(json: &RawValue) -> Option<BigDecimal> {
 /// Text that already spells a JSON number keeps that spelling.
 fn float(json: &RawValue) -> Option<Box<RawValue>> {
     let number = number(json)?;
-    let written = text(json).ok().filter(|text| json.get().starts_with('"') && is_json(text.trim()));
+    let written = Some(text(json)).filter(|text| json.get().starts_with('"') && is_json(text.trim()));
     Some(literal(written.map_or_else(|| plain(&number), |text| text.trim().to_owned())))
 }
 

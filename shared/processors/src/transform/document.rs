@@ -6,8 +6,13 @@
 use std::borrow::Cow;
 
 use pontoon_core::Envelope;
-use pontoon_core::expr::{Member, Value, list_members, parse_body};
+use pontoon_core::expr::{Budget, Held, Member, TooCostly, Value, list_members_within, parse_body};
 use serde_json::value::RawValue;
+
+/// An opened member as it is listed, read and written.
+const BYTES_PER_MEMBER: usize = 160;
+/// More than a budget has memory for, so listing an object can stop here.
+const TOO_MANY_MEMBERS: usize = 500_000;
 
 pub(super) type Json<'a> = Cow<'a, RawValue>;
 type Members<'a> = Vec<(&'a RawValue, Node<'a>)>;
@@ -36,49 +41,77 @@ impl Name {
     }
 }
 
-/// Writing would have destroyed a value that is not an object.
-pub(super) struct NotAnObject;
+/// What one transform of one message spends from.
+pub(super) struct Purse<'a> {
+    pub(super) budget: &'a Budget,
+    pub(super) memory: Held,
+}
+
+/// Why a path could not be followed.
+pub(super) enum Blocked<'a> {
+    /// This value is on the way.
+    NotAnObject(&'a RawValue),
+    TooCostly(TooCostly),
+}
+
+impl From<TooCostly> for Blocked<'_> {
+    fn from(limit: TooCostly) -> Self {
+        Self::TooCostly(limit)
+    }
+}
 
 #[derive(Clone)]
 pub(super) struct Node<'a> {
-    json: Json<'a>,
+    json: &'a RawValue,
     /// Once it is opened, these and not `json` are what is written out.
     members: Option<Members<'a>>,
 }
 
 impl<'a> Node<'a> {
-    pub(super) fn new(json: Json<'a>) -> Self {
+    fn new(json: &'a RawValue) -> Self {
         Self { json, members: None }
     }
 
-    pub(super) fn body(envelope: &'a Envelope) -> Result<Self, serde_json::Error> {
-        match envelope.members() {
-            Some(members) => Ok(Self { members: Some(unopened(&members)), ..Self::empty_object() }),
-            None => parse_body(&envelope.body).map(|json| Self::new(Cow::Borrowed(json))),
+    /// Nothing if it is not JSON.
+    pub(super) fn body(envelope: &'a Envelope) -> Option<Self> {
+        match envelope.kept_members() {
+            Some(members) => Some(Self { members: Some(unopened(members)), ..Self::empty_object() }),
+            None => parse_body(&envelope.body).ok().map(Self::new),
         }
     }
 
     pub(super) fn empty_object() -> Self {
-        Self { json: Cow::Borrowed(RawValue::NULL), members: Some(Vec::new()) }
+        Self { json: RawValue::NULL, members: Some(Vec::new()) }
     }
 
-    /// Owned values come from conversions and lists of matches, so they are never objects.
-    fn open(&mut self) -> Option<&mut Members<'a>> {
-        if let (None, Cow::Borrowed(json)) = (&self.members, &self.json) {
-            self.members = list_members(json.get()).as_deref().map(unopened);
+    /// Pays for one search of the members too.
+    fn open(&mut self, purse: &mut Purse<'_>) -> Result<&mut Members<'a>, Blocked<'a>> {
+        if self.members.is_none() && self.json.get().starts_with('{') {
+            purse.budget.scan(self.json.get().len())?;
+            let listed = list_members_within(self.json.get(), TOO_MANY_MEMBERS);
+            purse.memory.grow(listed.as_ref().map_or(TOO_MANY_MEMBERS, Vec::len) * BYTES_PER_MEMBER)?;
+            self.members = listed.as_deref().map(unopened);
         }
-        self.members.as_mut()
+        let members = self.members.as_mut().ok_or(Blocked::NotAnObject(self.json))?;
+        purse.budget.spend(members.len())?;
+        Ok(members)
     }
 
     /// The value at `path`, which is not empty, as it was written. Of a repeated name, the last counts.
-    pub(super) fn get(&mut self, path: &[Name]) -> Option<Json<'a>> {
-        let Some((name, rest)) = path.split_first() else { return Some(self.json.clone()) };
-        self.open()?.iter_mut().rfind(|(written, _)| name.is(written))?.1.get(rest)
+    pub(super) fn get(&mut self, path: &[Name], purse: &mut Purse<'_>) -> Result<Option<&'a RawValue>, Blocked<'a>> {
+        let Some((name, rest)) = path.split_first() else { return Ok(Some(self.json)) };
+        let member = self.open(purse)?.iter_mut().rfind(|(written, _)| name.is(written));
+        member.map_or(Ok(None), |(_, value)| value.get(rest, purse))
     }
 
     /// Puts `value` at `path`, making objects in place of whatever is absent or `null` on the way.
     /// Says whether that changed anything.
-    pub(super) fn set(&mut self, path: &'a [Name], value: Json<'a>) -> Result<bool, NotAnObject> {
+    pub(super) fn set(
+        &mut self,
+        path: &'a [Name],
+        value: &'a RawValue,
+        purse: &mut Purse<'_>,
+    ) -> Result<bool, Blocked<'a>> {
         let Some((name, rest)) = path.split_first() else {
             let old = std::mem::replace(self, Self::new(value));
             return Ok(old.members.is_some() || old.json.get() != self.json.get());
@@ -86,7 +119,7 @@ impl<'a> Node<'a> {
         if self.json.get() == "null" {
             self.members.get_or_insert_default();
         }
-        let members = self.open().ok_or(NotAnObject)?;
+        let members = self.open(purse)?;
         let count = members.len();
         let place = match members.iter().rposition(|(written, _)| name.is(written)) {
             // Readers disagree on which repeat of a name counts, so none may keep the old value.
@@ -96,7 +129,7 @@ impl<'a> Node<'a> {
                 members.len() - 1
             }
         };
-        Ok(members[place].1.set(rest, value)? || members.len() != count)
+        Ok(members[place].1.set(rest, value, purse)? || members.len() != count)
     }
 
     /// At least as many bytes as [`Self::write`] adds.
@@ -121,5 +154,5 @@ impl<'a> Node<'a> {
 }
 
 fn unopened<'a>(members: &[Member<'a>]) -> Members<'a> {
-    members.iter().map(|(name, value)| (*name, Node::new(Cow::Borrowed(*value)))).collect()
+    members.iter().map(|(name, value)| (*name, Node::new(value))).collect()
 }

@@ -3,21 +3,24 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use pontoon_core::expr::{self, Field, JsonPath, parse_body};
+use pontoon_config::OneOrMore;
+use pontoon_core::expr::{self, Field, JsonPath};
 use pontoon_core::{Envelope, Fault, Reason};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::conversion::Conversion;
-use super::document::{Json, Name, Node, quote};
+use super::document::{Blocked, Json, Name, Node, Purse, quote};
 use crate::options::writable_header;
 
 /// Writing recurses once for each name.
 const MAX_TARGET_DEPTH: usize = 32;
 /// `$..*` repeats each value once for every level above it, and `int` writes out every zero of
-/// `1e999`, so matches can dwarf the body.
+/// `1e999`, so matches can dwarf the body. They stay in memory until the message is sent, which is
+/// longer than the budget counts them.
 const MAX_MATCHES_GROWTH: usize = 8;
 const MATCHES_BYTES_ALWAYS_ALLOWED: usize = 1 << 20;
+const STEPS_PER_CONVERSION: usize = 50;
 
 #[derive(Deserialize)]
 #[serde(try_from = "Written")]
@@ -26,7 +29,7 @@ pub(super) struct Mapping {
     /// The source's path, when the opened body can answer it.
     source_names: Option<Vec<Name>>,
     pub(super) target: Target,
-    conversion: Option<Conversion>,
+    conversions: Vec<Conversion>,
     /// Already converted.
     default: Option<Box<RawValue>>,
     required: bool,
@@ -36,7 +39,7 @@ pub(super) struct Mapping {
 struct Written {
     source: Field,
     target: Target,
-    transform: Option<Conversion>,
+    transform: Option<OneOrMore<Conversion>>,
     #[serde(default, deserialize_with = "expr::Json::present")]
     default: Option<expr::Json>,
     #[serde(default)]
@@ -55,43 +58,25 @@ pub(super) enum Place {
     Body(Vec<Name>),
 }
 
-/// The body as it arrived.
-pub(super) struct Original<'a> {
-    pub(super) node: Node<'a>,
-    bytes: &'a [u8],
-    /// Found on first use, since only a path that is more than names needs it.
-    root: Option<&'a RawValue>,
-}
-
-impl<'a> Original<'a> {
-    /// A body that is not `needed` may be anything.
-    pub(super) fn new(envelope: &'a Envelope, needed: bool) -> Result<Self, Fault> {
-        let node = if needed { Node::body(envelope).map_err(not_json)? } else { Node::empty_object() };
-        Ok(Self { node, bytes: &envelope.body, root: None })
-    }
-
-    fn root(&mut self) -> Result<&'a RawValue, Fault> {
-        let root = self.root.map_or_else(|| parse_body(self.bytes).map_err(not_json), Ok)?;
-        Ok(*self.root.insert(root))
-    }
-}
-
-/// A syntax error gives a position and never quotes the text.
-fn not_json(error: serde_json::Error) -> Fault {
-    Fault::poison(Reason::TRANSFORM_FAILED, format_args!("the body is not JSON: {error}"))
-}
-
 impl Mapping {
     pub(super) fn reads_body(&self) -> bool {
         matches!(self.source, Field::Body(_))
     }
 
-    /// The value to write, or `None` to skip this mapping.
-    pub(super) fn value<'a>(&'a self, envelope: &Envelope, body: &mut Original<'a>) -> Result<Option<Json<'a>>, Fault> {
-        let found = match (&self.source, &self.source_names) {
-            (_, Some(names)) => body.node.get(names).map(|json| self.convert(json)).transpose()?,
-            (Field::Body(path), None) => self.select(path, body.root()?)?,
-            (field, None) => field.text(envelope).map(|text| self.convert(Cow::Owned(quote(&text)))).transpose()?,
+    /// The value to write, or `None` to skip this mapping. `body` is the one that `envelope` came with.
+    pub(super) fn value<'a>(
+        &'a self,
+        envelope: &'a Envelope,
+        body: &mut Node<'a>,
+        purse: &mut Purse<'_>,
+    ) -> Result<Option<Json<'a>>, Fault> {
+        let found = match (&self.source, self.source_names.as_ref().map(|names| body.get(names, purse))) {
+            (_, Some(Ok(found))) => found.map(|json| self.convert(Cow::Borrowed(json), purse)).transpose()?,
+            (_, Some(Err(Blocked::TooCostly(limit)))) => return Err(limit.into()),
+            // A string on the way may hold JSON, which only the path's own reader notes.
+            (_, Some(Err(Blocked::NotAnObject(json)))) if !json.get().starts_with('"') => None,
+            (Field::Body(path), _) => self.select(path, envelope, purse)?,
+            (field, _) => field.text(envelope).map(|text| self.convert(Cow::Owned(quote(&text)), purse)).transpose()?,
         };
         match found.or(self.default.as_deref().map(Cow::Borrowed)) {
             None if self.required => Err(self.fault("the source is required and missing")),
@@ -99,34 +84,38 @@ impl Mapping {
         }
     }
 
-    fn select<'a>(&self, path: &JsonPath, body: &'a RawValue) -> Result<Option<Json<'a>>, Fault> {
-        let too_complex = |_| self.fault("the body is nested too deeply, or has a number too large, for this path");
-        let matches = path.select(body).map_err(too_complex)?;
-        let limit = (body.get().len() * MAX_MATCHES_GROWTH).max(MATCHES_BYTES_ALWAYS_ALLOWED);
-        let (mut values, mut bytes) = (Vec::new(), 0);
+    fn select<'a>(
+        &self,
+        path: &JsonPath,
+        envelope: &'a Envelope,
+        purse: &mut Purse<'_>,
+    ) -> Result<Option<Json<'a>>, Fault> {
+        let matches = path.select_in(envelope);
+        if path.is_singular() || matches.is_empty() {
+            return matches.first().map(|json| self.convert(Cow::Borrowed(*json), purse)).transpose();
+        }
+        let limit = (envelope.body.len() * MAX_MATCHES_GROWTH).max(MATCHES_BYTES_ALWAYS_ALLOWED);
+        let mut list = String::from("[");
         for json in matches {
-            let value = self.convert(Cow::Borrowed(json))?;
-            bytes += value.get().len().max(json.get().len());
-            if bytes > limit {
-                return Err(self.fault(format_args!("the matches come to more than {limit} bytes")));
+            let value = self.convert(Cow::Borrowed(json), purse)?;
+            if list.len() + value.get().len() > limit {
+                let detail = format_args!("the matches of `{path}` come to more than {limit} bytes");
+                return Err(Fault::poison(Reason::TOO_COSTLY, detail));
             }
-            values.push(value);
+            purse.memory.grow(value.get().len())?;
+            list.extend([value.get(), ","]);
         }
-        if path.is_singular() || values.is_empty() {
-            return Ok(values.pop());
-        }
-        Ok(Some(Cow::Owned(serde_json::value::to_raw_value(&values).expect("a list of JSON values is JSON"))))
+        list.replace_range(list.len() - 1.., "]");
+        Ok(Some(Cow::Owned(RawValue::from_string(list).expect("a list of JSON values is JSON"))))
     }
 
-    fn convert<'a>(&self, json: Json<'a>) -> Result<Json<'a>, Fault> {
-        match self.conversion {
-            Some(conversion) => conversion.apply(json).map_err(|flaw| self.bad_value(flaw)),
-            None => Ok(json),
+    fn convert<'a>(&self, mut json: Json<'a>, purse: &mut Purse<'_>) -> Result<Json<'a>, Fault> {
+        for conversion in &self.conversions {
+            json = conversion.apply(json).map_err(|flaw| self.fault(format_args!("the value {flaw}")))?;
+            purse.budget.spend(STEPS_PER_CONVERSION + json.get().len())?;
+            purse.memory.grow(json.get().len())?;
         }
-    }
-
-    pub(super) fn bad_value(&self, flaw: &str) -> Fault {
-        self.fault(format_args!("the value {flaw}"))
+        Ok(json)
     }
 
     pub(super) fn fault(&self, flaw: impl fmt::Display) -> Fault {
@@ -139,17 +128,14 @@ impl TryFrom<Written> for Mapping {
     type Error = String;
 
     fn try_from(Written { source, target, transform, default, required }: Written) -> Result<Self, String> {
-        let default = match (default, transform) {
-            (Some(json), Some(conversion)) => {
-                let unfit = |flaw| format!("`transform` applies to `default` too, which {flaw}");
-                Some(conversion.apply(Cow::Owned(json.0)).map_err(unfit)?.into_owned())
-            }
-            (default, _) => default.map(|json| json.0),
-        };
+        let conversions = transform.map(|listed| listed.0).unwrap_or_default();
+        let convert = |json: expr::Json| conversions.iter().try_fold(Cow::Owned(json.0), |json, it| it.apply(json));
+        let unfit = |flaw| format!("`transform` applies to `default` too, which {flaw}");
+        let default = default.map(convert).transpose().map_err(unfit)?.map(Cow::into_owned);
         let names = if let Field::Body(path) = &source { path.names() } else { None };
         let source_names =
             names.filter(|names| !names.is_empty()).map(|names| names.into_iter().map(Name::new).collect());
-        Ok(Self { source, source_names, target, conversion: transform, default, required })
+        Ok(Self { source, source_names, target, conversions, default, required })
     }
 }
 

@@ -9,13 +9,14 @@ mod mapping;
 
 use std::sync::Arc;
 
+use pontoon_core::expr::describe_damage;
 use pontoon_core::extension::{ProcessorType, Setup, SetupError};
-use pontoon_core::{Envelope, Fault, Header, Next, Outcome, Processor, async_trait};
+use pontoon_core::{Envelope, Fault, Header, Next, Outcome, Processor, Reason, async_trait};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use self::document::{Node, NotAnObject};
-use self::mapping::{Mapping, Original, Place};
+use self::document::{Blocked, Node, Purse};
+use self::mapping::{Mapping, Place};
 
 pub(crate) struct TransformType;
 
@@ -54,41 +55,57 @@ struct Transform {
 
 impl Transform {
     fn apply(&self, mut envelope: Envelope) -> Result<Envelope, Fault> {
-        let mut original = Original::new(&envelope, self.needs_json)?;
-        let mut output = if self.drop_unmapped { Node::empty_object() } else { original.node.clone() };
-        let mut body_changed = self.drop_unmapped;
+        let reading = envelope.reading();
+        let mut purse = Purse { budget: reading.budget(), memory: reading.budget().hold() };
+        let mut original = if self.needs_json { body_of(&envelope)? } else { Node::empty_object() };
+        let mut output = if self.drop_unmapped { Node::empty_object() } else { original.clone() };
+        let values = self.mappings.iter().map(|mapping| mapping.value(&envelope, &mut original, &mut purse));
+        let values = values.collect::<Result<Vec<_>, _>>()?;
+
+        let (mut is_replaced, mut is_edited) = (self.drop_unmapped, false);
         let mut headers = Vec::new();
-        for mapping in &self.mappings {
-            let Some(value) = mapping.value(&envelope, &mut original)? else { continue };
+        for (mapping, value) in self.mappings.iter().zip(&values) {
+            let Some(value) = value else { continue };
             match &mapping.target.place {
-                Place::Header(name) => {
-                    let header = header(&value).map_err(|flaw| mapping.bad_value(flaw))?;
-                    headers.extend(header.map(|header| (name.clone(), header)));
-                }
+                Place::Header(name) => headers.extend(header(value).map(|header| (name.clone(), header))),
                 Place::Body(path) => {
-                    let in_the_way =
-                        |NotAnObject| mapping.fault("the target lies inside a value that is not an object");
-                    body_changed |= output.set(path, value).map_err(in_the_way)?;
+                    let changed = output.set(path, value, &mut purse).map_err(|blocked| match blocked {
+                        Blocked::NotAnObject(_) => {
+                            mapping.fault("the target lies inside a value that is not an object")
+                        }
+                        Blocked::TooCostly(limit) => limit.into(),
+                    })?;
+                    is_edited |= changed;
+                    is_replaced |= changed && path.is_empty();
                 }
             }
         }
-        if body_changed {
+        if is_replaced || is_edited {
+            purse.memory.grow(output.len())?;
             let mut body = String::with_capacity(output.len());
             output.write(&mut body);
-            envelope.body = body.into();
+            if is_replaced { envelope.replace_body(body) } else { envelope.edit_body(body) }
         }
-        envelope.headers.extend(headers);
+        headers.into_iter().for_each(|(name, header)| envelope.set_header(name, header));
         Ok(envelope)
     }
 }
 
+fn body_of(envelope: &Envelope) -> Result<Node<'_>, Fault> {
+    envelope.reading().budget().scan(envelope.body.len())?;
+    Node::body(envelope).ok_or_else(|| {
+        envelope.reading().note_not_json(&envelope.body);
+        Fault::poison(Reason::TRANSFORM_FAILED, format_args!("the body {}", describe_damage(&envelope.body)))
+    })
+}
+
 /// A header cannot be `null`, so that sets none.
-fn header(json: &RawValue) -> Result<Option<Header>, &'static str> {
-    Ok(match json.get().as_bytes().first() {
+fn header(json: &RawValue) -> Option<Header> {
+    match json.get().as_bytes().first() {
         Some(b'n') => None,
         Some(b'-' | b'0'..=b'9') => Some(Header::number(json)),
-        _ => Some(Header::text(conversion::text(json)?)),
-    })
+        _ => Some(Header::text(conversion::text(json))),
+    }
 }
 
 #[async_trait]

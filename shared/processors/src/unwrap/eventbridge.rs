@@ -43,7 +43,8 @@ impl Unwrap for EventBridge {
         ];
         envelope.headers.extend(metadata.into_iter().filter_map(|(name, header)| Some((name.to_owned(), header?))));
         envelope.subject = Some(event.detail_type);
-        envelope.body = envelope.body.slice_ref(event.detail.get().as_bytes());
+        // A copy, since a slice would keep the whole wrapper in memory.
+        envelope.replace_body(event.detail.get().to_owned());
         Ok(envelope)
     }
 }

@@ -1,6 +1,7 @@
 //! Takes messages out of the wrappers that other services put them in. The id, the times, the group
 //! and the sequence stay the SQS message's, since acknowledging and ordering rest on them.
 
+mod encodings;
 mod eventbridge;
 mod mqtt;
 mod s3;
@@ -8,10 +9,12 @@ mod sns;
 
 use std::fmt::Display;
 
-use pontoon_core::expr::parse_body;
-use pontoon_core::{Fault, Header, Reason};
+use pontoon_core::expr::{Value, describe_damage, parse_body};
+use pontoon_core::{Envelope, Fault, Header, Reason};
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
+pub(crate) use self::encodings::{Base64, Gzip};
 pub(crate) use self::eventbridge::EventBridge;
 pub(crate) use self::mqtt::Mqtt;
 pub(crate) use self::s3::S3;
@@ -19,13 +22,25 @@ pub(crate) use self::sns::Sns;
 
 /// Reads `body` as `wrapper`, which is named as in "the body is not an SNS notification".
 fn open<'a, T: Deserialize<'a>>(body: &'a [u8], wrapper: &str) -> Result<T, Fault> {
-    let object = parse_body(body).ok().filter(|json| json.get().starts_with('{'));
-    let object = object.ok_or_else(|| wrong(wrapper, "it is not a JSON object"))?;
+    let object = parse_body(body).map_err(|_| wrong(wrapper, format_args!("it {}", describe_damage(body))))?;
+    if !object.get().starts_with('{') {
+        return Err(wrong(wrapper, "it is not a JSON object"));
+    }
     serde_json::from_str(object.get()).map_err(|error| match error.to_string() {
         flaw if flaw.starts_with("missing field") => wrong(wrapper, flaw),
         // The parser's other messages quote the value.
         _ => wrong(wrapper, format_args!("a member is malformed at line {} column {}", error.line(), error.column())),
     })
+}
+
+/// Records those of `facts` that the wrapper gave. An inner wrapper's replace an outer one's.
+fn record<const N: usize>(envelope: &mut Envelope, facts: [(&str, Option<String>); N]) {
+    envelope.meta.extend(facts.into_iter().filter_map(|(name, fact)| Some((name.to_owned(), fact?))));
+}
+
+/// A member that no delivery depends on, and so may be anything.
+fn any_text(member: Option<&RawValue>) -> Option<String> {
+    Value::from_json(member?).scalar().map(String::from)
 }
 
 fn wrong(wrapper: &str, flaw: impl Display) -> Fault {

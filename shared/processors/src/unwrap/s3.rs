@@ -5,10 +5,11 @@
 
 use percent_encoding::percent_decode_str;
 use pontoon_core::route::Unwrap;
-use pontoon_core::{Envelope, Fault, Header};
+use pontoon_core::{Envelope, Fault, Header, meta};
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
-use super::{open, wrong};
+use super::{any_text, open, record, wrong};
 
 const WRAPPER: &str = "an S3 event notification";
 
@@ -43,6 +44,7 @@ struct Bucket {
 struct Object {
     /// Encoded as in an HTML form.
     key: String,
+    sequencer: Option<Box<RawValue>>,
 }
 
 impl Unwrap for S3 {
@@ -65,6 +67,9 @@ impl Unwrap for S3 {
             envelope.headers.extend(value.map(|value| (name.to_owned(), Header::text(value))));
         }
         envelope.subject = shared(|record| &record.event_name);
+        // A sequencer orders the events of one object, so several records have none in common.
+        let sequencer = first.s3.object.sequencer.as_deref().filter(|_| records.len() == 1);
+        record(&mut envelope, [(meta::S3_SEQUENCER, any_text(sequencer))]);
         Ok(envelope)
     }
 }

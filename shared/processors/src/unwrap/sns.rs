@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use pontoon_core::forwarding::SUBJECT;
 use pontoon_core::route::Unwrap;
-use pontoon_core::{Envelope, Fault, Header};
+use pontoon_core::{Envelope, Fault, Header, meta};
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
-use super::{open, wrong};
+use super::{any_text, open, record, wrong};
 use crate::base64_text;
 
 const WRAPPER: &str = "an SNS notification";
@@ -21,6 +22,9 @@ struct Notification {
     message: String,
     subject: Option<String>,
     message_attributes: Option<BTreeMap<String, Attribute>>,
+    message_id: Option<Box<RawValue>>,
+    topic_arn: Option<Box<RawValue>>,
+    timestamp: Option<Box<RawValue>>,
 }
 
 #[derive(Deserialize)]
@@ -49,12 +53,19 @@ impl Unwrap for Sns {
             "SubscriptionConfirmation" => return Err(wrong(WRAPPER, "it asks for the subscription to be confirmed")),
             _ => return Err(wrong(WRAPPER, "its `Type` is not `Notification`")),
         }
+        let facts = [
+            (meta::SNS_MESSAGE_ID, notification.message_id),
+            (meta::SNS_TOPIC_ARN, notification.topic_arn),
+            (meta::SNS_TIMESTAMP, notification.timestamp),
+        ];
+        record(&mut envelope, facts.map(|(name, member)| (name, any_text(member.as_deref()))));
+        // The attributes describe the new body, so they are added after it.
+        envelope.replace_body(notification.message);
         for (name, attribute) in notification.message_attributes.unwrap_or_default() {
             envelope.headers.insert(name, attribute.into_header()?);
         }
         // The attribute is what a raw subscription would give, and it is not cut to 100 characters.
         envelope.subject = envelope.header_text(SUBJECT).map(String::from).or(notification.subject);
-        envelope.body = notification.message.into();
         Ok(envelope)
     }
 }

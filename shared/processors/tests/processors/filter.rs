@@ -4,7 +4,7 @@ use crate::support::{bridge, refusal};
 
 const BIG_AND_RED: &str =
     "conditions: [{ field: $.size, operator: gt, value: 10 }, { field: $.colour, operator: in, value: [red] }]";
-const BODIES: [&str; 3] = [r#"{"size":11,"colour":"red"}"#, r#"{"size":9,"colour":"red"}"#, "not JSON"];
+const BODIES: [&str; 3] = [r#"{"size":11,"colour":"red"}"#, r#"{"size":9,"colour":"red"}"#, "{}"];
 
 #[tokio::test(start_paused = true)]
 async fn each_action_acts_on_messages_that_meet_every_condition() {

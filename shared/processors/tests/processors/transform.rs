@@ -54,7 +54,8 @@ async fn a_missing_source_is_defaulted_skipped_or_named() {
     assert_eq!(mapped(optional, true, "{}").await.unwrap(), r#"{"a":1.5}"#);
     let fault = mapped("[{ source: $.user.id, target: a, required: true }]", true, "{}").await.unwrap_err();
     assert!(fault.detail.contains("$.user.id"), "{fault}");
-    assert_eq!(mapped(optional, true, "{oops").await.unwrap_err().reason, Reason::TRANSFORM_FAILED);
+    assert_eq!(mapped(optional, true, "oops").await.unwrap_err().reason, Reason::TRANSFORM_FAILED);
+    assert_eq!(mapped(optional, true, "{oops").await.unwrap_err().reason, Reason::INVALID_JSON);
 }
 
 #[tokio::test(start_paused = true)]

@@ -97,7 +97,6 @@ async fn an_attribute_that_cannot_travel_is_poison_unless_the_user_said_to_drop_
         ("AMAZON.thing", Header::text("v")),
         ("a..b", Header::text("v")),
         (&"n".repeat(257), Header::text("v")),
-        ("empty", Header::text("")),
         ("escape", Header::text("\u{1b}")),
         ("digits", Header::number("1".repeat(39))),
         ("word", Header::number("ten")),
@@ -112,6 +111,14 @@ async fn an_attribute_that_cannot_travel_is_poison_unless_the_user_said_to_drop_
         }
         strict.assert_poison(message(order(1)).headers(11), Reason::INVALID_HEADER).await;
         assert_eq!(lenient.deliver(message(order(1)).headers(11)).await.headers.len(), 10);
+    }
+}
+
+#[tokio::test]
+async fn an_empty_header_is_left_out_and_uses_no_place() {
+    for rig in both(json!({})).await {
+        let received = rig.deliver(message(order(1)).headers(10).header("coupon", "")).await;
+        assert!(received.headers.len() == 10 && !received.headers.contains_key("coupon"));
     }
 }
 

@@ -1,0 +1,149 @@
+//! Things that load, and are probably not what their writer meant. Each gets a warning that says what
+//! was probably meant, and how to write it so that the warning goes if it was meant after all.
+
+use pontoon_core::expr::{Field, threshold_slip};
+use pontoon_core::meta;
+
+use crate::read::Cursor;
+use crate::report::{did_you_mean, listed, quoted};
+use crate::tree::{Node, scalar};
+
+/// The headers with a dot in their names that Pontoon sets itself.
+const OWN_HEADERS: &[&str] = &[
+    "eventbridge.account",
+    "eventbridge.id",
+    "eventbridge.region",
+    "eventbridge.resources",
+    "eventbridge.source",
+    "eventbridge.time",
+    "mqtt.client-id",
+    "mqtt.content-type",
+    "mqtt.subject",
+    "s3.bucket",
+    "s3.key",
+];
+
+/// Warns at `at` if the field `written` there is a slip. A bare name is a header's, and a header
+/// that no message has makes a filter discard them all.
+pub(crate) fn in_field(at: &Cursor<'_>, written: &str) {
+    let written = written.trim();
+    let meant = match written.parse() {
+        Ok(Field::Body(path)) => return path.slip().into_iter().for_each(|slip| at.warn(slip)),
+        Ok(Field::Meta(name)) if !meta::ALL.contains(&name.as_str()) => {
+            let hint = at.report.nearest(&name, meta::ALL.iter().copied());
+            format!("the `meta.` fields are {}{}", listed(meta::ALL.iter().copied()), did_you_mean(hint))
+        }
+        Ok(Field::Header(name)) if name == written && name.contains('{') => {
+            let cure = "to use several fields, join them into a header with `enrich` and name that header here";
+            return at.warn(format!(
+                "{} is read as a header's name, since this key takes no template; {cure}",
+                quoted(written)
+            ));
+        }
+        Ok(Field::Header(name)) if name == written => match meant_by_bare_name(at, written) {
+            Some(meant) => meant,
+            None => return,
+        },
+        _ => return,
+    };
+    let header = quoted(&format!("header.{written}"));
+    at.warn(format!("{} is read as a header's name: {meant} (if a header is meant, write {header})", quoted(written)));
+}
+
+fn meant_by_bare_name(at: &Cursor<'_>, name: &str) -> Option<String> {
+    let in_body = |path: &str| Some(format!("for a part of the body, write {}", quoted(path)));
+    let dotted = |path: &str| format!("${}{path}", if path.starts_with(['.', '[']) { "" } else { "." });
+    if name.contains('(') || name.contains("$.") {
+        let path = name.find('$').map(|start| name[start..].trim_end_matches(')'));
+        let instead = path.map(|path| format!(", so write a path alone, such as {}", quoted(path))).unwrap_or_default();
+        return Some(format!("a field has no functions or arithmetic{instead}"));
+    }
+    if ["body", "payload"].contains(&name) {
+        return Some("for the whole body, write `$`".into());
+    }
+    if name.starts_with('/') {
+        return in_body(&dotted(&name.replace('/', ".")));
+    }
+    let is_path = name.contains(['.', '[', '*']);
+    if !is_path || OWN_HEADERS.contains(&name) || name.to_ascii_lowercase().starts_with("x-") {
+        return None;
+    }
+    let own = meta::ALL.iter().copied().find(|own| own.strip_prefix("meta.") == Some(name));
+    match own.or_else(|| at.report.nearest(name, OWN_HEADERS.iter().chain(meta::ALL).copied())) {
+        Some(own) => Some(format!("you may mean {}, or {} in the body", quoted(own), quoted(&dotted(name)))),
+        None => in_body(&dotted(name.trim_start_matches('@'))),
+    }
+}
+
+pub(crate) fn in_template(at: &Cursor<'_>, written: &str) {
+    for (index, piece) in written.split('{').enumerate() {
+        let (field, literal) = piece.split_once('}').filter(|_| index > 0).unwrap_or(("", piece));
+        in_field(at, field);
+        if let Some(path) = path_in(literal) {
+            at.warn(format!(
+                "{} is sent as it is written; for its value, write {}",
+                quoted(path),
+                quoted(&format!("{{{path}}}"))
+            ));
+        }
+    }
+}
+
+/// The first thing in `text` that looks like a JSONPath.
+fn path_in(text: &str) -> Option<&str> {
+    let rest = &text[text.find("$.")?..];
+    let path = rest.split(['/', ' ', '}']).next()?;
+    path[2..].starts_with(|first: char| first.is_alphabetic() || first == '_').then_some(path)
+}
+
+/// `at` is a condition.
+pub(crate) fn in_condition(at: &Cursor<'_>) {
+    let (operator, value) = (at.key("operator"), at.key("value"));
+    let is = |names: &[&str]| operator.node.text().is_some_and(|it| names.iter().any(|name| scalar::spells(it, name)));
+    let Some(text) = value.node.text() else { return };
+    if path_in(text).is_some() && text.trim_start_matches('{').starts_with("$.") && !is(&["regex"]) {
+        value.warn(format!("{} is compared as it is written: a `value` is never a field", quoted(text)));
+    } else if is(&["gt", "gte", "lt", "lte"]) && at.key("as").is_null() {
+        threshold_slip(text).into_iter().for_each(|slip| value.warn(slip));
+    }
+}
+
+/// Looks through a whole document for text that expects to be filled in, and is not.
+pub(crate) fn in_document(at: &Cursor<'_>) {
+    match at.node {
+        Node::Null => {}
+        Node::List(_) => at.items().iter().flatten().for_each(in_document),
+        // A schema is in another language, and what is under `x-` is looked at where it is used.
+        Node::Map(_) => {
+            let is_ours = |key: &str| key != "schema" && !(at.place.path.is_empty() && key.starts_with("x-"));
+            at.entries().iter().flatten().filter(|(key, _)| is_ours(key)).for_each(|(_, value)| in_document(value));
+        }
+        Node::Scalar { text, .. } => {
+            if let Some(name) = variable_in(text) {
+                at.warn(format!(
+                    "`${{{name}}}` is not replaced from the environment: write the value itself, or in a template \
+                     `${{header.{name}}}` for a dollar sign and a header"
+                ));
+            } else if text.contains("{$.") && is_fixed_text(&at.place.path) {
+                at.warn(format!("{} is used as it is written, since this key takes no template", quoted(text)));
+            }
+        }
+    }
+}
+
+/// The name in a shell's `${NAME}` or `${NAME:-default}`.
+fn variable_in(text: &str) -> Option<&str> {
+    text.split("${").skip(1).find_map(|after| {
+        let name = after.split_once('}')?.0.split(':').next()?;
+        let is_name = name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
+            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        (is_name && !["id", "subject"].contains(&name)).then_some(name)
+    })
+}
+
+/// The keys that stand near templates, and are not one.
+fn is_fixed_text(path: &str) -> bool {
+    let is_senders =
+        [".options.source", ".options.url"].iter().any(|key| path.ends_with(key)) || path.contains(".options.headers.");
+    (path.starts_with("senders") && is_senders) || (path.contains(".mappings[") && path.ends_with(".default"))
+}

@@ -1,0 +1,154 @@
+//! The rule that a message is never discarded because it could not be read.
+//!
+//! To a reader, a field that cannot be read looks like one that is missing. That keeps readers
+//! simple, users' own among them. The difference is noted here instead, and the chain acts on it:
+//!
+//! | Noted | When | What the chain does |
+//! |---|---|---|
+//! | Damage | The body begins with `{` and is not JSON | Stops the message before its next step |
+//! | An overrun | The [`Budget`] is spent | The same |
+//! | A doubt | The body is other text, or a value cannot be compared | Goes on, but does not let it be filtered out |
+
+use std::fmt;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use parking_lot::{Mutex, MutexGuard};
+use serde::Deserialize;
+
+use super::budget::{Budget, TooCostly};
+use super::condition::Tested;
+use super::damage::describe_damage;
+use super::index::Index;
+use super::json::{parse_body, without_bom};
+use super::regex::Caches;
+use crate::fault::{Class, Fault, Reason};
+
+/// The policy key `on_unreadable`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum OnUnreadable {
+    #[default]
+    Dlq,
+    /// What cannot be read counts as missing. The budget still applies.
+    Ignore,
+}
+
+/// Is told of each condition that is tested. It sees the message's values, so it must not log them.
+pub type Observer = Arc<dyn Fn(&Tested<'_>) + Send + Sync>;
+
+/// What the readers of one message have spent and found, on one pass through a route. Clones share it.
+#[derive(Clone, Default)]
+pub struct Reading(Arc<Shared>);
+
+#[derive(Default)]
+struct Shared {
+    on_unreadable: OnUnreadable,
+    observer: Option<Observer>,
+    budget: Budget,
+    notes: Mutex<Notes>,
+    /// These two are kept for one step of the chain only, so a message that waits holds neither.
+    index: Mutex<Option<Arc<Index>>>,
+    regex_caches: Mutex<Caches>,
+}
+
+/// The first of each kind.
+#[derive(Default)]
+struct Notes {
+    damage: Option<Fault>,
+    doubt: Option<Fault>,
+}
+
+impl Reading {
+    pub fn new(on_unreadable: OnUnreadable, observer: Option<Observer>) -> Self {
+        Self(Arc::new(Shared { on_unreadable, observer, ..Shared::default() }))
+    }
+
+    pub fn budget(&self) -> &Budget {
+        &self.0.budget
+    }
+
+    /// The index of `body`, or nothing if it is not JSON. The readers of one step share it.
+    pub fn index(&self, body: &Bytes) -> Result<Option<Arc<Index>>, TooCostly> {
+        let mut kept = self.0.index.lock();
+        kept.take_if(|index| !index.is_of(body));
+        if kept.is_none() {
+            self.budget().allow_for(body);
+            self.budget().scan(body.len())?;
+            let Ok(json) = parse_body(body) else { return Ok(None) };
+            *kept = Some(Arc::new(Index::new(body, json, self.budget())?));
+        }
+        Ok(kept.clone())
+    }
+
+    /// Notes that a field was wanted from `body`, which is not JSON.
+    pub fn note_not_json(&self, body: &[u8]) {
+        let fault = || Fault::poison(Reason::INVALID_JSON, format_args!("the body {}", describe_damage(body)));
+        if without_bom(body).trim_ascii_start().starts_with(b"{") {
+            self.note(|notes| &mut notes.damage, fault);
+        } else {
+            self.note_doubt(fault);
+        }
+    }
+
+    /// Notes the dead letter that the message becomes if it would otherwise be filtered out.
+    pub(super) fn note_doubt(&self, fault: impl FnOnce() -> Fault) {
+        self.note(|notes| &mut notes.doubt, fault);
+    }
+
+    fn note(&self, kind: fn(&mut Notes) -> &mut Option<Fault>, fault: impl FnOnce() -> Fault) {
+        if !self.ignores_unreadable() {
+            kind(&mut self.0.notes.lock()).get_or_insert_with(fault);
+        }
+    }
+
+    pub fn doubt(&self) -> Option<Fault> {
+        self.0.notes.lock().doubt.clone()
+    }
+
+    /// Frees what the readers so far have shared. Call it before the message waits for anything.
+    pub fn free_scratch(&self) {
+        self.0.index.lock().take();
+        self.regex_caches().clear();
+    }
+
+    /// Frees the step's scratch, and fails if the message must go no further.
+    pub fn end_step(&self) -> Result<(), Fault> {
+        self.free_scratch();
+        self.0.notes.lock().damage.clone().map_or(Ok(()), Err)?;
+        Ok(self.budget().check()?)
+    }
+
+    /// The true cause of `fault`, with which a step has stopped the message. A step that says a
+    /// field is missing, or that the message is unwanted, may only have been unable to read it.
+    pub fn true_cause(&self, fault: Fault) -> Fault {
+        let cause = match (self.end_step(), fault.class) {
+            (_, Class::Retryable | Class::Deferred) => None,
+            (Ok(()), Class::Filtered) => self.doubt(),
+            (ended, _) => ended.err(),
+        };
+        match cause {
+            Some(Fault { class, reason, detail, .. }) => Fault { class, reason, detail, ..fault },
+            None => fault,
+        }
+    }
+
+    pub(super) fn ignores_unreadable(&self) -> bool {
+        self.0.on_unreadable == OnUnreadable::Ignore
+    }
+
+    pub(super) fn observer(&self) -> Option<&Observer> {
+        self.0.observer.as_ref()
+    }
+
+    pub(super) fn regex_caches(&self) -> MutexGuard<'_, Caches> {
+        self.0.regex_caches.lock()
+    }
+}
+
+impl fmt::Debug for Reading {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("..")
+    }
+}

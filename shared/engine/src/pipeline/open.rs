@@ -1,0 +1,89 @@
+//! From a message as it arrived to the envelope that its route's first processor sees.
+//!
+//! A whole batch is opened before any of it runs, because the ordering keys decide what runs when.
+//! But a few kilobytes of gzip can open to 16 MiB. So a body that has grown is let go once its key
+//! is known, and is opened again in its turn, when there is memory for it.
+
+use pontoon_core::chain::contain_panic_now;
+use pontoon_core::expr::Reading;
+use pontoon_core::route::Route;
+use pontoon_core::{Envelope, Fault, Message, Reason, Timestamp, headers};
+use tokio::sync::{Semaphore, SemaphorePermit};
+
+use super::fifo_group;
+use crate::Bridge;
+use crate::budget::out_of_time;
+use crate::config::Active;
+
+/// For all the grown bodies of a process.
+const MAX_GROWN_BYTES: u32 = 32 << 20;
+const GROWTH_ALWAYS_KEPT: usize = 1024;
+
+/// A message that its route can open.
+pub(crate) enum Opened {
+    Ready(Box<Envelope>),
+    Grown { ordering_key: Option<String>, bytes: usize },
+}
+
+impl Opened {
+    pub fn ordering_key(&self) -> Option<&String> {
+        match self {
+            Self::Ready(envelope) => envelope.ordering_key.as_ref(),
+            Self::Grown { ordering_key, .. } => ordering_key.as_ref(),
+        }
+    }
+}
+
+pub(crate) struct GrownBodies(Semaphore);
+
+impl Default for GrownBodies {
+    fn default() -> Self {
+        Self(Semaphore::new(MAX_GROWN_BYTES as usize))
+    }
+}
+
+impl Bridge {
+    pub(crate) fn open(&self, active: &Active, route: &Route, message: &Message) -> Result<Opened, Fault> {
+        let envelope = self.envelope_of(active, route, message)?;
+        let texts = envelope.subject.iter().chain(envelope.meta.values());
+        let bytes = envelope.size() + texts.map(String::len).sum::<usize>();
+        let kept_up_to = 2 * message.envelope.size() + GROWTH_ALWAYS_KEPT;
+        if bytes <= kept_up_to {
+            return Ok(Opened::Ready(Box::new(envelope)));
+        }
+        if envelope.ordering_key.as_ref().is_some_and(|key| key.len() > kept_up_to) {
+            return Err(Fault::poison(Reason::TOO_COSTLY, "its ordering key is larger than the message that held it"));
+        }
+        Ok(Opened::Grown { bytes, ordering_key: envelope.ordering_key })
+    }
+
+    /// Waits until a grown body may be in memory. It may stay there until the permit is dropped.
+    pub(super) async fn room_for(&self, bytes: usize, limit: Timestamp) -> Result<SemaphorePermit<'_>, Fault> {
+        let bytes = u32::try_from(bytes).map_or(MAX_GROWN_BYTES, |bytes| bytes.min(MAX_GROWN_BYTES));
+        let permit = self.clock.until(limit, self.grown_bodies.0.acquire_many(bytes)).await;
+        permit.and_then(Result::ok).ok_or_else(out_of_time)
+    }
+
+    /// Unwrapped, with its ordering key, and without bridge headers that a producer could have forged.
+    pub(super) fn envelope_of(&self, active: &Active, route: &Route, message: &Message) -> Result<Envelope, Fault> {
+        let mut envelope = match &route.receiver.unwrap {
+            Some(wrapper) => contain_panic_now(|| wrapper.unwrap(message.envelope.clone()))?,
+            None => message.envelope.clone(),
+        };
+        if !route.trust_bridge_headers {
+            envelope.headers.retain(|name, _| name == headers::HOPS || !headers::is_bridge_header(name));
+        }
+        let reading = self.start_reading(active, &route.id, &mut envelope);
+        let own_key = route.ordering_key.as_ref().and_then(|field| field.text(&envelope)).map(String::from);
+        reading.end_step()?;
+        envelope.ordering_key = own_key.or_else(|| fifo_group(message).map(String::from));
+        Ok(envelope)
+    }
+
+    /// Gives `envelope` a whole budget, under its route's `on_unreadable`.
+    pub(crate) fn start_reading(&self, active: &Active, route: &str, envelope: &mut Envelope) -> Reading {
+        let reading = Reading::new(active.on_unreadable(route), self.observer.clone());
+        envelope.start_reading(reading.clone());
+        reading
+    }
+}
