@@ -103,3 +103,14 @@ fn a_field_is_read_from_the_body_as_it_is_now() {
         );
     }
 }
+
+#[test]
+fn a_meta_field_yields_to_a_header_of_its_name_and_is_stored_as_that_header() {
+    let field: Field = "meta.sns.message_id".parse().unwrap();
+    let (mut plain, mut both) = (with_body(""), with_header("meta.sns.message_id", "header"));
+    for envelope in [&mut plain, &mut both] {
+        envelope.meta.insert("meta.sns.message_id".into(), "fact".into());
+    }
+    assert_eq!([field.text(&plain), field.text(&both)], [Some("fact".into()), Some("header".into())]);
+    assert_eq!(field.stored_name(), "header.meta.sns.message_id");
+}

@@ -3,13 +3,17 @@
 //! The property and fuzz tests run from a fixed seed. `PROPTEST_CASES` makes a run longer, and
 //! `PROPTEST_RNG_SEED` makes it another one.
 
+mod budget;
 mod conditions;
+mod damage;
 mod fields;
 mod fuzz;
 mod mutation;
 mod paths;
 mod periods;
+mod regexes;
 mod templates;
+mod thresholds;
 
 use pontoon_core::{Envelope, Header, Timestamp};
 

@@ -60,6 +60,24 @@ fn walk(mut value: &Value, choices: &[(Index, u8)]) -> String {
     path
 }
 
+/// What can follow `?`.
+fn filter() -> impl Strategy<Value = String> {
+    let one_of = |choices: &str| select(Vec::from_iter(choices.split("  ").map(String::from)));
+    let operand = || {
+        one_of("@  @.a  @[0]  $.b  $[1]  0  1  2.0  'a'  'é'  ''  null  length(@)  length(@.a)  count(@.*)  count($..a)  value(@.*)")
+    };
+    let test = prop_oneof![
+        3 => (operand(), one_of("==  !=  <  <=  >  >="), operand()).prop_map(|(left, is, right)| format!("{left} {is} {right}")),
+        1 => one_of("@.a  !@.b  @.*  @..a  $.a  @[?@ > 1]"),
+        1 => (one_of("match  search"), one_of(r"'a'  'a.b'  '.'  '\\p{L}+'  '[^a]*'  'a|b'  $.a  @"))
+            .prop_map(|(function, pattern)| format!("{function}(@, {pattern})")),
+    ];
+    test.prop_recursive(2, 4, 2, move |inner| {
+        let joined = (inner.clone(), one_of("&&  ||"), inner.clone()).prop_map(|(a, and, b)| format!("{a} {and} {b}"));
+        prop_oneof![joined, inner.prop_map(|test| format!("!({test})"))]
+    })
+}
+
 proptest! {
     #![proptest_config(seeded(512))]
 
@@ -85,6 +103,18 @@ proptest! {
         prop_assert!(!path.parse::<JsonPath>().unwrap().is_singular());
         assert_agrees_with_reference(&path, &format!("{value:#}"));
     }
+
+    #[test]
+    fn filters_select_what_the_reference_selects(values in vec(json(), 4), filter in filter()) {
+        for value in values {
+            assert_agrees_with_reference(&format!("$..[?{filter}]"), &value.to_string());
+        }
+    }
+
+    #[test]
+    fn slices_select_what_the_reference_selects(bounds in "(-?[1-7]|0)?:(-?[1-7]|0)?(:(-?[1-3]|0)?)?", length in 0..6) {
+        assert_agrees_with_reference(&format!("$[{bounds}]"), &format!("{:?}", Vec::from_iter(0..length)));
+    }
 }
 
 #[test]
@@ -92,6 +122,11 @@ fn of_a_repeated_name_the_last_counts_on_both_paths() {
     for path in ["$.a", "$.*"] {
         assert_eq!(selected(path, r#"{"a": 1, "a": 2}"#), ["2"]);
     }
+}
+
+#[test]
+fn a_filter_compares_numbers_exactly() {
+    assert_eq!(selected("$[?@ > 9007199254740992]", "[9007199254740992.0, 9007199254740993]"), ["9007199254740993"]);
 }
 
 #[test]
