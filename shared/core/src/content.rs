@@ -18,6 +18,7 @@ const ENCODINGS: &[&str] = &["contentencoding", "contenttransferencoding", "xbod
 const MEASURES: &[&str] = &["contentlength", "contentmd5", "contentdigest"];
 /// These describe an encoded body, and say nothing of what is inside.
 const OPAQUE_TYPES: [&str; 3] = ["application/gzip", "application/x-gzip", "application/base64"];
+pub(crate) const GZIP_SIGNATURE: &[u8] = b"\x1f\x8b";
 
 /// Producers write `Content-Type`, `content_type` and `contentType`.
 fn is_one_of(plain_names: &[&str], name: &str) -> bool {
@@ -61,7 +62,10 @@ impl Envelope {
             *header = Header::text(left.join(", "));
             !header.as_bytes().is_empty()
         });
-        self.relabel(|label| OPAQUE_TYPES.iter().any(|opaque| label.eq_ignore_ascii_case(opaque)));
+        // While gzip remains, so does the label, for the step that opens it to replace.
+        if !self.body.starts_with(GZIP_SIGNATURE) {
+            self.relabel(|label| OPAQUE_TYPES.iter().any(|opaque| label.eq_ignore_ascii_case(opaque)));
+        }
     }
 
     /// Puts an edited copy of the same document in the body's place.

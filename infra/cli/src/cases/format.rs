@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::expect::Expect;
-use crate::exit::Result;
+use crate::exit::{Failure, Result};
 use crate::files;
 
 /// As long as SQS keeps a message.
@@ -95,7 +95,8 @@ impl TestFile {
     /// The documents of one file are joined.
     pub fn read(path: &Path) -> Result<Self> {
         let name = path.display().to_string();
-        let documents: Vec<Self> = pontoon_config::read_file(&Document::new(&name, files::read_text(path)?))?;
+        let documents: Vec<Self> = pontoon_config::read_file(&Document::new(&name, files::read_text(path)?))
+            .map_err(|error| Failure { message: "the test file is refused".into(), ..error.into() })?;
         let (routes, cases): (Vec<_>, Vec<_>) = documents.into_iter().map(|file| (file.routes, file.cases)).unzip();
         let file = Self { routes: routes.concat(), cases: cases.into_iter().flatten().collect() };
         file.check(&name)?;

@@ -28,7 +28,7 @@ impl Registry {
         let mut document = Value::from(load(include_str!("document.yaml")));
         close(&mut document, "");
         let mut receivers = load(include_str!("receivers.yaml"));
-        let wrapper = json!({ "enum": self.nameable_unwraps() });
+        let wrapper = json!({ "type": "string", "enum": self.nameable_unwraps() });
         receivers["sqs"]["properties"]["unwrap"]["anyOf"] =
             json!([wrapper, { "type": "array", "items": wrapper, "maxItems": MAX_UNWRAPS }]);
         for (list, type_key, variants) in [

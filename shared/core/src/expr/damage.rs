@@ -1,13 +1,14 @@
 //! Why a body is not JSON, in words for a dead letter.
 
 use super::json::{parse_body, without_bom};
+use crate::content::GZIP_SIGNATURE;
 
 /// What other languages write where JSON has no word. No other text of a body is ever quoted.
 const FOREIGN_WORDS: [&str; 8] = ["nan", "inf", "infinity", "undefined", "none", "nil", "true", "false"];
 
 /// How the bodies that need an `unwrap`, or another encoding, begin.
 const SIGNATURES: [(&[u8], &str); 5] = [
-    (b"\x1f\x8b", "it looks like gzip, which `unwrap: gzip` opens"),
+    (GZIP_SIGNATURE, "it looks like gzip, which `unwrap: gzip` opens"),
     (b"H4sI", "it looks like gzip in base64, which `unwrap: [base64, gzip]` opens"),
     (b"eyJ", "it looks like JSON in base64, which `unwrap: base64` opens"),
     (b"\xff\xfe", "it looks like UTF-16, and JSON must be UTF-8"),

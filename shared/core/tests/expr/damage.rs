@@ -34,7 +34,9 @@ fn no_more_than_one_character_of_a_body_is_quoted() {
 
 #[test]
 fn an_encoded_body_is_told_what_opens_it() {
-    for (body, cure) in [(&b"\x1f\x8b\x08"[..], "`unwrap: gzip`"), (b"H4sIAAAA", "[base64, gzip]"), (b"\xff\xfe{\0", "UTF-16")] {
+    for (body, cure) in
+        [(&b"\x1f\x8b\x08"[..], "`unwrap: gzip`"), (b"H4sIAAAA", "[base64, gzip]"), (b"\xff\xfe{\0", "UTF-16")]
+    {
         assert!(describe_damage(body).contains(cure), "{cure}");
     }
 }
@@ -42,9 +44,13 @@ fn an_encoded_body_is_told_what_opens_it() {
 #[test]
 fn half_of_a_surrogate_pair_hides_no_field_and_reads_as_the_replacement_character() {
     let envelope = with_body(r#"{"\udc00": 0, "note": "cut \ud83d", "whole": "\ud83d\ude42", "rows": [{"id": "r"}]}"#);
-    for (path, expected) in
-        [("$.rows[*].id", "r"), ("$..id", "r"), ("$.note", "cut \u{fffd}"), ("$..note", "cut \u{fffd}"), ("$.whole", "🙂")]
-    {
+    for (path, expected) in [
+        ("$.rows[*].id", "r"),
+        ("$..id", "r"),
+        ("$.note", "cut \u{fffd}"),
+        ("$..note", "cut \u{fffd}"),
+        ("$.whole", "🙂"),
+    ] {
         assert_eq!(path.parse::<Field>().unwrap().text(&envelope).as_deref(), Some(expected), "{path}");
     }
 }

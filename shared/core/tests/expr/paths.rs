@@ -64,10 +64,14 @@ fn walk(mut value: &Value, choices: &[(Index, u8)]) -> String {
 fn filter() -> impl Strategy<Value = String> {
     let one_of = |choices: &str| select(Vec::from_iter(choices.split("  ").map(String::from)));
     let operand = || {
-        one_of("@  @.a  @[0]  $.b  $[1]  0  1  2.0  'a'  'é'  ''  null  length(@)  length(@.a)  count(@.*)  count($..a)  value(@.*)")
+        one_of(
+            "@  @.a  @[0]  $.b  $[1]  0  1  2.0  'a'  'é'  ''  null  length(@)  length(@.a)  count(@.*)  count($..a)  value(@.*)",
+        )
     };
     let test = prop_oneof![
-        3 => (operand(), one_of("==  !=  <  <=  >  >="), operand()).prop_map(|(left, is, right)| format!("{left} {is} {right}")),
+        2 => (operand(), one_of("==  !=  <  >"), operand()).prop_map(|(left, is, right)| format!("{left} {is} {right}")),
+        // With two missing values, or two that are equal and have no order, the reference departs from the RFC.
+        1 => (operand(), one_of("<=  >="), one_of("1  2.0  'a'")).prop_map(|(left, is, right)| format!("{left} {is} {right}")),
         1 => one_of("@.a  !@.b  @.*  @..a  $.a  @[?@ > 1]"),
         1 => (one_of("match  search"), one_of(r"'a'  'a.b'  '.'  '\\p{L}+'  '[^a]*'  'a|b'  $.a  @"))
             .prop_map(|(function, pattern)| format!("{function}(@, {pattern})")),
@@ -127,6 +131,12 @@ fn of_a_repeated_name_the_last_counts_on_both_paths() {
 #[test]
 fn a_filter_compares_numbers_exactly() {
     assert_eq!(selected("$[?@ > 9007199254740992]", "[9007199254740992.0, 9007199254740993]"), ["9007199254740993"]);
+}
+
+#[test]
+fn in_a_filter_values_that_have_no_order_can_still_be_equal() {
+    assert_eq!(selected("$[?@.a <= @.b]", r#"[{}, {"a":[1],"b":[1]}, {"a":1}]"#), ["{}", r#"{"a":[1],"b":[1]}"#]);
+    assert_eq!(selected("$[?@ > false]", "[true]"), [""; 0]);
 }
 
 #[test]

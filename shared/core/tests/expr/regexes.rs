@@ -40,7 +40,8 @@ proptest! {
 #[test]
 fn a_counted_unicode_class_loads_and_still_knows_unicode() {
     let name = Regex::new(r"^\w{1,32}$").unwrap();
-    for (text, expected) in [("Zoë_中文", true), (&"é".repeat(32), true), (&"é".repeat(33), false), ("a🙂", false)] {
+    for (text, expected) in [("Zoë_中文", true), (&"é".repeat(32), true), (&"é".repeat(33), false), ("a🙂", false)]
+    {
         assert_eq!(name.is_match(text, &Reading::default()), Ok(expected), "{text}");
     }
 }

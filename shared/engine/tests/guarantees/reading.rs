@@ -33,7 +33,10 @@ fn filters() -> [Reader; 4] {
         processor("filter", &format!("{{ action: pass, conditions: {WANTED} }}")),
         processor("filter", &format!("{{ action: drop, invert: true, conditions: {WANTED} }}")),
         binding(OUTBOX, &format!("sender_id: a, durable: {{ match: {WANTED} }}")),
-        binding(OUTBOX, &format!("durable: {{ type: last_value, key: id, match: {WANTED}, subscribers: {subscriber} }}")),
+        binding(
+            OUTBOX,
+            &format!("durable: {{ type: last_value, key: id, match: {WANTED}, subscribers: {subscriber} }}"),
+        ),
     ]
 }
 
@@ -103,7 +106,12 @@ async fn only_what_was_read_and_compared_is_filtered_out() {
             (br#"{"n": "2,500"}"#, Reason::INCOMPARABLE),
         ] {
             let Settlement { fate, fault, .. } = settle(&bridge, body).await;
-            assert_eq!((fate, fault.unwrap().reason), (Fate::DeadLettered, reason), "{reader:?} {}", body.escape_ascii());
+            assert_eq!(
+                (fate, fault.unwrap().reason),
+                (Fate::DeadLettered, reason),
+                "{reader:?} {}",
+                body.escape_ascii()
+            );
         }
         for body in [r#"{"n": 1}"#, r#"{"n": null}"#, "{}", "[9]", "9"] {
             assert_eq!(settle(&bridge, body).await.fate, Fate::Filtered, "{reader:?} {body}");
@@ -163,7 +171,8 @@ enum Harm {
 
 /// A body that the filters want, or half of the time do not want, after what producers and pipes do to one.
 fn harmed_body() -> impl Strategy<Value = Vec<u8>> {
-    const LITTER: &[&[u8]] = &[b"\0", b",", b"\"", b"'", b"}", b"\\", b"\n", b" ", b"\xe9", b"NaN", b"\\ud83d", b"\xef\xbb\xbf"];
+    const LITTER: &[&[u8]] =
+        &[b"\0", b",", b"\"", b"'", b"}", b"\\", b"\n", b" ", b"\xe9", b"NaN", b"\\ud83d", b"\xef\xbb\xbf"];
     let harm = prop_oneof![
         select(LITTER).prop_map(Harm::Insert),
         select(LITTER).prop_map(Harm::Append),

@@ -67,6 +67,47 @@ async fn only_a_newer_version_of_a_key_goes_through() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn each_version_format_orders_its_own_forms() {
+    for (format, older, newer) in [
+        ("auto", "9", "10"),
+        ("auto", "2026-03-01", "2026-03-02"),
+        ("auto", "2026-03-01", "2026-03-01T00:00:00.5"),
+        ("auto", "2026-03-01T11:00:00+02:00", "2026-03-01 10:00:00"),
+        ("hex", "00FF", "100"),
+        ("hex", "0x0a", "0B"),
+        ("text", "10", "9"),
+    ] {
+        let bridge = bridge("dedupe", &format!("{{ key: $.id, version: $.v, version_format: {format} }}")).await;
+        for (id, version, expected) in [
+            (1, older, Fate::Delivered),
+            (1, newer, Fate::Delivered),
+            (2, newer, Fate::Delivered),
+            (2, older, Fate::Duplicate),
+        ] {
+            let body = json!({ "id": id, "v": version }).to_string();
+            assert_eq!(fate(&bridge, &body).await, expected, "{format}: {body}");
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_version_that_has_no_order_is_a_duplicate_only_of_itself() {
+    let bridge = bridge("dedupe", "{ key: $.id, version: $.v }").await;
+    for (version, expected) in [("v9", Fate::Delivered), ("v10", Fate::Delivered), ("v9", Fate::Duplicate)] {
+        assert_eq!(fate(&bridge, &json!({ "id": 1, "v": version }).to_string()).await, expected, "{version}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_versions_of_one_batch_take_turns_and_none_is_deferred() {
+    let bridge = bridge("dedupe", "{ key: $.id, version: $.v }").await;
+    let ids = [2, 1, 2, 3].map(|version| bridge.push(json!({ "id": 1, "v": version }).to_string()));
+    let settled = bridge.poll().await;
+    let expected = [Fate::Delivered, Fate::Duplicate, Fate::Duplicate, Fate::Delivered];
+    assert_eq!(ids.map(|id| settled[&id].fate), expected);
+}
+
+#[tokio::test(start_paused = true)]
 async fn every_stateful_processor_defers_while_its_store_is_down() {
     for (kind, options) in
         [("dedupe", "{}"), ("rate_limit", "{}"), ("tenant", "{ max_in_flight: 1 }"), ("circuit_breaker", "{}")]

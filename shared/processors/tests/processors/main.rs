@@ -2,9 +2,11 @@
 
 mod breaker;
 mod dedupe;
+mod encodings;
 mod filter;
 mod headers;
 mod hostile;
+mod json_schema;
 mod limits;
 mod schema;
 mod support;

@@ -34,6 +34,11 @@ async fn each_conversion_is_exact_or_a_dead_letter() {
         ("base64encode", r#""hé""#, Some(r#""aMOp""#)),
         ("base64decode", r#""aMOp""#, Some(r#""hé""#)),
         ("base64decode", r#""/w==""#, None),
+        ("json", r#""{\"n\": 1.0}""#, Some(r#"{"n": 1.0}"#)),
+        ("json", "[1]", Some("[1]")),
+        ("json", r#""{n}""#, None),
+        ("[base64decode, json]", r#""WzEuMF0=""#, Some("[1.0]")),
+        ("[base64decode, int]", "null", Some("null")),
     ];
     for (conversion, value, expected) in cases {
         let mapping = format!("[{{ source: $.v, target: v, transform: {conversion} }}]");
@@ -72,6 +77,29 @@ async fn a_mapping_to_a_header_leaves_the_body_byte_for_byte() {
     let sent = pass_with(&bridge, "{ \"id\" : \"A\" }\n", header("kept", "yes")).await.unwrap();
     assert_eq!(sent.body, "{ \"id\" : \"A\" }\n");
     assert_eq!((sent.header_text("order"), sent.header_text("kept")), (Some("A"), Some("yes")));
+}
+
+#[tokio::test(start_paused = true)]
+async fn null_is_a_value_that_sets_no_header() {
+    let mappings = "[{ source: $.a, target: a, required: true, default: 1 }, { source: $.a, target: header.a }]";
+    let bridge = bridge("transform", &format!("{{ drop_unmapped: true, mappings: {mappings} }}")).await;
+    let sent = pass(&bridge, r#"{"a":null,"b":2}"#).await.unwrap();
+    assert_eq!((&sent.body[..], sent.header_text("a")), (&br#"{"a":null}"#[..], None));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_replaced_body_is_labelled_for_what_it_is_and_an_edited_one_keeps_its_label() {
+    const THEIRS: &str = "application/vnd.shop+json";
+    for (options, expected) in [
+        ("mappings: [{ source: $.a, target: $ }]", "application/json"),
+        ("mappings: [{ source: $.a, target: b }], drop_unmapped: true", "application/json"),
+        ("mappings: [{ source: $.a, target: b }]", THEIRS),
+        ("mappings: [{ source: $.a, target: $ }, { source: $.type, target: header.content-type }]", "text/ours"),
+    ] {
+        let bridge = bridge("transform", &format!("{{ {options} }}")).await;
+        let sent = pass_with(&bridge, r#"{"a":{},"type":"text/ours"}"#, header("content-type", THEIRS)).await;
+        assert_eq!(sent.unwrap().header_text("content-type"), Some(expected), "{options}");
+    }
 }
 
 fn any_json() -> impl Strategy<Value = Value> {

@@ -2,14 +2,14 @@ use pontoon_core::{Class, Header, Reason};
 use pontoon_testkit::TestBridge;
 use serde_json::json;
 
-use crate::support::pass;
+use crate::support::{SECOND, pass};
 
 async fn receiving(receiver: &str) -> TestBridge {
     let rest = "senders: [{ id: out, transport: sqs }]\nroutes: [{ id: r, receiver_id: in, bindings: [out] }]";
     TestBridge::new(&format!("receivers: [{{ id: in, {receiver} }}]\n{rest}")).await
 }
 
-async fn unwrapping(wrapper: &str) -> TestBridge {
+pub async fn unwrapping(wrapper: &str) -> TestBridge {
     receiving(&format!("transport: sqs, options: {{ queue: ingress, unwrap: {wrapper} }}")).await
 }
 
@@ -68,4 +68,26 @@ async fn mqtt_gives_exact_bytes_and_no_device_can_pose_as_another() {
             [Some("real"), None, Some("red")]
         );
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn facts_about_the_origin_are_fields_that_reach_the_drainer_and_yield_to_a_header() {
+    let routes = "
+receivers: [{ id: in, transport: sqs, options: { queue: ingress, unwrap: [sns, s3] } }]
+senders: [{ id: out, transport: mqtt }]
+bindings: [{ id: b, sender_id: out, address: '{meta.sns.message_id}/{meta.s3.sequencer}' }]
+routes: [{ id: r, receiver_id: in, bindings: [b], delivery_mode: shared_outbox }]";
+    let object = json!({ "key": "k", "sequencer": "0A" });
+    let event = json!({ "Records": [{ "eventName": "e", "s3": { "bucket": { "name": "b" }, "object": object } }] });
+    let mut body = json!({ "Type": "Notification", "MessageId": "n-1", "Message": event.to_string() });
+    let bridge = TestBridge::new(routes).await;
+    bridge.push(body.to_string());
+    body["MessageAttributes"] = json!({ "meta.s3.sequencer": { "Type": "String", "Value": "theirs" } });
+    bridge.push(body.to_string());
+    bridge.run_for(SECOND).await;
+
+    let accepted = bridge.destinations().accepted();
+    let mut topics: Vec<_> = accepted.iter().map(|sent| sent.outgoing.address.as_ref().unwrap().to_string()).collect();
+    topics.sort();
+    assert_eq!(topics, ["n-1/0A", "n-1/theirs"]);
 }

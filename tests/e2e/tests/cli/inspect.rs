@@ -53,6 +53,52 @@ fn explain_shows_each_step_and_the_request() {
 }
 
 #[test]
+fn explain_says_which_condition_failed_and_on_what_value() {
+    let conditions = "[{ field: $.kind, operator: eq, value: order }, { field: $.total, operator: gte, value: 10 }]";
+    let filter =
+        format!("processors: [{{ id: p, type: filter, options: {{ action: pass, conditions: {conditions} }} }}]");
+    let folder = Folder::with_route("processors: [p]", &filter);
+    for (total, verdict, outcome) in [
+        ("9.50", "fails: the value is 9.50", "outcome: filtered"),
+        (r#""2,500""#, r#"cannot compare: the value is "2,500""#, "incomparable"),
+    ] {
+        let explained = folder.pontoon(&format!(r#"explain routes.yaml --body {{"kind":"order","total":{total}}}"#));
+        explained.exits(0).says(&["`$.kind eq", "holds"]).says(&["`$.total gte 10`", verdict]).says(&[outcome]);
+    }
+}
+
+#[test]
+fn a_test_file_is_read_as_kindly_as_a_route_file() {
+    let folder = Folder::with_route("", "");
+    let clean = "cases:
+  - name: an outage
+    input: [{ body: a, repeat: 2 }]
+    faults: [{ sender: out, type: unavailable, times: 3 }]
+    run_for: 10m
+    expect: { sent: { out: 2 }, in_order: true }";
+    for (tidy, typed) in [
+        ("10m", ""),
+        ("times: 3", "times: '3'"),
+        ("out: 2", "out: '2'"),
+        ("true", "'True'"),
+        ("unavailable", "Unavailable"),
+        ("\n", "\r\n"),
+        ("cases:", "\u{feff}cases:"),
+    ] {
+        folder.write("a.test.yaml", clean.replace(tidy, typed));
+        folder.pontoon("test").exits(0);
+    }
+    for (tidy, typed, cause) in [
+        ("times: 3", "times: many", &["a.test.yaml:4", "times", "many"][..]),
+        ("run_for", "run_fro", &["a.test.yaml:5", "`run_for`"]),
+        ("name: ", "name:\u{a0}", &["a.test.yaml:", "no-break space"]),
+    ] {
+        folder.write("a.test.yaml", clean.replace(tidy, typed));
+        folder.pontoon("test").exits(1).says(cause);
+    }
+}
+
+#[test]
 fn graph_keeps_an_address_as_text() {
     let folder = Folder::new();
     let routes = pontoon_e2e::emulator::example("last-value/routes.yaml");

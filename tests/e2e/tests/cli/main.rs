@@ -3,6 +3,7 @@
 mod examples;
 mod inspect;
 mod run;
+mod untidy;
 
 use std::fs;
 use std::process::Command;

@@ -87,6 +87,26 @@ fn a_held_message_is_reported_or_waited_for() {
 }
 
 #[test]
+fn input_is_not_read_past_what_can_be_held() {
+    let limit = "processors: [{ id: p, type: rate_limit, options: { max_requests: 1, window: 1h } }]";
+    let folder = Folder::with_route("processors: [p]", limit);
+    folder.write("input", format!("{}\n", "x".repeat(200_000)).repeat(500));
+    folder.pontoon(RUN).exits(5).says(&["64 MiB of messages are held", "was not read", "--wait"]);
+}
+
+#[test]
+fn a_file_larger_than_a_line_may_be_is_read_whatever_its_lines_begin_or_end_with() {
+    let none = "processors: [{ id: p, type: filter, options: { action: pass, conditions: [{ field: h, operator: exists }] } }]";
+    let folder = Folder::with_route("processors: [p]", none);
+    for (first, last) in [('x', '\r'), ('#', '\n')] {
+        folder.write("input", format!("{first}{}{last}", "x".repeat(500_000)).repeat(70));
+        folder.pontoon(RUN).exits(0).says(&["70 filtered"]);
+    }
+    folder.write("input", "x".repeat(35_000_000));
+    folder.pontoon(RUN).exits(1).says(&["a line is longer than 32 MiB"]);
+}
+
+#[test]
 fn a_backlog_is_picked_up_after_kill_9() {
     let folder = Folder::with_route("delivery_mode: shared_outbox", "");
     let lines: BTreeSet<_> = (0..50).map(|number| format!("{number:02}").repeat(100_000)).collect();

@@ -2,6 +2,7 @@
 
 mod bridge;
 mod config;
+mod costly;
 mod drainers;
 mod durables;
 mod extension;

@@ -37,7 +37,7 @@ pub async fn restore(account: &Account, folder: &Path) {
 }
 
 pub fn release(from: &Path, to: &Path) {
-    for name in [SQLITE, ITEMS, OBJECTS, PARAMETERS] {
+    for name in [SQLITE, ITEMS, OBJECTS, PARAMETERS].into_iter().filter(|name| from.join(name).exists()) {
         assert!(!to.join(name).exists(), "samples never change once written: raise FORMAT_VERSION");
         std::fs::copy(from.join(name), to.join(name)).unwrap();
     }

@@ -1,5 +1,6 @@
 //! What any release has stored keeps opening whole. `tests/formats/README.md` describes the samples.
 
+mod additions;
 mod broker;
 mod files;
 mod parameters;
