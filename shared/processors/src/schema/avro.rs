@@ -25,7 +25,9 @@ impl Checker {
         let parsed = if is_bare_name { Schema::parse_str(&format!("{source:?}")) } else { Schema::parse_str(source) };
         let root = parsed.map_err(|error| error.to_string())?;
         let resolved = ResolvedSchema::new(&root).map_err(|error| error.to_string())?;
-        let names = resolved.get_names().iter().map(|(name, schema)| (name.clone(), (*schema).clone())).collect();
+        // Its keys put a type with no namespace in the enclosing one, where references do not look for it.
+        let types = resolved.get_names().values();
+        let names = types.filter_map(|schema| Some((schema.name()?.clone(), (*schema).clone()))).collect();
         Ok(Self { root, names })
     }
 
@@ -93,9 +95,15 @@ impl<'a> Walk<'a> {
             Schema::Double => self.wire.take(8).map(drop),
             Schema::String => text(self.bytes()?).map(drop),
             Schema::Enum(symbols) => self.index(symbols.symbols.len(), "enum").map(drop),
-            Schema::Bytes
-            | Schema::BigDecimal
-            | Schema::Decimal(DecimalSchema { inner: InnerDecimalSchema::Bytes, .. }) => self.bytes().map(drop),
+            Schema::Bytes | Schema::Decimal(DecimalSchema { inner: InnerDecimalSchema::Bytes, .. }) => {
+                self.bytes().map(drop)
+            }
+            // Its bytes hold the digits, and then the scale.
+            Schema::BigDecimal => {
+                let mut parts = Walk { wire: Wire(self.bytes()?), ..*self };
+                parts.bytes()?;
+                parts.long().map(drop)
+            }
             Schema::Fixed(fixed) | Schema::Decimal(DecimalSchema { inner: InnerDecimalSchema::Fixed(fixed), .. }) => {
                 self.wire.take(fixed.size).map(drop)
             }

@@ -65,7 +65,7 @@ impl Framing {
         let rest = bytes.get(header_bytes..).ok_or_else(absent)?;
         let rest =
             if self == Self::Glue && bytes[1] != 0 { inflate(rest, budget)?.into() } else { bytes.slice_ref(rest) };
-        if !is_protobuf {
+        if !is_protobuf || self == Self::SingleObject {
             return Ok(rest);
         }
         // For protobuf, both registries go on to say which of the schema's messages it is.

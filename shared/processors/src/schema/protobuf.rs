@@ -84,11 +84,22 @@ impl Walk<'_> {
             })?;
             *index += 1;
         }
-        let Some(mut declared) = message.map(MessageDescriptor::fields) else { return Ok(()) };
-        self.budget.spend(declared.len())?;
-        match declared.find(|field| field.is_required() && !occurrences.contains_key(&field.number())) {
-            Some(field) => Err(Violation::new("a required field is missing").within(field.name())),
-            None => Ok(()),
+        message.map_or(Ok(()), |message| self.required(message, &occurrences))
+    }
+
+    fn required(&self, message: &MessageDescriptor, occurrences: &BTreeMap<u32, usize>) -> Result<(), Violation> {
+        self.budget.spend(message.fields().len())?;
+        let is_absent = |field: &FieldDescriptor| !occurrences.contains_key(&field.number());
+        if let Some(field) = message.fields().find(|field| field.is_required() && is_absent(field)) {
+            return Err(Violation::new("a required field is missing").within(field.name()));
+        }
+        // Readers take a map's entry with no value to hold an empty message.
+        let left_out = message.is_map_entry().then(|| message.map_entry_value_field()).filter(is_absent);
+        match left_out.map(|value| value.kind()) {
+            Some(Kind::Message(empty)) => {
+                self.required(&empty, &BTreeMap::new()).map_err(|violation| violation.within("value"))
+            }
+            _ => Ok(()),
         }
     }
 
