@@ -1,0 +1,5 @@
+mod examples;
+mod generated;
+mod library;
+mod schemas;
+mod values;
