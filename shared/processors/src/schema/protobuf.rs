@@ -11,6 +11,7 @@ use super::violation::Violation;
 use super::wire::{Wire, deeper, text};
 
 const FILE_NAME: &str = "schema.proto";
+const MAP_VALUE_NUMBER: u32 = 2;
 const STEPS_PER_FIELD: usize = 20;
 
 /// The schema and Google's well-known types, which are built in. No import reaches the disk.
@@ -84,22 +85,23 @@ impl Walk<'_> {
             })?;
             *index += 1;
         }
-        message.map_or(Ok(()), |message| self.required(message, &occurrences))
+        let Some(message) = message else { return Ok(()) };
+        // Readers take a map's entry with no value to hold an empty message.
+        if message.is_map_entry()
+            && !occurrences.contains_key(&MAP_VALUE_NUMBER)
+            && let Some(Kind::Message(empty)) = message.get_field(MAP_VALUE_NUMBER).map(|value| value.kind())
+        {
+            self.required(&empty, &BTreeMap::new()).map_err(|violation| violation.within("value"))?;
+        }
+        self.required(message, &occurrences)
     }
 
     fn required(&self, message: &MessageDescriptor, occurrences: &BTreeMap<u32, usize>) -> Result<(), Violation> {
-        self.budget.spend(message.fields().len())?;
-        let is_absent = |field: &FieldDescriptor| !occurrences.contains_key(&field.number());
-        if let Some(field) = message.fields().find(|field| field.is_required() && is_absent(field)) {
-            return Err(Violation::new("a required field is missing").within(field.name()));
-        }
-        // Readers take a map's entry with no value to hold an empty message.
-        let left_out = message.is_map_entry().then(|| message.map_entry_value_field()).filter(is_absent);
-        match left_out.map(|value| value.kind()) {
-            Some(Kind::Message(empty)) => {
-                self.required(&empty, &BTreeMap::new()).map_err(|violation| violation.within("value"))
-            }
-            _ => Ok(()),
+        let mut declared = message.fields();
+        self.budget.spend(declared.len())?;
+        match declared.find(|field| field.is_required() && !occurrences.contains_key(&field.number())) {
+            Some(field) => Err(Violation::new("a required field is missing").within(field.name())),
+            None => Ok(()),
         }
     }
 

@@ -49,6 +49,14 @@ async fn a_map_entry_may_not_leave_out_a_value_that_has_required_fields() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_message_that_only_claims_to_be_a_map_entry_is_still_walked() {
+    for fields in ["", "Entry value = 2;"] {
+        let schema = format!(r#"syntax = "proto3"; message Entry {{ option map_entry = true; {fields} }}"#);
+        assert_eq!(Checker::binary("protobuf", &schema).await.verdict(b"\x08\x01").await, Ok(()), "{schema}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn unlike_the_library_it_refuses_a_message_without_a_required_field() {
     assert_eq!(both(b"\x12\x02\x08\x01").await, (true, refused("/price/currency", MISSING)));
 }
