@@ -1,4 +1,4 @@
-//! SQS, SSM and DynamoDB, each on a TLS port of its own and a round trip away.
+//! SQS, SSM and DynamoDB, each on a TLS port of its own and a round trip away. S3 shares a port with SQS.
 
 use std::collections::BTreeMap;
 use std::process::Command;
@@ -29,6 +29,8 @@ const SYSTEM_ROOTS: &str = "/etc/ssl/certs/ca-certificates.crt";
 pub struct Account {
     routes: Vec<String>,
     pub table: Table,
+    /// What S3 gives for any key. What is put there is not kept.
+    pub object: Bytes,
     pub delivered: Vec<String>,
     pub requests: BTreeMap<String, usize>,
 }
@@ -94,8 +96,11 @@ impl Cloud {
 
 async fn serve(State(account): State<Arc<Mutex<Account>>>, headers: HeaderMap, body: Bytes) -> impl IntoResponse {
     let round_trip = SystemClock.sleep(ROUND_TRIP);
-    let target = headers["x-amz-target"].to_str().expect("an operation");
-    let reply = account.lock().call(target.rsplit('.').next().unwrap_or_default(), &body);
+    let reply = match headers.get("x-amz-target").map(|target| target.to_str().expect("an operation")) {
+        Some(target) => account.lock().call(target.rsplit('.').next().unwrap_or_default(), &body).into(),
+        None if body.is_empty() => account.lock().object.clone(),
+        None => Bytes::new(),
+    };
     round_trip.await;
     ([("content-type", "application/x-amz-json-1.0")], reply)
 }

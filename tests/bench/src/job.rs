@@ -3,7 +3,7 @@
 use pontoon_runtime::event::{event, record};
 use serde_json::{Value, json};
 
-const SOURCE: &str = "arn:aws:sqs:us-east-1:000000000000:orders-0";
+pub const SOURCE: &str = "arn:aws:sqs:us-east-1:000000000000:orders-0";
 
 /// Pontoon's config: `count` routes, of which the first gets the traffic, in parameters that SSM would take.
 pub fn routes(count: usize, keys: &str) -> Vec<String> {

@@ -11,14 +11,17 @@ mod tls;
 
 use std::time::{Duration, Instant};
 
+use pontoon_runtime::costly::loads;
+use pontoon_runtime::event::held;
+
 use crate::cloud::{Cloud, ROUND_TRIP};
 use crate::contender::{Contender, TIMEOUT, Warm, ingest, median, peak_mib};
-use crate::job::{Batch, routes};
+use crate::job::{Batch, SOURCE, routes};
 
 /// Contenders take turns, so that a noisy spell hits them all.
 const ROUNDS: usize = 5;
 const OUTBOX: &str = "delivery_mode: shared_outbox";
-const PARTS: [&str; 5] = ["compare", "compare-rust", "scale", "drain", "requests"];
+const PARTS: [&str; 6] = ["compare", "compare-rust", "scale", "costly", "drain", "requests"];
 const CHART: &str = "target/performance.svg";
 
 #[tokio::main(flavor = "current_thread")]
@@ -35,6 +38,9 @@ async fn main() {
     }
     if wanted("scale") {
         scale().await;
+    }
+    if wanted("costly") {
+        costly().await;
     }
     if wanted("drain") {
         drain().await;
@@ -117,6 +123,26 @@ async fn scale() {
         println!(
             "| {size} | {kilobytes} KB | {count} | {megabytes:.1} MB | {cold:.0} ms | {batch_ms:.1} ms | {cpu:.0} µs | {peak_mib:.0} MiB |"
         );
+    }
+}
+
+/// Each round is a new process, so that its peak memory is this batch's.
+async fn costly() {
+    print_header(&["Message", "Outcome", "CPU for its batch", "Peak memory"]);
+    for load in loads() {
+        let cloud = cloud_in_use(vec![load.routes("queue_name: orders-0")], Duration::ZERO).await;
+        cloud.account.lock().object = load.body.clone().into();
+        let (mut cpu, mut memory) = (Vec::new(), Vec::new());
+        for _ in 0..ROUNDS {
+            let ingress = Contender::Ingress.start(&cloud).await;
+            let reply = ingress.invoke_raw(load.batch(SOURCE).to_string(), TIMEOUT).await.expect("a reply");
+            let sent = std::mem::take(&mut cloud.account.lock().delivered).len();
+            assert_eq!((held(&reply).len(), sent), (0, load.sends()), "{}: {:?}", load.name, ingress.logs());
+            cpu.push(ingress.cpu_time().as_secs_f64() * 1e3);
+            memory.push(peak_mib(&ingress));
+        }
+        let outcome = if load.is_too_costly { "`too_costly`" } else { "Sent" };
+        println!("| {} | {outcome} | {:.0} ms | {:.0} MiB |", load.name, median(cpu), median(memory));
     }
 }
 
