@@ -31,6 +31,7 @@ struct Findings {
     warnings: BTreeSet<Finding>,
     unavailable: BTreeSet<Finding>,
     hint_work: usize,
+    provided: BTreeSet<String>,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -69,6 +70,15 @@ impl Report {
 
     pub fn unavailable(&self, place: &Place<'_>, cause: &str) {
         self.0.lock().unavailable.insert(Finding::new(place, cause));
+    }
+
+    /// Notes a header that some processor sets, or `meta.WRAPPER` for a wrapper that some receiver opens.
+    pub fn provide(&self, name: &str) {
+        self.0.lock().provided.insert(name.to_owned());
+    }
+
+    pub fn is_provided(&self, name: &str) -> bool {
+        self.0.lock().provided.contains(name)
     }
 
     pub fn is_full(&self) -> bool {

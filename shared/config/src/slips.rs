@@ -27,12 +27,19 @@ const OWN_HEADERS: &[&str] = &[
 /// that no message has makes a filter discard them all.
 pub(crate) fn in_field(at: &Cursor<'_>, written: &str) {
     let written = written.trim();
+    if at.report.is_provided(written) {
+        return;
+    }
     let meant = match written.parse() {
         Ok(Field::Body(path)) => return path.slip().into_iter().for_each(|slip| at.warn(slip)),
         Ok(Field::Meta(name)) if !meta::ALL.contains(&name.as_str()) => {
             let hint = at.report.nearest(&name, meta::ALL.iter().copied());
             format!("the `meta.` fields are {}{}", listed(meta::ALL.iter().copied()), did_you_mean(hint))
         }
+        Ok(Field::Meta(name)) => match name.split('.').nth(1).unwrap_or_default() {
+            wrapper if at.report.is_provided(&format!("meta.{wrapper}")) => return,
+            wrapper => format!("no receiver has `unwrap: {wrapper}`, which gives this field"),
+        },
         Ok(Field::Header(name)) if name == written && name.contains('{') => {
             let cure = "to use several fields, join them into a header with `enrich` and name that header here";
             return at.warn(format!(
@@ -60,6 +67,9 @@ fn meant_by_bare_name(at: &Cursor<'_>, name: &str) -> Option<String> {
     }
     if ["body", "payload"].contains(&name) {
         return Some("for the whole body, write `$`".into());
+    }
+    if ["eventbridge.detail-type", "mqtt.topic"].contains(&name) {
+        return Some("it is the message's `subject`".into());
     }
     if name.starts_with('/') {
         return in_body(&dotted(&name.replace('/', ".")));
@@ -103,13 +113,25 @@ pub(crate) fn in_condition(at: &Cursor<'_>) {
     let Some(text) = value.node.text() else { return };
     if path_in(text).is_some() && text.trim_start_matches('{').starts_with("$.") && !is(&["regex"]) {
         value.warn(format!("{} is compared as it is written: a `value` is never a field", quoted(text)));
+    } else if is(&["regex"]) && is_in_slashes(text) {
+        value.warn(format!(
+            "the slashes in {} must match too: write the pattern alone, with `(?i)` to ignore case",
+            quoted(text)
+        ));
     } else if is(&["gt", "gte", "lt", "lte"]) && at.key("as").is_null() {
         threshold_slip(text).into_iter().for_each(|slip| value.warn(slip));
     }
 }
 
+/// As JavaScript writes a pattern. Without an anchor or the flag `i`, it could as well be part of a path.
+fn is_in_slashes(pattern: &str) -> bool {
+    let Some((inner, flags)) = pattern.strip_prefix('/').and_then(|rest| rest.rsplit_once('/')) else { return false };
+    flags == "i" || (flags.len() <= 2 && (inner.starts_with('^') || inner.ends_with('$')))
+}
+
 /// Looks through a whole document for text that expects to be filled in, and is not.
 pub(crate) fn in_document(at: &Cursor<'_>) {
+    note_what_it_provides(at);
     match at.node {
         Node::Null => {}
         Node::List(_) => at.items().iter().flatten().for_each(in_document),
@@ -128,6 +150,18 @@ pub(crate) fn in_document(at: &Cursor<'_>) {
                 at.warn(format!("{} is used as it is written, since this key takes no template", quoted(text)));
             }
         }
+    }
+}
+
+/// A field with a dot in its name is no slip if the config itself gives messages that field.
+fn note_what_it_provides(at: &Cursor<'_>) {
+    let (path, text) = (&at.place.path, at.node.text().unwrap_or_default().trim());
+    if let Some((_, header)) = path.split_once(".options.set.") {
+        at.report.provide(header);
+    } else if let Some(header) = text.strip_prefix("header.").filter(|_| path.ends_with(".target")) {
+        at.report.provide(header);
+    } else if path.contains(".options.unwrap") {
+        at.report.provide(&format!("meta.{}", text.to_ascii_lowercase()));
     }
 }
 

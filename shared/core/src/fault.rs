@@ -98,11 +98,6 @@ impl Reason {
     pub fn as_str(&self) -> &str {
         &self.0
     }
-
-    /// Whether it says that the message could not be read, for which no policy may discard it.
-    pub fn is_unread(&self) -> bool {
-        [Self::INVALID_JSON, Self::INCOMPARABLE, Self::TOO_COSTLY].contains(self)
-    }
 }
 
 impl fmt::Display for Reason {
@@ -127,12 +122,23 @@ pub struct Fault {
     /// The binding that it happened at. The dispatcher fills this in.
     pub binding: Option<Box<str>>,
     pub(crate) placed: bool,
+    /// Its reason is another, but the message may only have been unreadable.
+    pub(crate) in_doubt: bool,
 }
 
 impl Fault {
     pub fn new(class: Class, reason: Reason, detail: impl fmt::Display) -> Self {
         let detail = shorten(&detail.to_string(), MAX_DETAIL_BYTES).into();
-        Self { class, reason, detail, retry_after: None, processor: None, binding: None, placed: false }
+        Self {
+            class,
+            reason,
+            detail,
+            retry_after: None,
+            processor: None,
+            binding: None,
+            placed: false,
+            in_doubt: false,
+        }
     }
 
     pub fn retryable(reason: Reason, detail: impl fmt::Display) -> Self {
@@ -155,6 +161,13 @@ impl Fault {
         Self::new(Class::Filtered, Reason::FILTERED, detail)
     }
 
+    /// Whether the message could not be read, for which no policy may discard it.
+    pub fn is_unread(&self) -> bool {
+        const UNREAD: [Reason; 4] =
+            [Reason::INVALID_JSON, Reason::INCOMPARABLE, Reason::TOO_COSTLY, Reason::UNREADABLE];
+        self.in_doubt || UNREAD.contains(&self.reason)
+    }
+
     #[must_use]
     pub fn retry_after(mut self, wait: Duration) -> Self {
         self.retry_after = Some(wait);
@@ -165,6 +178,14 @@ impl Fault {
     pub fn at_binding(mut self, binding: &str) -> Self {
         self.binding = Some(binding.into());
         self
+    }
+
+    /// Adds `more` to its detail, unless that says it already.
+    pub(crate) fn and(self, more: &str) -> Self {
+        if self.detail.contains(more) {
+            return self;
+        }
+        Self { detail: shorten(&format!("{}; {more}", self.detail), MAX_DETAIL_BYTES).into(), ..self }
     }
 
     /// The same fault under another class and reason, still saying where and why it began.

@@ -52,7 +52,7 @@ pub(crate) fn judge(policy: &Policy, fault: Fault, failures: Failures, now: Time
     };
     let permanent = match policy.on_permanent_failure {
         OnPermanentFailure::Dlq => Verdict::DeadLetter,
-        OnPermanentFailure::Drop if fault.reason.is_unread() => Verdict::DeadLetter,
+        OnPermanentFailure::Drop if fault.is_unread() => Verdict::DeadLetter,
         OnPermanentFailure::Drop => Verdict::Discard(Fate::Dropped),
         OnPermanentFailure::Block => Verdict::Block,
     };

@@ -43,7 +43,8 @@ impl Story {
         });
         let shown = shown.collect::<Vec<_>>().join(", ");
         let found = match tested.values.len() {
-            0 => "the field is missing, or cannot be read".into(),
+            0 if tested.unreadable => "the body is not JSON".into(),
+            0 => "the field is missing".into(),
             1 => format!("the value is {shown}"),
             2..=MAX_SHOWN_VALUES => format!("the values are {shown}"),
             count => format!("the values are {shown} and {} more", count - MAX_SHOWN_VALUES),

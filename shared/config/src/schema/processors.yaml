@@ -80,7 +80,7 @@ dedupe:
     version_format:
       enum: [auto, hex, text]
       default: auto
-      description: How versions are ordered. `auto` orders numbers, times and dates.
+      description: How versions are ordered. `auto` orders numbers, times, dates and `meta.s3.sequencer`.
     on_missing_key: { enum: [pass, dlq], default: pass, description: What to do with a message that has no key. }
 
 rate_limit:

@@ -41,6 +41,8 @@ fn a_field_that_is_taken_for_a_header_says_what_was_probably_meant() {
         ("{$.tenant}-{$.id}", "`enrich`"),
         ("sns.message_id", "`meta.sns.message_id`"),
         ("meta.sns.mesage_id", "did you mean `meta.sns.message_id`"),
+        ("meta.sns.topic_arn", "`unwrap: sns`"),
+        ("eventbridge.detail-type", "`subject`"),
         ("s3.kye", "`s3.key`"),
     ] {
         everywhere(written).iter().for_each(|text| assert_warned(text, &["1.yaml:", written, meant]));
@@ -49,9 +51,30 @@ fn a_field_that_is_taken_for_a_header_says_what_was_probably_meant() {
 
 #[test]
 fn a_field_that_is_plainly_meant_gets_no_warning() {
-    for written in ["header.customer.country", "x-tenant.id", "tenant", "s3.key", "subject.1", "meta.s3.sequencer"] {
+    for written in ["header.customer.country", "x-tenant.id", "tenant", "s3.key", "subject.1"] {
         everywhere(written).iter().for_each(|text| assert_quiet(text));
     }
+}
+
+#[test]
+fn a_field_that_the_config_itself_provides_gets_no_warning() {
+    for text in everywhere("meta.s3.sequencer") {
+        assert_quiet(&text.replace("queue: ingress", "unwrap: [sns, S3], queue: ingress"));
+    }
+    for setter in [
+        "enrich, options: { set: { order.id: a } }",
+        "transform, options: { mappings: [{ source: id, target: header.order.id }] }",
+    ] {
+        let keyed = processor("dedupe", "{ key: order.id }").replace("[p]", "[set, p]");
+        assert_quiet(&format!("{keyed}\n---\nprocessors: [{{ id: set, type: {setter} }}]"));
+    }
+}
+
+#[test]
+fn a_pattern_between_slashes_is_warned_of_and_a_path_is_not() {
+    let matching = |pattern: &str| condition(&format!("field: $.a, operator: regex, value: '{pattern}'"));
+    ["/^a/", "/a/i"].iter().for_each(|pattern| assert_warned(&matching(pattern), &["slashes", "`(?i)`"]));
+    assert_quiet(&matching("/orders/"));
 }
 
 #[test]
@@ -61,6 +84,9 @@ fn a_threshold_that_would_be_compared_as_text_names_the_forms_that_work() {
         ("1 000,50", "`1000.50`"),
         ("$100", "`1000`"),
         ("10k", "`1000`"),
+        (">1000", "`1000`"),
+        ("１０", "`1000`"),
+        ("now-1h", "`2026-03-01`"),
         ("01/03/2026", "`2026-03-01`"),
         ("1.3.2026", "`2026-03-01`"),
         ("March 1, 2026", "`2026-03-01`"),

@@ -53,10 +53,16 @@ pub(super) fn unquote(string: &[u8]) -> Cow<'_, str> {
     serde_json::Deserializer::from_slice(string).deserialize_bytes(Characters).unwrap_or_default().into()
 }
 
-/// Whether `text` is itself a JSON object or array.
+/// Whether `text` begins as JSON of its own does. It need not be whole, since damage is no reason to trust it more.
 pub(super) fn holds_json(text: &str) -> bool {
-    let text = text.trim_start_matches('\u{feff}');
-    text.trim_start().starts_with(['{', '[']) && serde_json::from_str::<IgnoredAny>(text).is_ok()
+    let text = text.trim_start_matches('\u{feff}').trim_start();
+    match text.strip_prefix('[') {
+        // `[warn] disk full` is no list.
+        Some(items) => {
+            items.trim_start().starts_with(['{', '[', '"']) || serde_json::from_str::<IgnoredAny>(text).is_ok()
+        }
+        None => text.trim_start_matches(['"', '\\']).starts_with('{'),
+    }
 }
 
 /// Visits an array's items without listing them. Any other value has none.

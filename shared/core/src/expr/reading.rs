@@ -7,7 +7,7 @@
 //! |---|---|---|
 //! | Damage | The body begins with `{` and is not JSON | Stops the message before its next step |
 //! | An overrun | The [`Budget`] is spent | The same |
-//! | A doubt | The body is other text, or a value cannot be compared | Goes on, but does not let it be filtered out |
+//! | A doubt | The body is other text, or a value cannot be compared | Goes on, but does not let it be filtered out or dropped |
 
 use std::fmt;
 use std::sync::Arc;
@@ -23,6 +23,9 @@ use super::index::Index;
 use super::json::{parse_body, without_bom};
 use super::regex::Caches;
 use crate::fault::{Class, Fault, Reason};
+
+/// A field that could not be read has no part in these.
+const NOT_ABOUT_FIELDS: [Reason; 3] = [Reason::REJECTED, Reason::TOO_LARGE, Reason::EXPIRED];
 
 /// The policy key `on_unreadable`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -123,15 +126,20 @@ impl Reading {
     /// The true cause of `fault`, with which a step has stopped the message. A step that says a
     /// field is missing, or that the message is unwanted, may only have been unable to read it.
     pub fn true_cause(&self, fault: Fault) -> Fault {
-        let cause = match (self.end_step(), fault.class) {
-            (_, Class::Retryable | Class::Deferred) => None,
-            (Ok(()), Class::Filtered) => self.doubt(),
-            (ended, _) => ended.err(),
-        };
-        match cause {
-            Some(Fault { class, reason, detail, .. }) => Fault { class, reason, detail, ..fault },
-            None => fault,
+        let instead = |Fault { class, reason, detail, .. }| Fault { class, reason, detail, ..fault.clone() };
+        match (fault.class, self.end_step(), self.doubt()) {
+            (Class::Retryable | Class::Deferred, ..) => fault,
+            (_, Err(cause), _) | (Class::Filtered, _, Some(cause)) => instead(cause),
+            (_, _, Some(doubt)) if !fault.is_unread() && !NOT_ABOUT_FIELDS.contains(&fault.reason) => {
+                self.unread(fault.and(&doubt.detail))
+            }
+            _ => fault,
         }
+    }
+
+    /// Keeps any policy from dropping the message for `fault`, which came of being unable to read it.
+    pub fn unread(&self, fault: Fault) -> Fault {
+        Fault { in_doubt: !self.ignores_unreadable(), ..fault }
     }
 
     pub(super) fn ignores_unreadable(&self) -> bool {

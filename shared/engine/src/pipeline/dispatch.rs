@@ -65,10 +65,16 @@ impl<'a> Dispatcher<'a> {
         if let Some(id) = self.journey.only_binding {
             return named(id);
         }
+        let reading = envelope.reading();
+        let had_doubt = reading.doubt().is_some();
         let mut bindings = chosen.map_or_else(|| route.resolve(envelope), named)?;
         bindings.retain(|binding| Condition::all_hold(&binding.conditions, envelope));
         if bindings.is_empty() {
             return Err(Fault::filtered("no durable's `match` selects it"));
+        }
+        if let Some(fault) = reading.doubt().filter(|_| !had_doubt) {
+            let (route, message_id) = (route.id.as_str(), envelope.id.as_str());
+            tracing::warn!(route, message_id, %fault, "its bindings were chosen without a field that could not be read");
         }
         Ok(bindings)
     }

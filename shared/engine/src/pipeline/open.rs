@@ -66,14 +66,16 @@ impl Bridge {
 
     /// Unwrapped, with its ordering key, and without bridge headers that a producer could have forged.
     pub(super) fn envelope_of(&self, active: &Active, route: &Route, message: &Message) -> Result<Envelope, Fault> {
+        let reading = self.new_reading(active, &route.id);
         let mut envelope = match &route.receiver.unwrap {
-            Some(wrapper) => contain_panic_now(|| wrapper.unwrap(message.envelope.clone()))?,
+            Some(wrapper) => contain_panic_now(|| wrapper.unwrap(message.envelope.clone()))
+                .map_err(|fault| if fault.reason == Reason::UNWRAP_FAILED { reading.unread(fault) } else { fault })?,
             None => message.envelope.clone(),
         };
         if !route.trust_bridge_headers {
             envelope.headers.retain(|name, _| name == headers::HOPS || !headers::is_bridge_header(name));
         }
-        let reading = self.start_reading(active, &route.id, &mut envelope);
+        envelope.start_reading(reading.clone());
         let own_key = route.ordering_key.as_ref().and_then(|field| field.text(&envelope)).map(String::from);
         reading.end_step()?;
         envelope.ordering_key = own_key.or_else(|| fifo_group(message).map(String::from));
@@ -82,8 +84,12 @@ impl Bridge {
 
     /// Gives `envelope` a whole budget, under its route's `on_unreadable`.
     pub(crate) fn start_reading(&self, active: &Active, route: &str, envelope: &mut Envelope) -> Reading {
-        let reading = Reading::new(active.on_unreadable(route), self.observer.clone());
+        let reading = self.new_reading(active, route);
         envelope.start_reading(reading.clone());
         reading
+    }
+
+    fn new_reading(&self, active: &Active, route: &str) -> Reading {
+        Reading::new(active.on_unreadable(route), self.observer.clone())
     }
 }

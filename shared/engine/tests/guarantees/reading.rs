@@ -120,6 +120,51 @@ async fn only_what_was_read_and_compared_is_filtered_out() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn json_inside_a_string_is_not_filtered_out_however_damaged_or_deep() {
+    for (path, body, fate) in [
+        ("$.n", r#""{\"n\": 9""#, Fate::DeadLettered),
+        ("$.n", r#""\"{\\\"n\\\": 9}\"""#, Fate::DeadLettered),
+        ("$.a[*].n", r#"{"a": "[{'n': 9}]"}"#, Fate::DeadLettered),
+        ("$..n", r#"{"a": "[{\"n\": 9}]"}"#, Fate::DeadLettered),
+        ("$..n", r#"{"a": "[{\"other\": 9}]"}"#, Fate::Filtered),
+        ("$.a.n", r#"{"a": "[warn] 9"}"#, Fate::Filtered),
+    ] {
+        let passes = format!("{{ action: pass, conditions: [{{ field: '{path}', operator: exists }}] }}");
+        assert_eq!(settle(&reading(&processor("filter", &passes), "").await, body).await.fate, fate, "{path} {body}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_drop_policy_keeps_what_a_step_refused_because_it_could_not_read_it() {
+    let rules = format!("{{ type: rules, rules: [{{ binding_id: b, match: {WANTED} }}] }}");
+    let unwrapping = "---\nreceivers: [{ id: wrapped, transport: sqs, options: { queue_name: wrapped, unwrap: sns } }]";
+    for reader in [
+        processor("transform", "{ mappings: [{ source: $.n, target: n, required: true }] }"),
+        processor("enrich", "{ set: { n: '{$.n}' } }"),
+        processor("validate", "{ required: [$.n] }"),
+        processor("dedupe", "{ key: $.n, on_missing_key: dlq }"),
+        processor("tenant", "{ key: $.n, require_tenant: true }"),
+        processor("schema", "{ schema: { required: [n] } }"),
+        (format!("bindings: [a, b], resolver: {rules}"), String::new()),
+        binding("bindings: [d]", "sender_id: a, address: 'to-{$.n}'"),
+    ] {
+        let bridge = reading(&reader, "on_permanent_failure: drop").await;
+        let Settlement { fate, fault, .. } = settle(&bridge, "n=9").await;
+        assert_eq!(fate, Fate::DeadLettered, "{reader:?}");
+        assert_eq!(fault.unwrap().detail.matches("is not JSON").count(), 1, "{reader:?}");
+        assert_eq!(settle(&bridge, "{}").await.fate, Fate::Dropped, "{reader:?}");
+        let ignoring = reading(&reader, "on_permanent_failure: drop, on_unreadable: ignore").await;
+        assert_eq!(settle(&ignoring, "n=9").await.fate, Fate::Dropped, "{reader:?}");
+    }
+    for (rule, fate) in [("dlq", Fate::DeadLettered), ("ignore", Fate::Dropped)] {
+        let route = format!(
+            "receiver_id: wrapped, bindings: [a], policy: {{ on_permanent_failure: drop, on_unreadable: {rule} }}"
+        );
+        assert_eq!(settle(&bridge_with(&route, unwrapping).await, DAMAGED).await.fate, fate);
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn other_text_goes_on_where_nothing_would_discard_it() {
     let bridge = reading(&processor("filter", &format!("{{ action: drop, conditions: {WANTED} }}")), "").await;
     for body in ["plain text", r#"{"n": "many"}"#] {

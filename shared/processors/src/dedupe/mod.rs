@@ -10,10 +10,10 @@ use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
-use pontoon_core::expr::Field;
+use pontoon_core::expr::{Field, Value};
 use pontoon_core::extension::{ProcessorType, Setup, SetupError};
 use pontoon_core::port::state::Key;
-use pontoon_core::{Envelope, Fault, Next, Outcome, Period, Processor, Reason, async_trait};
+use pontoon_core::{Envelope, Fault, Next, Outcome, Period, Processor, Reason, async_trait, meta};
 use serde::Deserialize;
 
 use self::record::{Answer, Step};
@@ -56,7 +56,10 @@ impl ProcessorType for DedupeType {
         if options.version.is_none() && options.version_format.is_some() {
             return Err(SetupError::invalid("version_format", "`version_format` needs a `version`"));
         }
-        let version_format = options.version_format.unwrap_or_default();
+        let version_format = match (options.version_format.unwrap_or_default(), &options.version) {
+            (Format::Auto, Some(Field::Meta(name))) if name == meta::S3_SEQUENCER => Format::Hex,
+            (written, _) => written,
+        };
         let fields = [&key].into_iter().chain(&options.version).map(Field::stored_name);
         let format = (version_format != Format::Auto).then(|| version_format.to_string());
         Ok(Arc::new(Dedupe {
@@ -88,7 +91,7 @@ impl Dedupe {
     /// Where the message's record is and its version, or the field that it lacks.
     fn identify(&self, envelope: &Envelope, route: &str) -> Result<(Key, Option<Version>), &Field> {
         let text_of = |field: &Field| field.text(envelope).filter(|text| !text.is_empty());
-        let text = text_of(&self.key).ok_or(&self.key)?;
+        let text = key_text(&self.key, envelope).ok_or(&self.key)?;
         let (version, label) = match &self.version {
             None => (None, Cow::default()),
             Some(field) => {
@@ -112,6 +115,18 @@ impl Dedupe {
         };
         Ok((ledger::key("dedupe", [route, &self.id, &self.fields, &text, &label]), version))
     }
+}
+
+/// Two messages that share this are called duplicates, so it must keep whatever tells them apart.
+fn key_text<'a>(key: &Field, envelope: &'a Envelope) -> Option<Cow<'a, str>> {
+    let text = match &key.values(envelope)[..] {
+        [] => return None,
+        [only] => only.scalar().filter(|text| !text.is_empty())?,
+        several => serde_json::to_string(&several.iter().map(Value::scalar).collect::<Option<Vec<_>>>()?).ok()?.into(),
+    };
+    // U+FFFD stands in for characters that could not be read, which may have differed.
+    let is_lossy = text.contains(char::REPLACEMENT_CHARACTER);
+    Some(if is_lossy { format!("{text}{}", String::from_utf8_lossy(&envelope.body)).into() } else { text })
 }
 
 #[async_trait]

@@ -13,7 +13,7 @@ mod wire;
 
 use std::sync::Arc;
 
-use pontoon_core::expr::{Json, Reading, Value};
+use pontoon_core::expr::{Json, Reading, Value, parse_body};
 use pontoon_core::extension::{ProcessorType, Setup, SetupError};
 use pontoon_core::{Bytes, Envelope, Fault, Next, Outcome, Processor, async_trait};
 use serde::Deserialize;
@@ -127,6 +127,10 @@ struct Schema {
 }
 
 impl Schema {
+    fn reads_json_body(&self) -> bool {
+        matches!(self.checker, Checker::Json(_)) && self.framing == Framing::None
+    }
+
     fn check(&self, body: &Bytes, reading: &Reading) -> Result<(), Violation> {
         let decoded = match self.encoding {
             Encoding::Binary => None,
@@ -177,7 +181,11 @@ impl Processor for Schema {
     }
 
     async fn process(&self, envelope: Envelope, next: Next<'_>) -> Result<Outcome, Fault> {
-        self.check(&envelope.body, &envelope.reading())?;
+        let reading = envelope.reading();
+        if let Err(violation) = self.check(&envelope.body, &reading) {
+            let is_unread = self.reads_json_body() && parse_body(&envelope.body).is_err();
+            return Err(if is_unread { reading.unread(violation.into()) } else { violation.into() });
+        }
         next.run(envelope).await
     }
 }

@@ -7,7 +7,7 @@ use pontoon_core::{Envelope, Fault, Header};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::open;
+use super::{Text, open};
 
 pub(crate) struct EventBridge;
 
@@ -16,25 +16,25 @@ pub(crate) struct EventBridge;
 struct Event<'a> {
     #[serde(borrow)]
     detail: &'a RawValue,
-    detail_type: String,
-    source: String,
+    detail_type: Text,
+    source: Text,
     id: Option<String>,
     time: Option<String>,
     account: Option<String>,
     region: Option<String>,
-    resources: Option<Vec<String>>,
+    resources: Option<Vec<Text>>,
 }
 
 impl Unwrap for EventBridge {
     fn unwrap(&self, mut envelope: Envelope) -> Result<Envelope, Fault> {
         let event: Event<'_> = open(&envelope.body, "an EventBridge event")?;
-        let mut resources = event.resources.unwrap_or_default();
+        let mut resources = Vec::from_iter(event.resources.into_iter().flatten().map(|text| text.0));
         let counts = resources.extract_if(.., |resource| resource.starts_with(HOPS_RESOURCE_PREFIX));
         let hops = counts.filter_map(|resource| resource[HOPS_RESOURCE_PREFIX.len()..].parse::<u128>().ok()).max();
         let resources = Some(resources).filter(|resources| !resources.is_empty());
         let metadata = [
             (HOPS, hops.map(Header::number)),
-            ("eventbridge.source", Some(Header::text(event.source))),
+            ("eventbridge.source", Some(Header::text(event.source.0))),
             ("eventbridge.id", event.id.map(Header::text)),
             ("eventbridge.time", event.time.map(Header::text)),
             ("eventbridge.account", event.account.map(Header::text)),
@@ -42,7 +42,7 @@ impl Unwrap for EventBridge {
             ("eventbridge.resources", resources.map(super::list_header)),
         ];
         envelope.headers.extend(metadata.into_iter().filter_map(|(name, header)| Some((name.to_owned(), header?))));
-        envelope.subject = Some(event.detail_type);
+        envelope.subject = Some(event.detail_type.0);
         // A copy, since a slice would keep the whole wrapper in memory.
         envelope.replace_body(event.detail.get().to_owned());
         Ok(envelope)

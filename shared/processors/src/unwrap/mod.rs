@@ -20,6 +20,22 @@ pub(crate) use self::mqtt::Mqtt;
 pub(crate) use self::s3::S3;
 pub(crate) use self::sns::Sns;
 
+/// A string member. Unlike a `String`, it can be read with a cut emoji in it, as a shortened subject has.
+#[derive(Deserialize)]
+#[serde(try_from = "Box<RawValue>")]
+struct Text(String);
+
+impl TryFrom<Box<RawValue>> for Text {
+    type Error = &'static str;
+
+    fn try_from(json: Box<RawValue>) -> Result<Self, Self::Error> {
+        match Value::from_json(&json) {
+            Value::Text(text) => Ok(Self(text.into())),
+            Value::Json(_) => Err("it is not a string"),
+        }
+    }
+}
+
 /// Reads `body` as `wrapper`, which is named as in "the body is not an SNS notification".
 fn open<'a, T: Deserialize<'a>>(body: &'a [u8], wrapper: &str) -> Result<T, Fault> {
     let object = parse_body(body).map_err(|_| wrong(wrapper, format_args!("it {}", describe_damage(body))))?;

@@ -8,7 +8,7 @@ use pontoon_core::{Envelope, Fault, Header, meta};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{any_text, open, record, wrong};
+use super::{Text, any_text, open, record, wrong};
 use crate::base64_text;
 
 const WRAPPER: &str = "an SNS notification";
@@ -19,8 +19,8 @@ pub(crate) struct Sns;
 #[serde(rename_all = "PascalCase")]
 struct Notification {
     r#type: String,
-    message: String,
-    subject: Option<String>,
+    message: Text,
+    subject: Option<Text>,
     message_attributes: Option<BTreeMap<String, Attribute>>,
     message_id: Option<Box<RawValue>>,
     topic_arn: Option<Box<RawValue>>,
@@ -31,12 +31,12 @@ struct Notification {
 #[serde(rename_all = "PascalCase")]
 struct Attribute {
     r#type: String,
-    value: String,
+    value: Text,
 }
 
 impl Attribute {
     fn into_header(self) -> Result<Header, Fault> {
-        let header = Header::new(self.r#type, self.value);
+        let header = Header::new(self.r#type, self.value.0);
         if !header.is_binary() {
             return Ok(header);
         }
@@ -60,12 +60,12 @@ impl Unwrap for Sns {
         ];
         record(&mut envelope, facts.map(|(name, member)| (name, any_text(member.as_deref()))));
         // The attributes describe the new body, so they are added after it.
-        envelope.replace_body(notification.message);
+        envelope.replace_body(notification.message.0);
         for (name, attribute) in notification.message_attributes.unwrap_or_default() {
             envelope.headers.insert(name, attribute.into_header()?);
         }
         // The attribute is what a raw subscription would give, and it is not cut to 100 characters.
-        envelope.subject = envelope.header_text(SUBJECT).map(String::from).or(notification.subject);
+        envelope.subject = envelope.header_text(SUBJECT).map(String::from).or(notification.subject.map(|text| text.0));
         Ok(envelope)
     }
 }

@@ -99,6 +99,16 @@ async fn a_version_that_has_no_order_is_a_duplicate_only_of_itself() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn keys_that_only_begin_alike_or_look_alike_once_read_are_not_duplicates() {
+    let bridge = bridge("dedupe", "{ key: '$[*]' }").await;
+    for expected in [Fate::Delivered, Fate::Duplicate] {
+        for body in ["[1]", "[1, 2]", "[1, 3]", r#"["a\ud83d"]"#, r#"["a\ud83e"]"#] {
+            assert_eq!(fate(&bridge, body).await, expected, "{body}");
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn the_versions_of_one_batch_take_turns_and_none_is_deferred() {
     let bridge = bridge("dedupe", "{ key: $.id, version: $.v }").await;
     let ids = [2, 1, 2, 3].map(|version| bridge.push(json!({ "id": 1, "v": version }).to_string()));

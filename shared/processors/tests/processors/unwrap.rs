@@ -47,6 +47,16 @@ async fn s3_names_the_object_and_acknowledges_the_test_event() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_cut_emoji_in_a_wrappers_own_text_stops_nothing() {
+    for (wrapper, body) in [
+        ("sns", r#"{"Type":"Notification","Subject":"a\ud83d","Message":"\ud83d"}"#),
+        ("eventbridge", r#"{"source":"\ud83d","detail-type":"a\ud83d","detail":{}}"#),
+    ] {
+        assert_eq!(pass(&unwrapping(wrapper).await, body).await.unwrap().subject.as_deref(), Some("a\u{fffd}"));
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn anything_else_is_a_dead_letter_as_it_arrived() {
     for wrapper in ["sns", "eventbridge", "s3"] {
         let bridge = unwrapping(wrapper).await;

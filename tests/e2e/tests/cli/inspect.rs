@@ -65,6 +65,8 @@ fn explain_says_which_condition_failed_and_on_what_value() {
         let explained = folder.pontoon(&format!(r#"explain routes.yaml --body {{"kind":"order","total":{total}}}"#));
         explained.exits(0).says(&["`$.kind eq", "holds"]).says(&["`$.total gte 10`", verdict]).says(&[outcome]);
     }
+    folder.pontoon("explain routes.yaml --body {}").says(&["`$.kind eq", "fails: the field is missing"]);
+    folder.pontoon("explain routes.yaml --body {").says(&["`$.kind eq", "fails: the body is not JSON"]);
 }
 
 #[test]

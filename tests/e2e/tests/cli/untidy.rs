@@ -161,7 +161,7 @@ fn an_older_date_or_time_is_a_duplicate() {
 fn a_stale_event_of_an_object_does_not_follow_a_newer_one() {
     let [deleted, stale, again] = [("Delete", "00A1F0"), ("Put", "00A1EF"), ("Put", "00A200")]
         .map(|(name, sequencer)| object_event(name, "k", sequencer));
-    let newest = route().unwrap("s3").then("dedupe", "key: s3.key, version: meta.s3.sequencer, version_format: hex");
+    let newest = route().unwrap("s3").then("dedupe", "key: s3.key, version: meta.s3.sequencer");
     newest.run(&[&deleted, &stale, &deleted, &again]).are(&[&deleted, &again], &[]);
 }
 

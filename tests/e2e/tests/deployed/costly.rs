@@ -38,7 +38,8 @@ async fn a_costly_message_settles_with_its_batch_in_under_200_mebibytes() {
     for load in loads() {
         s3.put_object().bucket(BUCKET).key(KEY).body(load.body.clone().into_bytes().into()).send().await.unwrap();
         stack.apply(&load.routes("queue: ingress")).exits(0);
-        let (ingress, batch) = (stack.spawn(Function::Ingress).await, load.batch(&stack.own_queue("IngressQueue").arn()));
+        let (ingress, batch) =
+            (stack.spawn(Function::Ingress).await, load.batch(&stack.own_queue("IngressQueue").arn()));
         // A debug build is far slower than the one that is deployed.
         let reply = ingress.invoke_raw(batch.to_string(), Duration::from_secs(900)).await.unwrap();
         assert_eq!(held(&reply), [""; 0], "{}", load.name);

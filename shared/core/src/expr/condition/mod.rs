@@ -14,7 +14,7 @@ use self::threshold::Threshold;
 pub use self::threshold::threshold_slip;
 use super::budget::TooCostly;
 use super::field::{Field, Value};
-use super::json::{Json, each_item};
+use super::json::{Json, each_item, parse_body};
 use super::reading::Reading;
 use super::regex::Regex;
 use crate::envelope::Envelope;
@@ -89,6 +89,8 @@ pub struct Tested<'a> {
     pub holds: bool,
     /// Whether it met a value that cannot be compared with its threshold.
     pub incomparable: bool,
+    /// Whether its field is in a body that is not JSON.
+    pub unreadable: bool,
 }
 
 impl Condition {
@@ -146,7 +148,14 @@ impl Condition {
             reading.note_doubt(|| Fault::poison(Reason::INCOMPARABLE, format_args!("in `{self}`, {flaw}")));
         }
         if let Some(observe) = reading.observer() {
-            observe(&Tested { condition: self, values: &values, holds, incomparable: incomparable.is_some() });
+            let unreadable = matches!(self.field, Field::Body(_)) && parse_body(&envelope.body).is_err();
+            observe(&Tested {
+                condition: self,
+                values: &values,
+                holds,
+                incomparable: incomparable.is_some(),
+                unreadable,
+            });
         }
         holds
     }

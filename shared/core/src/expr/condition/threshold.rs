@@ -12,6 +12,7 @@ use crate::expr::reading::Reading;
 
 const STEPS_PER_INSTANT: usize = 50;
 const MONTHS: [&str; 12] = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
+const RELATIVE_DAYS: [&str; 4] = ["now", "today", "yesterday", "tomorrow"];
 const CURRENCY_SIGNS: [char; 5] = ['$', '€', '£', '¥', '₹'];
 
 #[derive(Clone, Debug)]
@@ -55,8 +56,12 @@ impl Form {
             text.split(|c: char| !c.is_alphabetic()).any(|word| MONTHS.iter().any(|it| word.starts_with(it)));
         let starts_with_digit = |text: &str| text.starts_with(|c: char| c.is_ascii_digit());
         let is_dated = |separator| text.split(separator).filter(|part| starts_with_digit(part)).count() >= 3;
-        let unsigned = text.trim_start_matches(|c: char| "+- ".contains(c) || CURRENCY_SIGNS.contains(&c));
+        let unsigned = text.trim_start_matches(|c: char| "+- <>=".contains(c) || CURRENCY_SIGNS.contains(&c));
         match digit_runs[..] {
+            _ if RELATIVE_DAYS.contains(&text.split(|c: char| !c.is_alphabetic()).next().unwrap_or_default()) => {
+                Self::LikeDate
+            }
+            [] if unsigned.starts_with(char::is_numeric) => Self::LikeNumber,
             [] => Self::Text,
             [_, middle, ..] if middle.len() <= 2 && ['/', '.', '-'].into_iter().any(is_dated) => Self::LikeDate,
             _ if has_month => Self::LikeDate,
@@ -117,12 +122,13 @@ impl Threshold {
             Form::LikeNumber | Form::LikeDate => return threshold_slip(&self.text).unwrap_or_default(),
         };
         let found = match value {
-            Value::Text(_) => "text",
+            Value::Text(_) => "other text",
             Value::Json(json) if json.get().starts_with('[') => "a list",
             Value::Json(json) if json.get().starts_with('{') => "an object",
             Value::Json(json) if json.get().starts_with(['t', 'f']) => "a boolean",
+            Value::Json(_) if matches!(self.form, Form::Number(_)) => "a longer one",
             Value::Json(_) => "a number",
         };
-        format!("the field holds {found} that is not {wanted}")
+        format!("it needs {wanted}, and the field holds {found}")
     }
 }

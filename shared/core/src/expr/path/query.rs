@@ -60,8 +60,7 @@ impl<'a> Run<'a> {
         let Some((segment, rest)) = segments.split_first() else { return visit(node) };
         match node.kind() {
             Kind::Array | Kind::Object => {}
-            // `..` passes every string of the body, and is not aimed at any of them.
-            Kind::String if !segment.descendant => return self.look_for_quoted_json(node),
+            Kind::String => return self.look_for_quoted_json(node, segment),
             _ => return Ok(()),
         }
         for selector in &segment.selectors {
@@ -99,10 +98,17 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn look_for_quoted_json(&self, string: Node<'_>) -> Result<(), TooCostly> {
+    fn look_for_quoted_json(&self, string: Node<'_>, segment: &Segment) -> Result<(), TooCostly> {
         if !self.met_quoted_json.get() {
-            self.reading.budget().scan(string.range().len())?;
-            self.met_quoted_json.set(holds_json(&string.text()));
+            self.reading.budget().scan(string.range().len() * segment.selectors.len())?;
+            let text = string.text();
+            // `..` passes every string of the body, so only one that has what it looks for counts.
+            let may_have = |selector: &Selector| match selector {
+                Selector::Name(name) => text.contains(&format!("\"{name}\"")),
+                _ => true,
+            };
+            self.met_quoted_json
+                .set(holds_json(&text) && (!segment.descendant || segment.selectors.iter().any(may_have)));
         }
         Ok(())
     }
