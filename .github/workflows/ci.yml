@@ -25,3 +25,14 @@ jobs:
       - uses: actions/checkout@v4
       - run: rustup update stable
       - run: infra/release
+
+  # It sees the public items that the frozen programs in `tests/released` do not name.
+  semver:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+      - run: rustup update stable
+      - run: tests/semver
