@@ -8,6 +8,7 @@
 //! | Damage | The body begins with `{` and is not JSON | Stops the message before its next step |
 //! | An overrun | The [`Budget`] is spent | The same |
 //! | A doubt | The body is other text, or a value cannot be compared | Goes on, but does not let it be filtered out or dropped |
+//! | A guess | A default stood in for a field while there was a doubt | Goes on, but trusts no key to say that two messages are one |
 
 use std::fmt;
 use std::sync::Arc;
@@ -61,6 +62,7 @@ struct Shared {
 struct Notes {
     damage: Option<Fault>,
     doubt: Option<Fault>,
+    has_guessed: bool,
 }
 
 impl Reading {
@@ -108,6 +110,18 @@ impl Reading {
 
     pub fn doubt(&self) -> Option<Fault> {
         self.0.notes.lock().doubt.clone()
+    }
+
+    /// Notes that a default stands in for a field of the body, which may only have been unreadable.
+    pub fn note_default(&self) {
+        let mut notes = self.0.notes.lock();
+        notes.has_guessed = notes.doubt.is_some();
+    }
+
+    /// Fails if a key of the message may be a default, which every unreadable message would share.
+    pub fn check_no_guess(&self) -> Result<(), Fault> {
+        let notes = self.0.notes.lock();
+        notes.doubt.clone().filter(|_| notes.has_guessed).map_or(Ok(()), Err)
     }
 
     /// Frees what the readers so far have shared. Call it before the message waits for anything.

@@ -30,6 +30,7 @@ pub(super) struct Keyed<'b> {
 pub(super) fn read<'b>(bindings: &[&'b Binding], envelope: &Envelope) -> Result<Vec<Option<Keyed<'b>>>, Fault> {
     let keyed = |binding: &'b Binding| {
         let Durable::LastValue { key } = &binding.durable else { return Ok(None) };
+        envelope.reading().check_no_guess()?;
         let missing =
             || Fault::poison(Reason::MISSING_KEY, format!("the last-value durable `{}` needs `{key}`", binding.id));
         let position = value_position(&key.text(envelope).ok_or_else(missing)?);

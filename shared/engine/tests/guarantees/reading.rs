@@ -180,6 +180,29 @@ async fn a_doubt_of_one_step_stops_a_later_processor_of_the_users_from_filtering
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_default_for_what_could_not_be_read_does_not_make_two_messages_one() {
+    let keying = "{ id: t, type: transform, options: { mappings: [{ source: $.a.n, target: header.n, default: 0 }] } }";
+    let deduped = (
+        "processors: [t, p], bindings: [a]".to_owned(),
+        format!("processors: [{keying}, {{ id: p, type: dedupe, options: {{ key: header.n }} }}]"),
+    );
+    let (route, durable) =
+        binding(OUTBOX, "durable: { type: last_value, key: header.n, subscribers: [{ sender_id: a }] }");
+    let last_value = (format!("processors: [t], {route}"), format!("processors: [{keying}]\n---\n{durable}"));
+    for reader in [deduped, last_value] {
+        for (policy, kept) in
+            [("on_permanent_failure: drop", &[("m3", "invalid_json")][..]), ("on_unreadable: ignore", &[])]
+        {
+            let bridge = reading(&reader, policy).await;
+            for body in ["{}", r#"{"a": {}}"#, r#"{"a": "{\"n\": 9}"}"#] {
+                settle(&bridge, body).await;
+            }
+            bridge.assert_dead_lettered(kept).await;
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn with_ignore_what_cannot_be_read_is_missing() {
     for reader in filters() {
         let bridge = reading(&reader, "on_unreadable: ignore").await;

@@ -153,7 +153,7 @@ impl Processor for Dedupe {
         let claim = Step::Claim { hold: hold.clone(), version: version.clone(), redriven: context.redrives > 0 };
         match self.records.take(context, &key, claim, &release).await? {
             Answer::Proceed => {}
-            Answer::Duplicate => return Ok(Outcome::Duplicate),
+            Answer::Duplicate => return envelope.reading().check_no_guess().map(|()| Outcome::Duplicate),
             Answer::InProgress => {
                 let detail = "another message with its key is being delivered";
                 return Err(Fault::deferred(Reason::IN_PROGRESS, detail).retry_after(HELD_RETRY));

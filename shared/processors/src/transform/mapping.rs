@@ -78,6 +78,9 @@ impl Mapping {
             (Field::Body(path), _) => self.select(path, envelope, purse)?,
             (field, _) => field.text(envelope).map(|text| self.convert(Cow::Owned(quote(&text)), purse)).transpose()?,
         };
+        if found.is_none() && self.default.is_some() && self.reads_body() {
+            envelope.reading().note_default();
+        }
         match found.or(self.default.as_deref().map(Cow::Borrowed)) {
             None if self.required => Err(self.fault("the source is required and missing")),
             value => Ok(value),
