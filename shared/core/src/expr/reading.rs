@@ -11,6 +11,7 @@
 //! | A guess | A default stood in for a field while there was a doubt | Goes on, but trusts no key to say that two messages are one |
 
 use std::fmt;
+use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -56,6 +57,10 @@ struct Shared {
     index: Mutex<Option<Arc<Index>>>,
     regex_caches: Mutex<Caches>,
 }
+
+// Users may pass an `Envelope`, which holds this, to `catch_unwind`. All that a panic can leave
+// behind is a note, spent budget, or scratch that the step's end frees.
+impl RefUnwindSafe for Shared {}
 
 /// The first of each kind.
 #[derive(Default)]

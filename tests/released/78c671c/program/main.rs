@@ -1,5 +1,6 @@
 //! A user's program, written against 78c671c. If it stops compiling or passing, mend the library.
 
+mod auto_traits;
 mod bridge;
 mod enums;
 mod expr;
