@@ -52,15 +52,14 @@ impl Form {
         }
         let text = text.trim().to_lowercase();
         let digit_runs: Vec<_> = text.split(|c: char| !c.is_ascii_digit()).filter(|run| !run.is_empty()).collect();
-        let has_month =
-            text.split(|c: char| !c.is_alphabetic()).any(|word| MONTHS.iter().any(|it| word.starts_with(it)));
+        let words = || text.split(|c: char| !c.is_alphabetic());
+        let is_relative = words().next().is_some_and(|first| RELATIVE_DAYS.contains(&first));
+        let has_month = words().any(|word| MONTHS.iter().any(|it| word.starts_with(it)));
         let starts_with_digit = |text: &str| text.starts_with(|c: char| c.is_ascii_digit());
         let is_dated = |separator| text.split(separator).filter(|part| starts_with_digit(part)).count() >= 3;
         let unsigned = text.trim_start_matches(|c: char| "+- <>=".contains(c) || CURRENCY_SIGNS.contains(&c));
         match digit_runs[..] {
-            _ if RELATIVE_DAYS.contains(&text.split(|c: char| !c.is_alphabetic()).next().unwrap_or_default()) => {
-                Self::LikeDate
-            }
+            _ if is_relative => Self::LikeDate,
             [] if unsigned.starts_with(char::is_numeric) => Self::LikeNumber,
             [] => Self::Text,
             [_, middle, ..] if middle.len() <= 2 && ['/', '.', '-'].into_iter().any(is_dated) => Self::LikeDate,

@@ -6,14 +6,12 @@ use std::time::Duration;
 use pontoon_core::{Envelope, meta};
 use pontoon_e2e::emulator::repository;
 use pontoon_engine::Fate;
-use pontoon_local::Sqlite;
 use serde_json::json;
 use tempfile::TempDir;
 
-use super::WRITE_VARIABLE;
-use super::files::{self, SQLITE};
+use super::{WRITE_VARIABLE, files, resume_dynamodb, resume_sqlite, write_samples};
 use crate::account::Account;
-use crate::clock::{PatientClock, START};
+use crate::clock::START;
 use crate::rig::Rig;
 
 fn folder() -> PathBuf {
@@ -40,13 +38,8 @@ async fn resume(rig: Rig) {
 }
 
 async fn open(samples: &Path) {
-    let (scratch, clock) = (TempDir::new().unwrap(), PatientClock::new());
-    let copy = scratch.path().join(SQLITE);
-    std::fs::copy(samples.join(SQLITE), &copy).unwrap();
-    resume(Rig::new(Sqlite::new(copy, clock.shared()), &clock, None, 1)).await;
-    let account = Account::new().await;
-    files::restore(&account, samples).await;
-    resume(Rig::new(account.backend(), &account.clock, None, 1)).await;
+    resume_sqlite(samples, resume).await;
+    resume_dynamodb(samples, resume).await;
 }
 
 #[tokio::test]
@@ -57,11 +50,8 @@ async fn released_meta_fields_and_versions_open_whole() {
 #[tokio::test]
 async fn todays_samples_of_meta_fields_and_versions_open_whole() {
     let (scratch, routes) = (TempDir::new().unwrap(), std::fs::read_to_string(folder().join("routes.yaml")).unwrap());
-    let (samples, clock) = (scratch.path(), PatientClock::new());
-    play(Rig::new(Sqlite::new(samples.join(SQLITE), clock.shared()), &clock, Some(&routes), 0)).await;
-    let account = Account::named("additions").await;
-    play(Rig::new(account.backend(), &account.clock, Some(&routes), 0)).await;
-    files::save(&account, samples).await;
+    let (samples, account) = (scratch.path(), Account::named("additions").await);
+    write_samples(samples, &account, &routes, play).await;
 
     open(samples).await;
     if std::env::var_os(WRITE_VARIABLE).is_some() {

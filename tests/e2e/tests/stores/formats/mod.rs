@@ -32,17 +32,36 @@ fn routes(version: u32) -> [String; 2] {
         .map(|name| std::fs::read_to_string(folder(version).join(format!("routes/{name}.yaml"))).unwrap())
 }
 
-async fn open_sqlite(samples: &Path, version: u32) {
+/// Runs `play` on an empty SQLite file and on the empty `account`, and leaves what each stored in `samples`.
+async fn write_samples(samples: &Path, account: &Account, routes: &str, play: impl AsyncFn(Rig)) {
+    let clock = PatientClock::new();
+    play(Rig::new(Sqlite::new(samples.join(SQLITE), clock.shared()), &clock, Some(routes), 0)).await;
+    play(Rig::new(account.backend(), &account.clock, Some(routes), 0)).await;
+    files::save(account, samples).await;
+}
+
+/// Runs `resume` on a copy of the SQLite sample.
+async fn resume_sqlite(samples: &Path, resume: impl AsyncFn(Rig)) {
     let (scratch, clock) = (TempDir::new().unwrap(), PatientClock::new());
     let copy = scratch.path().join(SQLITE);
     std::fs::copy(samples.join(SQLITE), &copy).unwrap();
-    resume::all(&Rig::new(Sqlite::new(copy, clock.shared()), &clock, None, 1), &routes(version)).await;
+    resume(Rig::new(Sqlite::new(copy, clock.shared()), &clock, None, 1)).await;
+}
+
+/// Runs `resume` in a new account that holds the sample table and bucket.
+async fn resume_dynamodb(samples: &Path, resume: impl AsyncFn(Rig)) -> Account {
+    let account = Account::new().await;
+    files::restore(&account, samples).await;
+    resume(Rig::new(account.backend(), &account.clock, None, 1)).await;
+    account
+}
+
+async fn open_sqlite(samples: &Path, version: u32) {
+    resume_sqlite(samples, async |rig| resume::all(&rig, &routes(version)).await).await;
 }
 
 async fn open_dynamodb(samples: &Path, version: u32) {
-    let account = Account::new().await;
-    files::restore(&account, samples).await;
-    resume::all(&Rig::new(account.backend(), &account.clock, None, 1), &routes(version)).await;
+    let account = resume_dynamodb(samples, async |rig| resume::all(&rig, &routes(version)).await).await;
     assert_eq!(account.objects().await, [""; 0], "objects outlived their records");
 }
 
@@ -70,12 +89,8 @@ async fn every_released_set_of_parameters_opens_whole() {
 #[tokio::test]
 async fn todays_samples_open_whole() {
     let (scratch, routes) = (TempDir::new().unwrap(), routes(FORMAT_VERSION));
-    let (samples, clock) = (scratch.path(), PatientClock::new());
-    let sqlite = Sqlite::new(samples.join(SQLITE), clock.shared());
-    story::play(Rig::new(sqlite, &clock, Some(&routes[0]), 0), &routes[1]).await;
-    let account = Account::named("samples").await;
-    story::play(Rig::new(account.backend(), &account.clock, Some(&routes[0]), 0), &routes[1]).await;
-    files::save(&account, samples).await;
+    let (samples, account) = (scratch.path(), Account::named("samples").await);
+    write_samples(samples, &account, &routes[0], async |rig| story::play(rig, &routes[1]).await).await;
     parameters::save(&routes[0], samples).await;
 
     parameters::open(&routes[0], samples).await;
