@@ -123,7 +123,7 @@ pub(crate) fn in_condition(at: &Cursor<'_>) {
     }
 }
 
-/// As JavaScript writes a pattern. Without an anchor or the flag `i`, it could as well be part of a path.
+/// Whether it is written as in JavaScript. It needs an anchor or the flag `i`, since `/orders/` may mean its slashes.
 fn is_in_slashes(pattern: &str) -> bool {
     let Some((inner, flags)) = pattern.strip_prefix('/').and_then(|rest| rest.rsplit_once('/')) else { return false };
     flags == "i" || (flags.len() <= 2 && (inner.starts_with('^') || inner.ends_with('$')))

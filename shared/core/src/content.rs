@@ -62,7 +62,7 @@ impl Envelope {
             *header = Header::text(left.join(", "));
             !header.as_bytes().is_empty()
         });
-        // While gzip remains, so does the label, for the step that opens it to replace.
+        // A body that is still gzip keeps its content type, which the `gzip` step will replace.
         if !self.body.starts_with(GZIP_SIGNATURE) {
             self.relabel(|label| OPAQUE_TYPES.iter().any(|opaque| label.eq_ignore_ascii_case(opaque)));
         }

@@ -122,7 +122,7 @@ pub struct Fault {
     /// The binding that it happened at. The dispatcher fills this in.
     pub binding: Option<Box<str>>,
     pub(crate) placed: bool,
-    /// Its reason is another, but the message may only have been unreadable.
+    /// The message may only have been unreadable, though `reason` names something else.
     pub(crate) in_doubt: bool,
 }
 

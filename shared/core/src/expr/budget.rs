@@ -1,7 +1,7 @@
 //! The work and the memory that reading one message may take.
 //!
 //! A reader runs without yielding, so no timeout can stop it. It counts its work in steps instead,
-//! each some nanoseconds' worth. The count depends only on the message and the config, so a
+//! each worth up to about 10 ns. The count depends only on the message and the config, so a
 //! redelivery or a replay on a faster machine ends the same way.
 
 use std::sync::atomic::AtomicUsize;

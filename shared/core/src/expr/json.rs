@@ -53,7 +53,7 @@ pub(super) fn unquote(string: &[u8]) -> Cow<'_, str> {
     serde_json::Deserializer::from_slice(string).deserialize_bytes(Characters).unwrap_or_default().into()
 }
 
-/// Whether `text` begins as JSON of its own does. It need not be whole, since damage is no reason to trust it more.
+/// Whether `text` begins like a JSON object or list. Damaged JSON counts too, since it may also hide a field.
 pub(super) fn holds_json(text: &str) -> bool {
     let text = text.trim_start_matches('\u{feff}').trim_start();
     match text.strip_prefix('[') {

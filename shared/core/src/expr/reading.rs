@@ -8,7 +8,7 @@
 //! | Damage | The body begins with `{` and is not JSON | Stops the message before its next step |
 //! | An overrun | The [`Budget`] is spent | The same |
 //! | A doubt | The body is other text, or a value cannot be compared | Goes on, but does not let it be filtered out or dropped |
-//! | A guess | A default stood in for a field while there was a doubt | Goes on, but trusts no key to say that two messages are one |
+//! | A guess | A default stood in for a field while there was a doubt | Goes on, but does not let it count as a duplicate or become a last value |
 
 use std::fmt;
 use std::panic::RefUnwindSafe;
@@ -26,7 +26,7 @@ use super::json::{parse_body, without_bom};
 use super::regex::Caches;
 use crate::fault::{Class, Fault, Reason};
 
-/// A field that could not be read has no part in these.
+/// A field that could not be read is never the cause of these, so a policy may still drop the message.
 const NOT_ABOUT_FIELDS: [Reason; 3] = [Reason::REJECTED, Reason::TOO_LARGE, Reason::EXPIRED];
 
 /// The policy key `on_unreadable`.
@@ -156,7 +156,8 @@ impl Reading {
         }
     }
 
-    /// Keeps any policy from dropping the message for `fault`, which came of being unable to read it.
+    /// Marks `fault` as caused by a message that could not be read, so that no policy drops the message.
+    /// With `on_unreadable: ignore` it marks nothing.
     pub fn unread(&self, fault: Fault) -> Fault {
         Fault { in_doubt: !self.ignores_unreadable(), ..fault }
     }

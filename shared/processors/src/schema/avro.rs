@@ -25,7 +25,8 @@ impl Checker {
         let parsed = if is_bare_name { Schema::parse_str(&format!("{source:?}")) } else { Schema::parse_str(source) };
         let root = parsed.map_err(|error| error.to_string())?;
         let resolved = ResolvedSchema::new(&root).map_err(|error| error.to_string())?;
-        // Its keys put a type with no namespace in the enclosing one, where references do not look for it.
+        // The library lists a type with no namespace under the enclosing namespace, where a reference
+        // would not find it. So each type is kept under its own name.
         let types = resolved.get_names().values();
         let names = types.filter_map(|schema| Some((schema.name()?.clone(), (*schema).clone()))).collect();
         Ok(Self { root, names })

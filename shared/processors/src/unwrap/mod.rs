@@ -20,7 +20,7 @@ pub(crate) use self::mqtt::Mqtt;
 pub(crate) use self::s3::S3;
 pub(crate) use self::sns::Sns;
 
-/// A string member. Unlike a `String`, it can be read with a cut emoji in it, as a shortened subject has.
+/// A string in a wrapper. A subject that was cut short can end in half an emoji, which a `String` would refuse.
 #[derive(Deserialize)]
 #[serde(try_from = "Box<RawValue>")]
 struct Text(String);

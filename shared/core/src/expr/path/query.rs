@@ -102,7 +102,7 @@ impl<'a> Run<'a> {
         if !self.met_quoted_json.get() {
             self.reading.budget().scan(string.range().len() * segment.selectors.len())?;
             let text = string.text();
-            // `..` passes every string of the body, so only one that has what it looks for counts.
+            // `..` visits every string of the body, so a string counts only if it has a name that the path seeks.
             let may_have = |selector: &Selector| match selector {
                 Selector::Name(name) => text.contains(&format!("\"{name}\"")),
                 _ => true,
