@@ -1,15 +1,20 @@
 AWSTemplateFormatVersion: "2010-09-09"
-# The language extensions supply Fn::Length, which counts SourceQueueArns.
+# The language extensions supply Fn::Length, which finds the places of SourceQueueArns that are in use.
+# They may hand SAM a Number parameter as text, so none stands in a property whose type SAM checks.
 Transform: [AWS::LanguageExtensions, AWS::Serverless-2016-10-31]
 Description: Pontoon, a serverless message bridge
+
+Metadata:
+  # OnEmulator means the pseudo parameter's name, and not its value.
+  cfn-lint: { config: { ignore_checks: [W1054] } }
 
 Parameters:
   SourceQueueArns:
     Type: String
     Default: ""
-    AllowedPattern: ^(arn:[a-z-]+:sqs:[^, ]+(,arn:[a-z-]+:sqs:[^, ]+){0,9})?$
+    AllowedPattern: ^(arn:[a-z-]+:sqs(:[^:, ]+){3})?(,(arn:[a-z-]+:sqs(:[^:, ]+){3})?){0,9}$
     ConstraintDescription: must be at most ten queue ARNs, separated by commas with no spaces
-    Description: Up to ten queues of your own for ingress to read. Add new ones at the end.
+    Description: Up to ten queues of your own for ingress to read. Each must keep its place, so to remove one, leave its place empty. pontoon attach has neither limit.
   DestinationArns:
     Type: String
     Default: ""
@@ -70,6 +75,11 @@ Parameters:
     MinValue: 0
     MaxValue: 300
     Description: BatchWindow for SourceQueueArns. 0 if any of them is FIFO.
+  FifoHighThroughput:
+    Type: String
+    Default: "false"
+    AllowedValues: ["false", "true"]
+    Description: Lets the FIFO queue's rate grow with its message groups. SQS then finds duplicates within a group only.
   MaxConcurrency:
     Type: Number
     Default: 20
@@ -121,6 +131,43 @@ Parameters:
     MinValue: 60
     MaxValue: 1209600
     Description: How long a message may wait in a source queue or the outbox before an alarm fires.
+  VpcSubnetIds:
+    Type: String
+    Default: ""
+    AllowedPattern: ^(subnet-[0-9a-z]+(,subnet-[0-9a-z]+){0,15})?$
+    ConstraintDescription: must be at most 16 subnet ids, separated by commas with no spaces
+    Description: Subnets for the functions to run in. They need a NAT gateway or VPC endpoints.
+  VpcSecurityGroupIds:
+    Type: String
+    Default: ""
+    AllowedPattern: ^(sg-[0-9a-z]+(,sg-[0-9a-z]+){0,4})?$
+    ConstraintDescription: must be at most five security group ids, separated by commas with no spaces
+    Description: The functions' security groups in those subnets.
+  PermissionsBoundaryArn:
+    Type: String
+    Default: ""
+    AllowedPattern: ^(arn:[a-z-]+:iam::[^:]+:policy/.+)?$
+    ConstraintDescription: must be the ARN of a managed policy
+    Description: A permissions boundary for every role of the stack.
+
+# These refuse a deploy before it changes anything. A rule cannot compare numbers or look at a queue,
+# so pontoon preflight checks the rest.
+Rules:
+  BatchSizeFitsWindow:
+    RuleCondition: !Equals [!Ref BatchWindow, "0"]
+    Assertions:
+      - Assert: { "Fn::Contains": [["1", "2", "3", "4", "5", "6", "7", "8", "9", "10"], !Ref BatchSize] }
+        AssertDescription: A BatchSize over 10 needs a BatchWindow of 1 or more
+  SourceBatchSizeFitsWindow:
+    RuleCondition: !And [!Equals [!Ref SourceBatchWindow, "0"], !Not [!Equals [!Ref SourceQueueArns, ""]]]
+    Assertions:
+      - Assert: { "Fn::Contains": [["1", "2", "3", "4", "5", "6", "7", "8", "9", "10"], !Ref SourceBatchSize] }
+        AssertDescription: A SourceBatchSize over 10 needs a SourceBatchWindow of 1 or more
+  VpcIsWhole:
+    RuleCondition: !Or [!Equals [!Ref VpcSubnetIds, ""], !Equals [!Ref VpcSecurityGroupIds, ""]]
+    Assertions:
+      - Assert: !And [!Equals [!Ref VpcSubnetIds, ""], !Equals [!Ref VpcSecurityGroupIds, ""]]
+        AssertDescription: Give both VpcSubnetIds and VpcSecurityGroupIds, or neither
 
 Conditions:
   HasConfigPath: !Not [!Equals [!Ref ConfigPath, ""]]
@@ -132,16 +179,23 @@ Conditions:
   HasSourceBatchWindow: !Not [!Equals [!Ref SourceBatchWindow, "0"]]
   # MiniStack cannot take this limit from a parameter, so the default is passed as a literal.
   HasOwnConcurrency: !Not [!Equals [!Ref MaxConcurrency, "20"]]
-  HasSource1: !Not [!Equals [!Ref SourceQueueArns, ""]]
-  HasSource2: !And [!Condition HasSource1, !Not [!Equals [{ "Fn::Length": !Split [",", !Ref SourceQueueArns] }, 1]]]
-  HasSource3: !And [!Condition HasSource2, !Not [!Equals [{ "Fn::Length": !Split [",", !Ref SourceQueueArns] }, 2]]]
-  HasSource4: !And [!Condition HasSource3, !Not [!Equals [{ "Fn::Length": !Split [",", !Ref SourceQueueArns] }, 3]]]
-  HasSource5: !And [!Condition HasSource4, !Not [!Equals [{ "Fn::Length": !Split [",", !Ref SourceQueueArns] }, 4]]]
-  HasSource6: !And [!Condition HasSource5, !Not [!Equals [{ "Fn::Length": !Split [",", !Ref SourceQueueArns] }, 5]]]
-  HasSource7: !And [!Condition HasSource6, !Not [!Equals [{ "Fn::Length": !Split [",", !Ref SourceQueueArns] }, 6]]]
-  HasSource8: !And [!Condition HasSource7, !Not [!Equals [{ "Fn::Length": !Split [",", !Ref SourceQueueArns] }, 7]]]
-  HasSource9: !And [!Condition HasSource8, !Not [!Equals [{ "Fn::Length": !Split [",", !Ref SourceQueueArns] }, 8]]]
-  HasSource10: !And [!Condition HasSource9, !Not [!Equals [{ "Fn::Length": !Split [",", !Ref SourceQueueArns] }, 9]]]
+  HasFifoHighThroughput: !Equals [!Ref FifoHighThroughput, "true"]
+  HasVpc: !And [!Not [!Equals [!Ref VpcSubnetIds, ""]], !Not [!Equals [!Ref VpcSecurityGroupIds, ""]]]
+  HasBoundary: !Not [!Equals [!Ref PermissionsBoundaryArn, ""]]
+  # What only MiniStack needs is left out on AWS, where no account has either of these ids. MiniStack
+  # does not resolve the reference in a condition.
+  OnEmulator: !Or [!Equals [!Ref AWS::AccountId, "AWS::AccountId"], !Equals [!Ref AWS::AccountId, "000000000000"]]
+  # A place is in use if it holds the six parts of an ARN. The commas pad the list to ten.
+  HasSource1: !Equals [{ "Fn::Length": !Split [":", !Select [0, !Split [",", !Join [",", [!Ref SourceQueueArns, ",,,,,,,,"]]]]] }, 6]
+  HasSource2: !Equals [{ "Fn::Length": !Split [":", !Select [1, !Split [",", !Join [",", [!Ref SourceQueueArns, ",,,,,,,,"]]]]] }, 6]
+  HasSource3: !Equals [{ "Fn::Length": !Split [":", !Select [2, !Split [",", !Join [",", [!Ref SourceQueueArns, ",,,,,,,,"]]]]] }, 6]
+  HasSource4: !Equals [{ "Fn::Length": !Split [":", !Select [3, !Split [",", !Join [",", [!Ref SourceQueueArns, ",,,,,,,,"]]]]] }, 6]
+  HasSource5: !Equals [{ "Fn::Length": !Split [":", !Select [4, !Split [",", !Join [",", [!Ref SourceQueueArns, ",,,,,,,,"]]]]] }, 6]
+  HasSource6: !Equals [{ "Fn::Length": !Split [":", !Select [5, !Split [",", !Join [",", [!Ref SourceQueueArns, ",,,,,,,,"]]]]] }, 6]
+  HasSource7: !Equals [{ "Fn::Length": !Split [":", !Select [6, !Split [",", !Join [",", [!Ref SourceQueueArns, ",,,,,,,,"]]]]] }, 6]
+  HasSource8: !Equals [{ "Fn::Length": !Split [":", !Select [7, !Split [",", !Join [",", [!Ref SourceQueueArns, ",,,,,,,,"]]]]] }, 6]
+  HasSource9: !Equals [{ "Fn::Length": !Split [":", !Select [8, !Split [",", !Join [",", [!Ref SourceQueueArns, ",,,,,,,,"]]]]] }, 6]
+  HasSource10: !Equals [{ "Fn::Length": !Split [":", !Select [9, !Split [",", !Join [",", [!Ref SourceQueueArns, ",,,,,,,,"]]]]] }, 6]
 
 Globals:
   Function:
@@ -150,6 +204,10 @@ Globals:
     Architectures: [!Ref Architecture]
     MemorySize: !Ref MemorySize
     Timeout: !Ref FunctionTimeout
+    VpcConfig: !If
+      - HasVpc
+      - { SubnetIds: !Split [",", !Ref VpcSubnetIds], SecurityGroupIds: !Split [",", !Ref VpcSecurityGroupIds] }
+      - !Ref AWS::NoValue
     # The command line reads these too, to find its way around the stack.
     Environment:
       Variables:
@@ -179,7 +237,7 @@ Resources:
 
   IngressQueue:
     Type: AWS::SQS::Queue
-    DeletionPolicy: Retain
+    DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
     Properties:
       SqsManagedSseEnabled: true
@@ -189,7 +247,7 @@ Resources:
 
   IngressBackstop:
     Type: AWS::SQS::Queue
-    DeletionPolicy: Retain
+    DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
     Properties:
       SqsManagedSseEnabled: true
@@ -198,10 +256,12 @@ Resources:
 
   IngressFifoQueue:
     Type: AWS::SQS::Queue
-    DeletionPolicy: Retain
+    DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
     Properties:
       FifoQueue: true
+      DeduplicationScope: !If [HasFifoHighThroughput, messageGroup, queue]
+      FifoThroughputLimit: !If [HasFifoHighThroughput, perMessageGroupId, perQueue]
       SqsManagedSseEnabled: true
       MessageRetentionPeriod: 1209600
       VisibilityTimeout: !Ref VisibilityTimeout
@@ -209,7 +269,7 @@ Resources:
 
   IngressFifoBackstop:
     Type: AWS::SQS::Queue
-    DeletionPolicy: Retain
+    DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
     Properties:
       FifoQueue: true
@@ -219,7 +279,7 @@ Resources:
 
   MqttQueue:
     Type: AWS::SQS::Queue
-    DeletionPolicy: Retain
+    DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
     Properties:
       SqsManagedSseEnabled: true
@@ -230,7 +290,7 @@ Resources:
   # The topic rules' error action writes here too.
   MqttBackstop:
     Type: AWS::SQS::Queue
-    DeletionPolicy: Retain
+    DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
     Properties:
       SqsManagedSseEnabled: true
@@ -239,7 +299,7 @@ Resources:
 
   SampleOutQueue:
     Type: AWS::SQS::Queue
-    DeletionPolicy: Retain
+    DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
     Properties:
       SqsManagedSseEnabled: true
@@ -256,19 +316,21 @@ Resources:
           - Sid: OnlyTopicRulesWrite
             Effect: Deny
             Principal: "*"
-            Action: sqs:SendMessage*
+            Action: sqs:SendMessage
             Resource: "*"
             Condition:
-              # The root user could rewrite this anyway, and MiniStack runs topic rules as it.
               ArnNotEquals:
-                aws:PrincipalArn: [!GetAtt MqttRuleRole.Arn, !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:root"]
+                aws:PrincipalArn:
+                  - !GetAtt MqttRuleRole.Arn
+                  # MiniStack runs topic rules as the root user.
+                  - !If [OnEmulator, !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:root", !Ref AWS::NoValue]
               "Null": { "aws:PrincipalArn": "false" }
 
   # Stores. An undelivered item has no expires_at, and the bucket has no lifecycle rule.
 
   StateTable:
     Type: AWS::DynamoDB::Table
-    DeletionPolicy: Retain
+    DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
     Properties:
       BillingMode: PAY_PER_REQUEST
@@ -279,7 +341,7 @@ Resources:
 
   OutboxTable:
     Type: AWS::DynamoDB::Table
-    DeletionPolicy: Retain
+    DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
     Properties:
       BillingMode: PAY_PER_REQUEST
@@ -291,7 +353,7 @@ Resources:
 
   DeadLetterTable:
     Type: AWS::DynamoDB::Table
-    DeletionPolicy: Retain
+    DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
     Properties:
       BillingMode: PAY_PER_REQUEST
@@ -302,7 +364,7 @@ Resources:
 
   PayloadBucket:
     Type: AWS::S3::Bucket
-    DeletionPolicy: Retain
+    DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
     Properties:
       BucketEncryption:
@@ -325,27 +387,11 @@ Resources:
       Role: !GetAtt IngressRole.Arn
       Description: Takes messages from the source queues through their routes
       Events:
-        Standard:
-          Type: SQS
-          Properties:
-            Queue: !GetAtt IngressQueue.Arn
-            BatchSize: !Ref BatchSize
-            MaximumBatchingWindowInSeconds: !Ref BatchWindow
-            ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
-            FunctionResponseTypes: [ReportBatchItemFailures]
         Fifo:
           Type: SQS
           Properties:
             Queue: !GetAtt IngressFifoQueue.Arn
             BatchSize: 10
-            ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
-            FunctionResponseTypes: [ReportBatchItemFailures]
-        Mqtt:
-          Type: SQS
-          Properties:
-            Queue: !GetAtt MqttQueue.Arn
-            BatchSize: !Ref BatchSize
-            MaximumBatchingWindowInSeconds: !Ref BatchWindow
             ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
             FunctionResponseTypes: [ReportBatchItemFailures]
         StandardBackstop:
@@ -366,6 +412,29 @@ Resources:
             Queue: !GetAtt MqttBackstop.Arn
             BatchSize: 10
             FunctionResponseTypes: [ReportBatchItemFailures]
+
+  # These two take Number parameters, so they are not among the function's Events. They have the
+  # logical ids that SAM would give them, since a new id would make a second mapping for the queue.
+
+  IngressFunctionStandard:
+    Type: AWS::Lambda::EventSourceMapping
+    Properties:
+      EventSourceArn: !GetAtt IngressQueue.Arn
+      FunctionName: !Ref IngressFunction
+      BatchSize: !Ref BatchSize
+      MaximumBatchingWindowInSeconds: !Ref BatchWindow
+      ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
+      FunctionResponseTypes: [ReportBatchItemFailures]
+
+  IngressFunctionMqtt:
+    Type: AWS::Lambda::EventSourceMapping
+    Properties:
+      EventSourceArn: !GetAtt MqttQueue.Arn
+      FunctionName: !Ref IngressFunction
+      BatchSize: !Ref BatchSize
+      MaximumBatchingWindowInSeconds: !Ref BatchWindow
+      ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
+      FunctionResponseTypes: [ReportBatchItemFailures]
 
   DrainerFunction:
     Type: AWS::Serverless::Function
@@ -425,7 +494,7 @@ Resources:
       LogGroupName: !Sub /aws/lambda/${RedriveFunction}
       RetentionInDays: !Ref LogRetentionDays
 
-  # SourceQueueArns. The commas pad the list to ten.
+  # SourceQueueArns, a mapping for each place.
 
   SourceQueue1:
     Type: AWS::Lambda::EventSourceMapping
@@ -556,15 +625,11 @@ Resources:
               - !Sub
                 - arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter${Path}/*
                 - Path: !If [HasConfigPath, !Ref ConfigPath, !Sub "/pontoon/${AWS::StackName}"]
-          # On AWS these two grant nothing. MiniStack names the wrong resource for these calls.
-          - Sid: ReadConfigOnEmulator
-            Effect: Allow
-            Action: ssm:GetParametersByPath
-            NotResource: !Sub arn:${AWS::Partition}:ssm:*:*:*
-          - Sid: FindBusOnEmulator
-            Effect: Allow
-            Action: events:DescribeEventBus
-            Resource: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/*
+          # MiniStack names the wrong resource for these two calls.
+          - !If
+            - OnEmulator
+            - { Sid: ReadOnEmulator, Effect: Allow, Action: ["events:DescribeEventBus", "ssm:GetParametersByPath"], Resource: "*" }
+            - !Ref AWS::NoValue
           - Sid: UseTables
             Effect: Allow
             Action:
@@ -664,6 +729,28 @@ Resources:
               - sqs:SendMessage*
             Resource: !Split [",", !Ref DestinationArns]
 
+  # Lambda makes the network interfaces with the function's role. The function's own code may not.
+  NetworkPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: HasVpc
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action:
+              - ec2:AssignPrivateIpAddresses
+              - ec2:CreateNetworkInterface
+              - ec2:DeleteNetworkInterface
+              - ec2:DescribeNetworkInterfaces
+              - ec2:DescribeSubnets
+              - ec2:UnassignPrivateIpAddresses
+            Resource: "*"
+          - Effect: Deny
+            Action: ec2:*
+            Resource: "*"
+            Condition: { ArnLike: { "lambda:SourceFunctionArn": !Sub "arn:${AWS::Partition}:lambda:*:*:function:*" } }
+
   # Apart from the roles, because a log group is named after its function, which needs its role first.
   LogsPolicy:
     Type: AWS::IAM::Policy
@@ -680,10 +767,14 @@ Resources:
   IngressRole:
     Type: AWS::IAM::Role
     Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement: [{ Effect: Allow, Principal: { Service: lambda.amazonaws.com }, Action: "sts:AssumeRole" }]
-      ManagedPolicyArns: !If [HasDestinations, [!Ref BridgePolicy, !Ref DestinationsPolicy], [!Ref BridgePolicy]]
+      ManagedPolicyArns:
+        - !Ref BridgePolicy
+        - !If [HasDestinations, !Ref DestinationsPolicy, !Ref AWS::NoValue]
+        - !If [HasVpc, !Ref NetworkPolicy, !Ref AWS::NoValue]
       Policies:
         - PolicyName: sources
           PolicyDocument:
@@ -702,24 +793,28 @@ Resources:
                   - !GetAtt IngressFifoBackstop.Arn
                   - !GetAtt MqttQueue.Arn
                   - !GetAtt MqttBackstop.Arn
-              - !If
-                - HasSource1
-                - Effect: Allow
-                  Action:
-                    - sqs:ChangeMessageVisibility*
-                    - sqs:DeleteMessage
-                    - sqs:GetQueueAttributes
-                    - sqs:ReceiveMessage
-                  Resource: !Split [",", !Ref SourceQueueArns]
-                - !Ref AWS::NoValue
+                  - !If [HasSource1, !Select [0, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]], !Ref AWS::NoValue]
+                  - !If [HasSource2, !Select [1, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]], !Ref AWS::NoValue]
+                  - !If [HasSource3, !Select [2, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]], !Ref AWS::NoValue]
+                  - !If [HasSource4, !Select [3, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]], !Ref AWS::NoValue]
+                  - !If [HasSource5, !Select [4, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]], !Ref AWS::NoValue]
+                  - !If [HasSource6, !Select [5, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]], !Ref AWS::NoValue]
+                  - !If [HasSource7, !Select [6, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]], !Ref AWS::NoValue]
+                  - !If [HasSource8, !Select [7, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]], !Ref AWS::NoValue]
+                  - !If [HasSource9, !Select [8, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]], !Ref AWS::NoValue]
+                  - !If [HasSource10, !Select [9, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]], !Ref AWS::NoValue]
 
   DrainerRole:
     Type: AWS::IAM::Role
     Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement: [{ Effect: Allow, Principal: { Service: lambda.amazonaws.com }, Action: "sts:AssumeRole" }]
-      ManagedPolicyArns: !If [HasDestinations, [!Ref BridgePolicy, !Ref DestinationsPolicy], [!Ref BridgePolicy]]
+      ManagedPolicyArns:
+        - !Ref BridgePolicy
+        - !If [HasDestinations, !Ref DestinationsPolicy, !Ref AWS::NoValue]
+        - !If [HasVpc, !Ref NetworkPolicy, !Ref AWS::NoValue]
       Policies:
         - PolicyName: stream-and-topic-rules
           PolicyDocument:
@@ -744,14 +839,19 @@ Resources:
   RedriveRole:
     Type: AWS::IAM::Role
     Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement: [{ Effect: Allow, Principal: { Service: lambda.amazonaws.com }, Action: "sts:AssumeRole" }]
-      ManagedPolicyArns: !If [HasDestinations, [!Ref BridgePolicy, !Ref DestinationsPolicy], [!Ref BridgePolicy]]
+      ManagedPolicyArns:
+        - !Ref BridgePolicy
+        - !If [HasDestinations, !Ref DestinationsPolicy, !Ref AWS::NoValue]
+        - !If [HasVpc, !Ref NetworkPolicy, !Ref AWS::NoValue]
 
   MqttRuleRole:
     Type: AWS::IAM::Role
     Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -785,7 +885,8 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
 
-  # This covers SourceQueueArns too. The next three also fire when ingress does not run at all.
+  # This covers every source queue. The next three also fire when nothing invokes ingress. A crash is
+  # left to the alarms on errors, since SQS's age omits messages that were received three times.
   SourceAgeAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
@@ -891,6 +992,8 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
 
+  # An alarm begins with insufficient data and notifies only on a change. So this one is quiet until the
+  # drainer's first run, and then notifies both of failed sweeps and of none at all.
   SilentDrainerAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
@@ -903,8 +1006,9 @@ Resources:
       EvaluationPeriods: 3
       ComparisonOperator: LessThanThreshold
       Threshold: 1
-      TreatMissingData: breaching
+      TreatMissingData: missing
       AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
+      InsufficientDataActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
 
   BrokenStoreAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -936,15 +1040,206 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
 
+  IngressErrorsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: Ingress has crashed or timed out. Read its log.
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions: [{ Name: FunctionName, Value: !Ref IngressFunction }]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
+
+  IngressThrottlesAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: Lambda keeps throttling ingress. Check the account's concurrency.
+      Namespace: AWS/Lambda
+      MetricName: Throttles
+      Dimensions: [{ Name: FunctionName, Value: !Ref IngressFunction }]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 3
+      DatapointsToAlarm: 2
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
+
+  DrainerErrorsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: The drainer has crashed or timed out. Read its log.
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions: [{ Name: FunctionName, Value: !Ref DrainerFunction }]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
+
+  DrainerThrottlesAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: Lambda keeps throttling the drainer. Check the account's concurrency.
+      Namespace: AWS/Lambda
+      MetricName: Throttles
+      Dimensions: [{ Name: FunctionName, Value: !Ref DrainerFunction }]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 3
+      DatapointsToAlarm: 2
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
+
+  # A mistyped request is an error too, and whoever made it sees that. So one is not enough.
+  RedriveErrorsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: The redrive function has kept failing for 15 minutes. Read its log.
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions: [{ Name: FunctionName, Value: !Ref RedriveFunction }]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 3
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
+
+  RedriveThrottlesAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: Lambda keeps throttling the redrive function. Check the account's concurrency.
+      Namespace: AWS/Lambda
+      MetricName: Throttles
+      Dimensions: [{ Name: FunctionName, Value: !Ref RedriveFunction }]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 3
+      DatapointsToAlarm: 2
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
+
+  # A backstop's messages are visible if ingress does not take them, and in flight if it takes them and
+  # fails. SQS counts the two apart.
+
+  IngressBackstopDepthAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: Messages wait in the standard queue's backstop. Run pontoon doctor.
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{ Name: QueueName, Value: !GetAtt IngressBackstop.QueueName }]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
+
+  IngressBackstopStuckAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: Ingress cannot empty the standard queue's backstop. Read its log.
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesNotVisible
+      Dimensions: [{ Name: QueueName, Value: !GetAtt IngressBackstop.QueueName }]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 2
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
+
+  IngressFifoBackstopDepthAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: Messages wait in the FIFO queue's backstop. Run pontoon doctor.
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{ Name: QueueName, Value: !GetAtt IngressFifoBackstop.QueueName }]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
+
+  IngressFifoBackstopStuckAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: Ingress cannot empty the FIFO queue's backstop. Read its log.
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesNotVisible
+      Dimensions: [{ Name: QueueName, Value: !GetAtt IngressFifoBackstop.QueueName }]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 2
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
+
+  MqttBackstopDepthAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: Messages wait in the MQTT queue's backstop. Run pontoon doctor.
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{ Name: QueueName, Value: !GetAtt MqttBackstop.QueueName }]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
+
+  MqttBackstopStuckAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: Ingress cannot empty the MQTT queue's backstop. Read its log.
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesNotVisible
+      Dimensions: [{ Name: QueueName, Value: !GetAtt MqttBackstop.QueueName }]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 2
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
+
   Dashboard:
     Type: AWS::CloudWatch::Dashboard
     Properties:
       DashboardBody: !Sub |
         {"widgets": [
-          {"type": "alarm", "width": 24, "height": 3, "properties": {"title": "Alarms", "alarms": [
+          {"type": "alarm", "width": 24, "height": 5, "properties": {"title": "Alarms", "alarms": [
             "${DeadLettersAlarm.Arn}", "${SourceAgeAlarm.Arn}", "${OutboxAgeAlarm.Arn}", "${HeldRatioAlarm.Arn}",
             "${IngressQueueAgeAlarm.Arn}", "${IngressFifoQueueAgeAlarm.Arn}", "${MqttQueueAgeAlarm.Arn}",
-            "${ConfigRefusedAlarm.Arn}", "${SilentDrainerAlarm.Arn}", "${BrokenStoreAlarm.Arn}", "${LoopAlarm.Arn}"]}},
+            "${ConfigRefusedAlarm.Arn}", "${SilentDrainerAlarm.Arn}", "${BrokenStoreAlarm.Arn}", "${LoopAlarm.Arn}",
+            "${IngressErrorsAlarm.Arn}", "${IngressThrottlesAlarm.Arn}", "${DrainerErrorsAlarm.Arn}",
+            "${DrainerThrottlesAlarm.Arn}", "${RedriveErrorsAlarm.Arn}", "${RedriveThrottlesAlarm.Arn}",
+            "${IngressBackstopDepthAlarm.Arn}", "${IngressBackstopStuckAlarm.Arn}", "${IngressFifoBackstopDepthAlarm.Arn}",
+            "${IngressFifoBackstopStuckAlarm.Arn}", "${MqttBackstopDepthAlarm.Arn}", "${MqttBackstopStuckAlarm.Arn}"]}},
           {"type": "metric", "width": 12, "properties": {"title": "Received by ingress", "region": "${AWS::Region}", "metrics": [[{"id": "e", "expression":
             "SEARCH('{Pontoon,stack,function,route} stack=\"${AWS::StackName}\" function=\"ingress\" MetricName=(\"received\")', 'Sum', 60)"}]]}},
           {"type": "metric", "width": 12, "properties": {"title": "Delivered and stored", "region": "${AWS::Region}", "metrics": [[{"id": "e", "expression":
@@ -967,6 +1262,12 @@ Outputs:
   IngressFifoQueueUrl:
     Description: The FIFO queue that routes call ingress_fifo
     Value: !Ref IngressFifoQueue
+  IngressQueueArn:
+    Description: The standard queue's ARN, for a producer's permissions
+    Value: !GetAtt IngressQueue.Arn
+  IngressFifoQueueArn:
+    Description: The FIFO queue's ARN
+    Value: !GetAtt IngressFifoQueue.Arn
   SampleOutQueueUrl:
     Description: A destination for a first route, which calls it sample_out
     Value: !Ref SampleOutQueue
@@ -982,6 +1283,15 @@ Outputs:
   RedriveFunction:
     Description: The redrive function's name
     Value: !Ref RedriveFunction
+  IngressRole:
+    Description: The name of the ingress function's role
+    Value: !Ref IngressRole
+  DrainerRole:
+    Description: The name of the drainer function's role
+    Value: !Ref DrainerRole
+  RedriveRole:
+    Description: The name of the redrive function's role
+    Value: !Ref RedriveRole
   Dashboard:
     Description: The CloudWatch dashboard's name
     Value: !Ref Dashboard
