@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use pontoon_core::port::config::Document;
 
 /// Far above any limit on a config, so that only a wrong file meets it.
 const MAX_FILE_BYTES: u64 = 16 << 20;
@@ -32,25 +31,6 @@ pub(crate) fn read_text(path: &Path) -> anyhow::Result<String> {
     })
 }
 
-/// The route documents in `paths`, sorted by name. A folder stands for its YAML files. Test files
-/// are left out, so that `*.yaml` works.
-pub(crate) fn documents(paths: &[PathBuf]) -> anyhow::Result<Vec<Document>> {
-    let mut files = Vec::new();
-    for path in paths {
-        if path.is_dir() {
-            files.extend(entries(path)?.into_iter().filter(|entry| is_yaml(entry)));
-        } else {
-            files.push(path.clone());
-        }
-    }
-    files.retain(|file| !is_test(file));
-    let given = paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ");
-    ensure!(!files.is_empty(), "there is no route file in {given}; files named *.test.yaml are for `pontoon test`");
-    files.sort_by_cached_key(|file| file.display().to_string());
-    files.dedup();
-    files.iter().map(|file| Ok(Document::new(file.display().to_string(), read_text(file)?))).collect()
-}
-
 /// What `folder` holds, sorted, bar hidden files.
 pub(crate) fn entries(folder: &Path) -> anyhow::Result<Vec<PathBuf>> {
     let listed = fs::read_dir(folder).and_then(Iterator::collect::<io::Result<Vec<_>>>);
@@ -64,7 +44,7 @@ pub(crate) fn is_test(path: &Path) -> bool {
     is_yaml(path) && path.file_stem().is_some_and(|stem| has_extension(Path::new(stem), "test"))
 }
 
-fn is_yaml(path: &Path) -> bool {
+pub(crate) fn is_yaml(path: &Path) -> bool {
     has_extension(path, "yaml") || has_extension(path, "yml")
 }
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use pontoon_core::route::{DeliveryMode, Route};
 
 use crate::Extend;
+use crate::documents::Reading;
 use crate::exit::{Exit, Result};
 use crate::local::RouteFiles;
 use crate::terminal::say;
@@ -14,11 +15,13 @@ pub(crate) struct Graph {
     /// Route files, or folders of them
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
+    #[command(flatten)]
+    reading: Reading,
 }
 
 impl Graph {
     pub async fn run(self, extend: Extend) -> Result {
-        let config = RouteFiles::read(&self.files)?.compile(extend).await?;
+        let config = RouteFiles::read(&self.files, &self.reading)?.compile(extend).await?;
         let mut chart = Chart::default();
         config.routes.iter().for_each(|route| chart.add(route));
         say("flowchart LR")?;

@@ -29,6 +29,8 @@ mod check;
 #[cfg(feature = "cli")]
 mod command;
 #[cfg(feature = "cli")]
+mod documents;
+#[cfg(feature = "cli")]
 mod exit;
 #[cfg(feature = "cli")]
 mod explain;

@@ -1,8 +1,15 @@
 //! The AWS resources that a config uses, and which of them a stack must be told about.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
-use pontoon_core::route::{Config, Stack};
+use pontoon_core::port::sender::Destination;
+use pontoon_core::route::{Route, Stack, Subscriber};
+
+pub(crate) const SOURCES: &str = "SourceQueueArns";
+pub(crate) const DESTINATIONS: &str = "DestinationArns";
+const MAX_SOURCES: usize = 10;
+const MAX_PARAMETER_BYTES: usize = 4096;
 
 /// How a config uses one destination.
 #[derive(Default)]
@@ -12,35 +19,76 @@ pub(crate) struct Use {
 }
 
 /// By ARN, which has a `*` for each templated part.
-pub(crate) fn destinations(config: &Config) -> BTreeMap<String, Use> {
+pub(crate) fn destinations(routes: &[Arc<Route>], stack: &Stack) -> BTreeMap<String, Use> {
     let mut destinations = BTreeMap::<String, Use>::new();
-    for route in &config.routes {
-        for subscriber in route.bindings.iter().flat_map(|binding| &binding.subscribers) {
-            let destination = subscriber.sender.destination(subscriber.address.as_ref()).unwrap_or_default();
-            if let Some(arn) = destination.arn {
-                let used = destinations.entry(arn).or_default();
-                used.actions.extend(destination.actions);
-                used.routes.insert(route.id.clone());
-            }
+    for (route, subscriber) in subscribers(routes) {
+        let Destination { arn, actions, payload_bucket, .. } = destination(subscriber);
+        let objects = payload_bucket.map(|bucket| (format!("{}/*", bucket_arn(stack, &bucket)), vec!["s3:PutObject"]));
+        for (arn, actions) in arn.map(|arn| (arn, actions)).into_iter().chain(objects) {
+            let used = destinations.entry(arn).or_default();
+            used.actions.extend(actions);
+            used.routes.insert(route.id.clone());
         }
     }
     destinations
 }
 
-/// `SourceQueueArns` and `DestinationArns`, each with the ARNs that it must list.
-pub(crate) fn parameters(config: &Config, stack: &Stack) -> [(&'static str, Vec<String>); 2] {
-    let own: Vec<_> =
-        stack.queues.values().chain([&stack.mqtt_queue]).map(|name| own_arn(stack, "sqs") + name).collect();
-    let sources: BTreeSet<_> = config.routes.iter().map(|route| stack.queue_arn(&route.receiver.queue)).collect();
-    let destinations = destinations(config).into_keys().filter(|arn| !own.contains(arn) && !is_allowed(arn, stack));
-    [
-        ("SourceQueueArns", sources.into_iter().filter(|arn| !own.contains(arn)).collect()),
-        ("DestinationArns", destinations.collect()),
-    ]
+/// Those that the template does not allow by itself.
+pub(crate) fn foreign_destinations(routes: &[Arc<Route>], stack: &Stack) -> BTreeMap<String, Use> {
+    let mut destinations = destinations(routes, stack);
+    destinations.retain(|arn, _| !is_own_queue(arn, stack) && !is_allowed(arn, stack));
+    destinations
+}
+
+/// The ARNs of the source queues that are not the stack's own, sorted.
+pub(crate) fn foreign_sources(routes: &[Arc<Route>], stack: &Stack) -> Vec<String> {
+    let sources: BTreeSet<_> = routes.iter().map(|route| stack.queue_arn(&route.receiver.queue)).collect();
+    sources.into_iter().filter(|arn| !is_own_queue(arn, stack)).collect()
+}
+
+pub(crate) fn subscribers(routes: &[Arc<Route>]) -> impl Iterator<Item = (&Route, &Subscriber)> {
+    routes.iter().flat_map(|route| route.bindings.iter().flat_map(|it| &it.subscribers).map(|it| (&**route, it)))
+}
+
+pub(crate) fn destination(subscriber: &Subscriber) -> Destination {
+    subscriber.sender.destination(subscriber.address.as_ref()).unwrap_or_default()
+}
+
+/// `deployed` with each of `more` in the first empty place. A trigger belongs to its place in
+/// `SourceQueueArns`, and a deploy that moves a queue to another place fails.
+pub(crate) fn placed<'a>(deployed: &'a str, more: impl IntoIterator<Item = &'a String>) -> String {
+    let mut places: Vec<_> = deployed.split(',').collect();
+    for arn in more {
+        match places.iter().position(|place| place.is_empty()) {
+            Some(empty) => places[empty] = arn,
+            None => places.push(arn),
+        }
+    }
+    places.join(",")
+}
+
+/// Says so if the template would refuse `value`.
+pub(crate) fn too_long(parameter: &str, value: &str) -> Option<String> {
+    let places = value.split(',').count();
+    let excess = match parameter {
+        SOURCES if places > MAX_SOURCES => format!("{places} queues, and it takes {MAX_SOURCES}"),
+        _ if value.len() > MAX_PARAMETER_BYTES => format!("{} bytes, and it takes {MAX_PARAMETER_BYTES}", value.len()),
+        _ => return None,
+    };
+    Some(format!("{parameter} is too long: it would have {excess}. `pontoon attach` takes any number."))
+}
+
+pub(crate) fn bucket_arn(stack: &Stack, bucket: &str) -> String {
+    format!("arn:{}:s3:::{bucket}", stack.partition)
+}
+
+pub(crate) fn is_own_queue(arn: &str, stack: &Stack) -> bool {
+    let name = arn.strip_prefix(&own_arn(stack, "sqs"));
+    stack.queues.values().chain([&stack.mqtt_queue]).any(|own| Some(own.as_str()) == name)
 }
 
 /// What the ARNs of the stack's account and region begin with.
-fn own_arn(stack: &Stack, service: &str) -> String {
+pub(crate) fn own_arn(stack: &Stack, service: &str) -> String {
     format!("arn:{}:{service}:{}:{}:", stack.partition, stack.region, stack.account)
 }
 

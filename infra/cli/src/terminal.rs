@@ -24,6 +24,10 @@ pub(crate) fn note(line: impl Display) {
     let _ = io::stderr().write_all((printable(&line.to_string()) + "\n").as_bytes());
 }
 
+pub(crate) fn warn(warning: impl Display) {
+    note(format_args!("warning: {warning}"));
+}
+
 /// `value` as one line of JSON, on stdout. `Ok` means that it has left the process, so here a reader
 /// that has gone away is an error.
 pub(crate) fn deliver_json(value: &impl Serialize) -> Result<()> {

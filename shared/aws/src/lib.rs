@@ -29,7 +29,7 @@ pub use rules::{IotRules, undelivered};
 pub use signed::{SignedClient, SignedReply};
 pub use sns::SnsTransport;
 pub use sqs::{SqsPoller, SqsSource, SqsTransport};
-pub use ssm::{AwsResources, Parameters, SsmDocuments};
+pub use ssm::{AwsResources, Parameters, SsmDocuments, author_of, token_by};
 
 /// Adds the senders for AWS's own services, and the reading of payloads from S3.
 pub fn register(registry: Registry, aws: &Aws) -> Registry {

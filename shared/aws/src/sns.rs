@@ -132,7 +132,7 @@ impl Sender for SnsSender {
     fn destination(&self, address: Option<&Template>) -> Result<Destination, String> {
         match address {
             Some(_) => Err("an `sns` sender takes no address; give each topic a sender of its own".into()),
-            None => Ok(Destination::resource(&self.topic.arn, [Topic::ACTION])),
+            None => Ok(self.packing.destination(self.topic.arn.clone(), Topic::ACTION)),
         }
     }
 }

@@ -1,9 +1,9 @@
 //! Turns route documents into a validated [`Config`](pontoon_core::route::Config).
 //!
-//! Text becomes a tree that remembers its lines (`tree`), values are read out of that as leniently
-//! as is unambiguous (`read`), and references are resolved and rules checked (`compile`). No stage
-//! stops at a fault: all of them go into one `report`, with a warning for each of the `slips` that
-//! load. `schema` describes the same format to editors.
+//! Text becomes a tree that remembers its lines (`tree`), variables are filled in (`vars`), values
+//! are read out as leniently as is unambiguous (`read`), and references are resolved and rules
+//! checked (`compile`). No stage stops at a fault: all of them go into one `report`, with a warning
+//! for each of the `slips` that load. `schema` describes the same format to editors.
 
 mod compile;
 mod file;
@@ -16,9 +16,11 @@ mod report;
 mod schema;
 mod slips;
 mod tree;
+mod vars;
 
 pub use compile::RouteCompiler;
 pub use file::read_file;
 pub use platform::Platform;
 pub use read::OneOrMore;
 pub use registry::{PayloadFetcher, Registry};
+pub use vars::Given;

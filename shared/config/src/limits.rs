@@ -7,6 +7,10 @@ pub(crate) const MAX_ALIASED_BYTES: usize = 4 << 20;
 pub(crate) const VALUE_BYTES: usize = 16;
 /// Lists and maps inside one another, aliases included.
 pub(crate) const MAX_NESTING: usize = 64;
+/// What variables may add, counted in the same way.
+pub(crate) const MAX_FILLED_BYTES: usize = 4 << 20;
+/// Defaults that use one another.
+pub(crate) const MAX_DEFAULT_DEPTH: usize = 16;
 
 pub(crate) const MAX_ID_BYTES: usize = 100;
 pub(crate) const MAX_BINDINGS: usize = 100;

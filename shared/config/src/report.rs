@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use parking_lot::Mutex;
 use pontoon_core::port::config::CompileError;
-use pontoon_core::text::{printable, shorten};
+use pontoon_core::text::{nearest, printable, shorten};
 
 use crate::limits::{MAX_FAULTS, MAX_HINT_WORK};
 
@@ -29,6 +29,8 @@ struct Findings {
     faults: BTreeSet<Finding>,
     overflowed: bool,
     warnings: BTreeSet<Finding>,
+    /// Warnings that are shown beside a fault on their line.
+    likely_causes: BTreeSet<Finding>,
     unavailable: BTreeSet<Finding>,
     hint_work: usize,
     provided: BTreeSet<String>,
@@ -68,6 +70,12 @@ impl Report {
         self.0.lock().warnings.insert(Finding::new(place, note));
     }
 
+    /// A warning that probably explains any fault on the same line.
+    pub fn suspect(&self, place: &Place<'_>, note: &str) {
+        self.warn(place, note);
+        self.0.lock().likely_causes.insert(Finding::new(place, note));
+    }
+
     pub fn unavailable(&self, place: &Place<'_>, cause: &str) {
         self.0.lock().unavailable.insert(Finding::new(place, cause));
     }
@@ -90,7 +98,10 @@ impl Report {
         let findings = self.0.lock();
         if !findings.faults.is_empty() {
             let more = findings.overflowed.then(|| format!("there are more faults than these {MAX_FAULTS}"));
-            return Some(CompileError::Refused(findings.faults.iter().map(Finding::to_line).chain(more).collect()));
+            let lines: BTreeSet<_> = findings.faults.iter().map(|fault| (&fault.document, fault.line)).collect();
+            let causes = findings.likely_causes.iter().filter(|cause| lines.contains(&(&cause.document, cause.line)));
+            let shown: BTreeSet<_> = findings.faults.iter().chain(causes.take(MAX_FAULTS)).collect();
+            return Some(CompileError::Refused(shown.into_iter().map(Finding::to_line).chain(more).collect()));
         }
         findings.unavailable.first().map(|first| CompileError::Unavailable(first.to_line()))
     }
@@ -101,15 +112,10 @@ impl Report {
 
     /// The candidate that `written` is probably a slip for.
     pub fn nearest<'c>(&self, written: &str, candidates: impl IntoIterator<Item = &'c str>) -> Option<&'c str> {
-        if written.len() > MAX_QUOTED_BYTES || self.is_full() {
+        if self.is_full() {
             return None;
         }
-        let fold = |name: &str| name.to_lowercase().replace(['_', '-'], "");
-        let written = fold(written);
-        let affordable = candidates.into_iter().take_while(|name| self.spend_on_hint(written.len() * name.len()));
-        let distances = affordable.map(|name| (strsim::osa_distance(&written, &fold(name)), name));
-        let (distance, name) = distances.min_by_key(|(distance, _)| *distance)?;
-        (distance <= written.len().div_ceil(4).min(3) && distance < written.len()).then_some(name)
+        nearest(written, candidates.into_iter().take_while(|name| self.spend_on_hint(written.len() * name.len())))
     }
 
     fn spend_on_hint(&self, work: usize) -> bool {

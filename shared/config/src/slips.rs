@@ -6,7 +6,8 @@ use pontoon_core::meta;
 
 use crate::read::Cursor;
 use crate::report::{did_you_mean, listed, quoted};
-use crate::tree::{Node, scalar};
+use crate::tree::{Node, braces, scalar};
+use crate::vars::{DECLARED, GIVEN};
 
 /// The headers with a dot in their names that Pontoon sets itself.
 const OWN_HEADERS: &[&str] = &[
@@ -135,17 +136,15 @@ pub(crate) fn in_document(at: &Cursor<'_>) {
     match at.node {
         Node::Null => {}
         Node::List(_) => at.items().iter().flatten().for_each(in_document),
-        // A schema is in another language, and what is under `x-` is looked at where it is used.
+        // A schema is in another language.
         Node::Map(_) => {
-            let is_ours = |key: &str| key != "schema" && !(at.place.path.is_empty() && key.starts_with("x-"));
+            let is_ours = |key: &str| key != "schema" && !(at.place.path.is_empty() && is_used_elsewhere(key));
             at.entries().iter().flatten().filter(|(key, _)| is_ours(key)).for_each(|(_, value)| in_document(value));
         }
         Node::Scalar { text, .. } => {
-            if let Some(name) = variable_in(text) {
-                at.warn(format!(
-                    "`${{{name}}}` is not replaced from the environment: write the value itself, or in a template \
-                     `${{header.{name}}}` for a dollar sign and a header"
-                ));
+            if let Some(name) = shell_default_in(text) {
+                let cure = format!("declare the default under `vars`, and write `${{{name}}}`");
+                at.report.suspect(&at.place, &format!("`${{{name}:…}}` is not replaced: {cure}"));
             } else if text.contains("{$.") && is_fixed_text(&at.place.path) {
                 at.warn(format!("{} is used as it is written, since this key takes no template", quoted(text)));
             }
@@ -165,13 +164,16 @@ fn note_what_it_provides(at: &Cursor<'_>) {
     }
 }
 
-/// The name in a shell's `${NAME}` or `${NAME:-default}`.
-fn variable_in(text: &str) -> Option<&str> {
+/// What is under such a top-level key is looked at where it is used.
+fn is_used_elsewhere(key: &str) -> bool {
+    key.starts_with("x-") || [DECLARED, GIVEN].contains(&key)
+}
+
+/// The name in a shell's `${NAME:-default}`.
+fn shell_default_in(text: &str) -> Option<&str> {
     text.split("${").skip(1).find_map(|after| {
-        let name = after.split_once('}')?.0.split(':').next()?;
-        let is_name = name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
-            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-        (is_name && !["id", "subject"].contains(&name)).then_some(name)
+        let (name, _) = after.split_once('}')?.0.split_once(':')?;
+        braces::is_name(name).then_some(name)
     })
 }
 

@@ -79,7 +79,7 @@ reasons! {
     NO_ROUTE = "no_route": "No route reads its queue.",
     NO_CONFIG = "no_config": "There is no usable config.",
     CONFIG_CHANGING = "config_changing": "Its key waits for a change of layout to finish.",
-    PAUSED = "paused": "Its route is paused.",
+    PAUSED = "paused": "Its route or binding is paused.",
     DEADLINE = "deadline": "The invocation ran out of time.",
     KEY_BLOCKED = "key_blocked": "An earlier message of its key is held, or it blocks its key by policy.",
     OUTBOX_FULL = "outbox_full": "The outbox is at `max_outbox_depth`.",

@@ -1,5 +1,10 @@
 //! Users' text on its way into an error, a log or a terminal.
 
+use std::collections::BTreeSet;
+
+const MAX_NAME_BYTES: usize = 120;
+const MAX_LIST_BYTES: usize = 1000;
+
 /// At most `max_bytes` of `text`, cut between characters, and `…` if anything was cut.
 pub fn shorten(text: &str, max_bytes: usize) -> String {
     if text.len() <= max_bytes {
@@ -24,6 +29,29 @@ pub fn printable(text: &str) -> String {
 /// Whether it is a control character, or changes the direction of the text around it.
 pub fn drives_terminal(character: char) -> bool {
     character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// The candidate that `written` is probably a slip for.
+pub fn nearest<'c>(written: &str, candidates: impl IntoIterator<Item = &'c str>) -> Option<&'c str> {
+    if written.len() > MAX_NAME_BYTES {
+        return None;
+    }
+    let fold = |name: &str| name.to_lowercase().replace(['_', '-'], "");
+    let written = fold(written);
+    let distances = candidates.into_iter().map(|name| (strsim::osa_distance(&written, &fold(name)), name));
+    let (distance, name) = distances.min_by_key(|(distance, _)| *distance)?;
+    (distance <= written.len().div_ceil(4).min(3) && distance < written.len()).then_some(name)
+}
+
+/// Says that there is no `noun` called `written`, and names the nearest of `known`, or else lists them.
+pub fn unknown<'c>(noun: &str, written: &str, known: impl IntoIterator<Item = &'c str>) -> String {
+    let known = Vec::from_iter(BTreeSet::from_iter(known));
+    let advice = match nearest(written, known.iter().copied()) {
+        Some(meant) => format!("; did you mean `{meant}`?"),
+        None if known.is_empty() => String::new(),
+        None => format!("; the {noun}s are: {}", shorten(&known.join(", "), MAX_LIST_BYTES)),
+    };
+    format!("there is no {noun} `{}`{advice}", shorten(written, MAX_NAME_BYTES))
 }
 
 /// An error and its causes on one line.

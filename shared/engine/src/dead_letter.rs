@@ -5,6 +5,8 @@ use pontoon_core::port::dead_letters::{DeadLetterStore, EntryId, Failure};
 use pontoon_core::{Fault, Message};
 
 use crate::Bridge;
+use crate::log::Line;
+use crate::report::Fate;
 use crate::verdict::Failures;
 
 /// A message that is being given up, and what a redrive must know about it.
@@ -47,7 +49,8 @@ impl Bridge {
             let Fault { reason, detail, .. } = error.into();
             return Err(Fault::deferred(reason, format!("could not write a dead letter ({detail}) for: {fault}")));
         }
-        tracing::warn!(route, message_id = failure.message_id, entry = failure.id.0, reason = %fault.reason, error = failure.error, "dead-lettered");
+        let line = Line::new(route, &failure.message_id, Fate::DeadLettered, fault);
+        Line { attempts: Some(failure.attempts), entry: Some(&failure.id.0), ..line }.write();
         Ok(())
     }
 }

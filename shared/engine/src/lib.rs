@@ -9,11 +9,13 @@ mod budget;
 mod config;
 mod dead_letter;
 mod drainer;
+mod endings;
 mod error;
 mod ingress;
 mod lanes;
 mod layout;
 mod lease;
+mod log;
 pub mod operator;
 mod pipeline;
 pub mod redrive;
@@ -21,6 +23,7 @@ mod report;
 mod send;
 mod sockets;
 mod subscriptions;
+mod troubles;
 mod verdict;
 
 use std::sync::Arc;
@@ -40,6 +43,7 @@ use crate::config::{Active, LiveConfig};
 use crate::error::Error;
 use crate::pipeline::{Depths, GrownBodies};
 use crate::sockets::Sockets;
+use crate::troubles::Troubles;
 
 /// How long an operator waits for the config.
 const CONFIG_PATIENCE: Duration = Duration::from_secs(60);
@@ -93,6 +97,7 @@ pub struct Bridge {
     depths: Depths,
     sockets: Sockets,
     grown_bodies: GrownBodies,
+    troubles: Troubles,
     observer: Option<Observer>,
 }
 
@@ -107,6 +112,7 @@ impl Bridge {
             depths: Depths::default(),
             sockets: Sockets::default(),
             grown_bodies: GrownBodies::default(),
+            troubles: Troubles::default(),
         }
     }
 

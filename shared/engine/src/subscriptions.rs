@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use pontoon_core::Timestamp;
 use pontoon_core::port::state::{Change, Key, Seen, State};
-use pontoon_core::port::subscriptions::{Subscription, TopicRules};
+use pontoon_core::port::subscriptions::{Subscription, TopicRules, overlap};
 use serde::{Deserialize, Serialize};
 
 use crate::Bridge;
@@ -21,6 +21,9 @@ use crate::config::Active;
 use crate::error::Error;
 
 const RETIRED_KEPT_FOR: Duration = Duration::from_secs(3600);
+/// IoT Core does not say how soon a new rule takes effect. A message that both copy arrives twice,
+/// and one that neither copies is lost.
+const HANDOVER: Duration = Duration::from_secs(120);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 struct Roster {
@@ -34,6 +37,9 @@ struct Roster {
 struct Rule {
     subscription: Subscription,
     retired_at: Option<Timestamp>,
+    /// When the rules that take over some of its topics were first seen to be in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    replaced_at: Option<Timestamp>,
 }
 
 /// A rule that is not as it should be.
@@ -76,6 +82,12 @@ impl Roster {
     fn wants(&self, subscription: &Subscription) -> bool {
         self.rules.values().any(|rule| rule.retired_at.is_none() && rule.subscription == *subscription)
     }
+
+    /// Whether a wanted rule of the same receiver is to copy some of what `retired` does.
+    fn takes_over(&self, retired: &Subscription) -> bool {
+        let mut wanted = self.rules.values().filter(|rule| rule.retired_at.is_none()).map(|rule| &rule.subscription);
+        wanted.any(|wanted| wanted.receiver == retired.receiver && overlap(&wanted.filter, &retired.filter))
+    }
 }
 
 fn wanted(active: &Active) -> Vec<Subscription> {
@@ -107,7 +119,7 @@ impl Bridge {
         let roster: Roster = self.subscription_store(&active).get(&Roster::key()).await?.value.unwrap_or_default();
         let (wanted, listed) = (wanted(&active), rules.list().await.map_err(Error::Unavailable)?);
         let mut drift = Vec::new();
-        for (name, Rule { subscription, retired_at }) in &roster.rules {
+        for (name, Rule { subscription, retired_at, .. }) in &roster.rules {
             let kind = match (retired_at.is_none() && wanted.contains(subscription), listed.contains(name)) {
                 (false, false) => continue,
                 (false, true) => DriftKind::Unwanted,
@@ -149,7 +161,7 @@ impl Bridge {
             }
             for subscription in wanted.iter().filter(|subscription| !stored.wants(subscription)).cloned() {
                 let name = rules.name(&subscription, &self.entropy.token());
-                roster.rules.insert(name, Rule { subscription, retired_at: None });
+                roster.rules.insert(name, Rule { subscription, retired_at: None, replaced_at: None });
             }
             if roster == stored
                 || !active.confirmed
@@ -184,14 +196,19 @@ impl Bridge {
         }
 
         let (now, listed) = (self.clock.now(), rules.list().await.map_err(Error::Unavailable)?);
+        let before = roster.clone();
         for (name, rule) in
-            roster.rules.iter().filter(|(name, rule)| rule.retired_at.is_some() && listed.contains(name))
+            roster.rules.iter_mut().filter(|(name, it)| it.retired_at.is_some() && listed.contains(name))
         {
+            if before.takes_over(&rule.subscription) && now.since(*rule.replaced_at.get_or_insert(now)) < HANDOVER {
+                continue;
+            }
             rules.remove(name).await.map_err(Error::Unavailable)?;
             tracing::info!(rule = name, receiver = rule.subscription.receiver, "topic rule removed");
             synced.removed.push(rule.subscription.clone());
         }
-        roster.rules.retain(|_, rule| rule.retired_at.is_none_or(|at| now.since(at) < RETIRED_KEPT_FOR));
+        let is_recent = |at| now.since(at) < RETIRED_KEPT_FOR;
+        roster.rules.retain(|_, rule| rule.replaced_at.or(rule.retired_at).is_none_or(is_recent));
         if seen.value.as_ref() != Some(&roster) {
             store.try_change(&Roster::key(), seen, Change::Put(roster)).await?;
         }

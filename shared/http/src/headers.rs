@@ -41,6 +41,8 @@ pub(crate) struct Headers {
     /// The plain names that the config or the sender sets.
     taken: Vec<String>,
     forwarding: Forwarding,
+    /// Whether the idempotency key goes as a structured field's string, as the IETF's draft has it.
+    pub quotes_key: bool,
 }
 
 /// Many servers treat names that differ in case, or in `_` for `-`, as one.
@@ -55,7 +57,8 @@ impl Headers {
         forwarding: Forwarding,
     ) -> Result<Self, SetupError> {
         let own = [IDEMPOTENCY_KEY].into_iter().chain(signature::HEADERS.into_iter().filter(|_| signs));
-        let mut headers = Self { configured: Vec::new(), taken: own.map(Into::into).collect(), forwarding };
+        let taken = own.map(Into::into).collect();
+        let mut headers = Self { configured: Vec::new(), taken, forwarding, quotes_key: false };
         for (name, setting) in settings {
             let invalid = |flaw| SetupError::invalid("headers", format!("the header {name:?} {flaw}"));
             let parsed = HeaderName::try_from(&name).map_err(|_| invalid("is not a legal name"))?;
@@ -71,6 +74,10 @@ impl Headers {
         Ok(headers)
     }
 
+    pub(crate) fn settings(&self) -> impl Iterator<Item = &Setting> {
+        self.configured.iter().map(|(_, setting)| setting)
+    }
+
     /// Everything but the config's headers and the signature.
     pub(crate) fn of_message(&self, outgoing: &Outgoing) -> Result<HeaderMap, Fault> {
         let envelope = &outgoing.envelope;
@@ -83,7 +90,8 @@ impl Headers {
         };
         let selected = self.forwarding.select(candidates, ROOM, measure)?;
         let mut headers: HeaderMap = selected.into_iter().flat_map(|(name, header)| forwarded(name, header)).collect();
-        headers.extend(value(&outgoing.id).map(|id| (HeaderName::from_static(IDEMPOTENCY_KEY), id)));
+        let key = if self.quotes_key { value(&format!("\"{}\"", outgoing.id)) } else { value(&outgoing.id) };
+        headers.extend(key.map(|key| (HeaderName::from_static(IDEMPOTENCY_KEY), key)));
         if let Some(trace) = envelope.trace_header.as_deref().and_then(value) {
             headers.entry(TRACE_ID).or_insert(trace);
         }

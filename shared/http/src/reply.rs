@@ -42,6 +42,8 @@ fn judge(response: &Response, now: Timestamp) -> Result<(), Fault> {
         200..300 => return Ok(()),
         300..400 | 401 | 403 | 404 => (Class::Retryable, Reason::MISCONFIGURED),
         408 => (Class::Retryable, Reason::TIMED_OUT),
+        // Under `Idempotency-Key`, the first try is still running, and may yet fail.
+        409 => (Class::Retryable, Reason::IN_PROGRESS),
         429 => (Class::Retryable, Reason::THROTTLED),
         413 => (Class::Poison, Reason::TOO_LARGE),
         400..500 => (Class::Poison, Reason::REJECTED),

@@ -17,6 +17,7 @@ use serde_json::{Value, json};
 use crate::clients::Clients;
 use crate::headers::Headers;
 use crate::setting::Setting;
+use crate::signature::{Encoding, Signer};
 use crate::target::Suffix;
 use crate::{reply, signature};
 
@@ -42,6 +43,9 @@ pub struct Options {
     #[serde(default)]
     headers: BTreeMap<String, Setting>,
     hmac_secret: Option<Setting>,
+    hmac_secret_encoding: Option<Encoding>,
+    #[serde(default)]
+    quote_idempotency_key: bool,
     forward_headers: Option<Vec<String>>,
     #[serde(default)]
     on_header_overflow: Overflow,
@@ -69,11 +73,13 @@ impl SenderType for HttpTransport {
             return Err(SetupError::invalid("hmac_secret", "`hmac_secret` must be written `{ secret: NAME }`"));
         }
         let forwarding = Forwarding::new(options.forward_headers, options.on_header_overflow);
+        let mut headers = Headers::new(options.headers, options.hmac_secret.is_some(), forwarding)?;
+        headers.quotes_key = options.quote_idempotency_key;
         Ok(Arc::new(HttpSender {
             base,
             method,
-            headers: Headers::new(options.headers, options.hmac_secret.is_some(), forwarding)?,
-            hmac_secret: options.hmac_secret,
+            headers,
+            signer: options.hmac_secret.map(|secret| Signer::new(secret, options.hmac_secret_encoding)),
             resources: setup.resources.clone(),
             clients: self.clients.clone(),
             clock: self.clock.clone(),
@@ -92,7 +98,7 @@ struct HttpSender {
     base: Base,
     method: Method,
     headers: Headers,
-    hmac_secret: Option<Setting>,
+    signer: Option<Signer>,
     resources: Arc<dyn Resources>,
     clients: Arc<Clients>,
     clock: Arc<dyn Clock>,
@@ -116,9 +122,9 @@ impl Sender for HttpSender {
         self.headers.add_configured(&mut headers, &*self.resources).await?;
         let url = suffix.after(self.base_url().await?);
         let mut request = self.clients.for_url(&url)?.request(self.method.clone(), url).headers(headers);
-        if let Some(secret) = &self.hmac_secret {
-            let secret = secret.resolve(&*self.resources).await?;
-            let values = signature::sign(&secret, &outgoing.id, self.clock.now(), &outgoing.envelope.body)?;
+        if let Some(signer) = &self.signer {
+            let secret = signer.secret.resolve(&*self.resources).await?;
+            let values = signer.sign(&secret, &outgoing.id, self.clock.now(), &outgoing.envelope.body)?;
             for (name, value) in signature::HEADERS.into_iter().zip(values) {
                 request = request.header(name, value);
             }
@@ -139,13 +145,22 @@ impl Sender for HttpSender {
             "method": self.method.as_str(),
             "url": url,
             "headers": self.headers.shown(outgoing)?,
-            "signed": self.hmac_secret.is_some(),
+            "signed": self.signer.is_some(),
             key: body,
         }))
     }
 
     fn destination(&self, address: Option<&Template>) -> Result<Destination, String> {
         address.map(Suffix::check_template).transpose()?;
-        Ok(Destination::default())
+        let url = if let Base::Secret(url) = &self.base { Some(url) } else { None };
+        let settings = self.headers.settings().chain(url).chain(self.signer.as_ref().map(|signer| &signer.secret));
+        let mut destination = Destination::default();
+        destination.secrets = settings.filter_map(Setting::secret_name).map(Into::into).collect();
+        Ok(destination)
+    }
+
+    async fn examine(&self) -> Vec<String> {
+        let Some(signer) = &self.signer else { return Vec::new() };
+        Vec::from_iter(signer.examine(&*self.resources).await)
     }
 }

@@ -12,6 +12,10 @@ pub(crate) enum Setting {
 }
 
 impl Setting {
+    pub(crate) fn secret_name(&self) -> Option<&str> {
+        if let Self::Secret(name) = self { Some(name) } else { None }
+    }
+
     /// The value as it is now, since a secret rotates.
     pub(crate) async fn resolve(&self, resources: &dyn Resources) -> Result<Secret, Fault> {
         match self {

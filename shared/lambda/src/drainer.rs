@@ -41,7 +41,7 @@ async fn handle(function: &Function, event: Bytes, deadline: Timestamp) -> Resul
     let (drained, unsynced) = tokio::join!(function.bridge.drain(wake, deadline), rules);
     // A stack that has no routes yet has nothing to drain, and is not ailing.
     let sound = drained.fault.as_ref().is_none_or(|fault| fault.reason == Reason::NO_CONFIG);
-    function.metrics.publish(&drained.report, sweeping && sound && unsynced.is_none());
+    function.metrics.publish(&drained.report, sweeping.then_some(sound && unsynced.is_none()));
     Ok(Reply {
         counts: counts(&drained.report.total()),
         next_due: drained.next_due.map(|at| at.to_string()),

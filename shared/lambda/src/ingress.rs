@@ -26,7 +26,7 @@ async fn handle(function: &Function, event: Bytes, deadline: Timestamp) -> Resul
     arrivals.iter_mut().for_each(|arrival| condemn_if_given_up(arrival, &function.settings));
 
     let ingested = function.bridge.ingress(&arrivals, &function.source, deadline).await;
-    function.metrics.publish(&ingested.report, false);
+    function.metrics.publish(&ingested.report, None);
     let settled = arrivals.iter().zip(&ingested.settlements);
     reply(settled.filter(|(_, settlement)| settlement.fate.is_held()).map(|(arrival, _)| arrival))
 }

@@ -13,10 +13,11 @@ const BY_ROUTE: &[&str] = &["stack", "function", "route"];
 const BY_FUNCTION: &[&str] = &["stack", "function"];
 const BY_STACK: &[&str] = &["stack"];
 const HELD_PERCENT: &str = "held_percent";
+const SWEEPS: &str = "sweeps";
 
 /// An alarm cannot add routes up, so what the template's alarms watch is also filed without one.
 const ALARMED: [(&[&str], &[&str]); 2] = [
-    (BY_FUNCTION, &["oldest_age_seconds", HELD_PERCENT, "sweeps"]),
+    (BY_FUNCTION, &["oldest_age_seconds", HELD_PERCENT, SWEEPS]),
     (BY_STACK, &["dead_lettered", "broken_stores", "config_refused"]),
 ];
 
@@ -70,8 +71,8 @@ impl Metrics {
         Self { stack: stack.into(), function }
     }
 
-    /// `swept` says that a drainer has looked at every partition.
-    pub fn publish(&self, report: &Report, swept: bool) {
+    /// `swept` says whether a drainer that set out to look at every partition did so.
+    pub fn publish(&self, report: &Report, swept: Option<bool>) {
         let mut text = String::new();
         for line in self.lines(report, swept, SystemClock.now()) {
             text.extend([&serde_json::to_string(&line).expect("a line has string keys"), "\n"]);
@@ -81,7 +82,7 @@ impl Metrics {
     }
 
     /// One for each route, and one about the function itself if there is anything to say.
-    fn lines<'a>(&'a self, report: &'a Report, swept: bool, now: Timestamp) -> impl Iterator<Item = Line<'a>> {
+    fn lines<'a>(&'a self, report: &'a Report, swept: Option<bool>, now: Timestamp) -> impl Iterator<Item = Line<'a>> {
         let routes = report.routes.iter().map(move |(route, tally)| {
             let held: u64 = tally.counts().filter(|(fate, _)| fate.is_held()).map(|(_, count)| count).sum();
             let mut values = counts(tally);
@@ -89,14 +90,16 @@ impl Metrics {
             values.extend((100 * held).checked_div(tally.received()).map(|percent| (HELD_PERCENT, percent)));
             self.line(Some(route), values, now)
         });
-        let own = [("config_refused", report.config_refused.into()), ("sweeps", swept.into())];
-        routes.chain((report.config_refused || swept).then(|| self.line(None, own.into(), now)))
+        let mut own = Values::from([("config_refused", report.config_refused.into())]);
+        own.extend(swept.map(|swept| (SWEEPS, swept.into())));
+        routes.chain((report.config_refused || swept.is_some()).then(|| self.line(None, own, now)))
     }
 
     fn line<'a>(&'a self, route: Option<&'a str>, values: Values, timestamp: Timestamp) -> Line<'a> {
         let by_route: Vec<_> = values.keys().copied().filter(|name| route.is_some() && *name != HELD_PERCENT).collect();
-        // CloudWatch bills each metric that has data, so a zero stays in the log alone, unless it is averaged.
-        let has_data = |name: &&str| values.get(name).is_some_and(|value| *value > 0 || *name == HELD_PERCENT);
+        // CloudWatch bills each metric that has data, so a zero stays in the log alone, unless an alarm needs it.
+        let has_data =
+            |name: &&str| values.get(name).is_some_and(|value| *value > 0 || [HELD_PERCENT, SWEEPS].contains(name));
         let directives = [(BY_ROUTE, &by_route[..])].into_iter().chain(ALARMED).map(|(dimensions, names)| Directive {
             namespace: NAMESPACE,
             dimensions: [dimensions],

@@ -22,6 +22,6 @@ async fn handle(function: &Function, event: Bytes, deadline: Timestamp) -> Resul
     let json = serde_json::from_slice(&event).map_err(|error| Error::Invalid(error.to_string()));
     let request = json.and_then(Request::from_json).map_err(refusal)?;
     let (reply, report) = function.bridge.redrive(&request, deadline).await.map_err(refusal)?;
-    function.metrics.publish(&report, false);
+    function.metrics.publish(&report, None);
     Ok(reply)
 }

@@ -5,6 +5,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use crate::cli::Ran;
 use crate::emulator::{Emulator, repository, tool};
 use crate::queue::Queue;
 use crate::stack::{Function, STACK_NAME, Stack};
@@ -24,6 +25,7 @@ pub struct Deployment {
     sources: Vec<String>,
     binaries: BTreeMap<Function, PathBuf>,
     endpoint: Option<String>,
+    template: Option<PathBuf>,
 }
 
 impl Deployment {
@@ -53,6 +55,11 @@ impl Deployment {
         Self { endpoint: Some(url.into()), ..self }
     }
 
+    /// Deploys this template in the place of today's.
+    pub fn template(self, path: PathBuf) -> Self {
+        Self { template: Some(path), ..self }
+    }
+
     pub async fn deploy(self) -> Stack {
         self.deploy_on(Emulator::start().await).await
     }
@@ -76,21 +83,22 @@ impl Deployment {
             let folder = project.join(format!("functions/{function}"));
             write_bootstrap(&folder, binary, &function.records(&emulator), self.endpoint.as_deref());
         }
-        for file in ["template.yaml", "samconfig.toml"] {
-            fs::copy(repository().join(file), project.join(file)).expect("the project's own file");
-        }
-
-        let mut sam = tokio::process::Command::from(emulator.command(tool("sam", "sam")));
-        sam.current_dir(&project).env("SAM_CLI_POLL_DELAY", "0.5").args(["deploy", "--stack-name", STACK_NAME]);
-        if !self.parameters.is_empty() {
-            let overrides = self.parameters.iter().map(|(name, value)| format!("{name}=\"{value}\""));
-            sam.arg("--parameter-overrides").args(overrides);
-        }
-        let ended = sam.kill_on_drop(true).output().await.expect("SAM starts");
-        let said = [ended.stdout, ended.stderr].concat();
-        assert!(ended.status.success(), "sam deploy failed:\n{}", String::from_utf8_lossy(&said));
+        fs::copy(repository().join("samconfig.toml"), project.join("samconfig.toml")).expect("the project's own file");
+        let template = self.template.unwrap_or_else(|| repository().join("template.yaml"));
+        let overrides: Vec<_> = self.parameters.iter().map(|(name, value)| format!("{name}=\"{value}\"")).collect();
+        sam_deploy(&emulator, STACK_NAME, &template, &overrides).await.exits(0);
         Stack::find(emulator, self.binaries).await
     }
+}
+
+/// Creates or updates a stack, from a copy of `template` in the project's folder.
+pub async fn sam_deploy(emulator: &Emulator, stack: &str, template: &Path, overrides: &[String]) -> Ran {
+    let project = emulator.scratch().join("project");
+    fs::copy(template, project.join("template.yaml")).expect("a template");
+    let mut sam = emulator.command(tool("sam", "sam"));
+    sam.current_dir(&project).env("SAM_CLI_POLL_DELAY", "0.5").args(["deploy", "--stack-name", stack]);
+    sam.args(overrides.first().map(|_| "--parameter-overrides")).args(overrides);
+    tokio::task::spawn_blocking(move || Ran::of(&mut sam)).await.expect("SAM ends")
 }
 
 /// The function's package is a script that becomes the binary. That spares zipping and uploading a

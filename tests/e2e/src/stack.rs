@@ -60,11 +60,9 @@ impl Stack {
         let formation = aws_sdk_cloudformation::Client::new(&config);
         let stacks = formation.describe_stacks().stack_name(STACK_NAME).send().await.expect("the stack");
         let outputs = stacks.stacks()[0].outputs().iter().cloned().filter_map(|it| it.output_key.zip(it.output_value));
-        let listed = formation.describe_stack_resources().stack_name(STACK_NAME).send().await.expect("its resources");
-        let resources = listed.stack_resources.into_iter().flatten();
         Self {
             outputs: outputs.collect(),
-            resources: resources.filter_map(|it| it.logical_resource_id.zip(it.physical_resource_id)).collect(),
+            resources: resources(&config).await,
             sqs: aws_sdk_sqs::Client::new(&config),
             ssm: aws_sdk_ssm::Client::new(&config),
             lambda: aws_sdk_lambda::Client::new(&config),
@@ -165,11 +163,22 @@ impl Stack {
         eventually(&format!("{count} dead letters of {route}"), look).await
     }
 
+    /// The id of each of a function's triggers, by the ARN of its source.
+    pub async fn triggers(&self, function: Function) -> BTreeMap<String, String> {
+        let list = self.lambda.list_event_source_mappings().function_name(self.function_name(function));
+        let mappings = list.into_paginator().items().send().try_collect().await.expect("the mappings");
+        mappings.into_iter().filter_map(|mapping| mapping.event_source_arn.zip(mapping.uuid)).collect()
+    }
+
+    /// The physical id of each of the stack's resources as they are now, by logical id.
+    pub async fn resources(&self) -> BTreeMap<String, String> {
+        resources(&self.config).await
+    }
+
     /// Switches every queue or stream trigger of a function, so that a test can invoke it itself.
     pub async fn set_triggers(&self, function: Function, enabled: bool) {
-        let list = self.lambda.list_event_source_mappings().function_name(self.function_name(function));
-        for mapping in list.send().await.expect("the mappings").event_source_mappings() {
-            let update = self.lambda.update_event_source_mapping().set_uuid(mapping.uuid.clone()).enabled(enabled);
+        for id in self.triggers(function).await.into_values() {
+            let update = self.lambda.update_event_source_mapping().uuid(id).enabled(enabled);
             update.send().await.expect("a mapping is switched");
         }
     }
@@ -215,6 +224,12 @@ impl Stack {
     fn log_files(&self, function: Function) -> impl Iterator<Item = fs::DirEntry> {
         fs::read_dir(function.records(&self.emulator)).into_iter().flatten().flatten()
     }
+}
+
+async fn resources(config: &SdkConfig) -> BTreeMap<String, String> {
+    let request = aws_sdk_cloudformation::Client::new(config).list_stack_resources().stack_name(STACK_NAME);
+    let listed = request.into_paginator().items().send().try_collect().await.expect("the stack's resources");
+    listed.into_iter().filter_map(|it| it.logical_resource_id.zip(it.physical_resource_id)).collect()
 }
 
 impl Drop for Stack {

@@ -11,6 +11,7 @@ use pontoon_testkit::TestBridge;
 
 use self::format::{Case, TestFile};
 use crate::Extend;
+use crate::documents::{Reading, Vars};
 use crate::exit::{Exit, Failure, Result};
 use crate::files;
 use crate::input::Addressing;
@@ -25,16 +26,18 @@ pub(crate) struct Test {
     /// Run only the cases whose name holds this
     #[arg(long, value_name = "TEXT")]
     case: Option<String>,
+    #[command(flatten)]
+    vars: Vars,
 }
 
 impl Test {
     pub async fn run(self, extend: Extend) -> Result {
-        let (mut passed, mut failed) = (0, 0);
+        let (mut passed, mut failed, reading) = (0, 0, Reading { vars: self.vars, recursive: false });
         for path in self.paths.iter().map(|path| find(path)).collect::<Result<Vec<_>>>()?.concat() {
             let TestFile { routes, cases } = TestFile::read(&path)?;
             let folder = path.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
             let named = routes.iter().map(|name| folder.join(name)).collect();
-            let routes = RouteFiles::read(&if routes.is_empty() { vec![folder.to_owned()] } else { named })?;
+            let routes = RouteFiles::read(&if routes.is_empty() { vec![folder.to_owned()] } else { named }, &reading)?;
             let config = routes.compile(extend).await?;
 
             for case in cases.iter().filter(|case| self.case.as_ref().is_none_or(|part| case.name.contains(part))) {

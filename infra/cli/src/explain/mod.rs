@@ -9,6 +9,7 @@ use pontoon_core::Envelope;
 
 use self::story::{Story, changes};
 use crate::Extend;
+use crate::documents::Reading;
 use crate::exit::{Exit, Result};
 use crate::input::{self, Addressing, Piece};
 use crate::local::{RouteFiles, offline_registry};
@@ -19,6 +20,8 @@ pub(crate) struct Explain {
     /// Route files, or folders of them
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
+    #[command(flatten)]
+    reading: Reading,
     /// The message's body
     #[arg(long, value_name = "TEXT", required_unless_present = "input", conflicts_with = "input")]
     body: Option<String>,
@@ -31,7 +34,7 @@ pub(crate) struct Explain {
 
 impl Explain {
     pub async fn run(self, extend: Extend) -> Result {
-        let routes = RouteFiles::read(&self.files)?;
+        let routes = RouteFiles::read(&self.files, &self.reading)?;
         let (config, stack, story) = (routes.compile(extend).await?, &routes.platform.stack, Story::default());
         let (narrating, observing) = (story.clone(), story.clone());
         let registry = offline_registry(extend)
@@ -45,6 +48,7 @@ impl Explain {
         }
         let mut message = match piece.ok_or_else(|| Exit::Usage.because("the input holds no message"))? {
             Piece::Body(body) => self.addressing.message(bridge.envelope(body), &config, stack)?,
+            Piece::DeadLetter(message, route) => self.addressing.dead_letter(*message, route, &config, stack)?,
             Piece::Record(arrival) => match arrival.fault {
                 Some(fault) => return Err(Exit::Failed.because(format!("the first record is {fault}"))),
                 None => self.addressing.record(*arrival, &config, stack)?.message,

@@ -1,23 +1,26 @@
-//! Reading `--input`: one body a line, or a Lambda SQS event.
+//! Reading `--input`: one body a line, a Lambda SQS event, or what `dlq export` wrote.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
 use anyhow::{Context, bail};
-use pontoon_core::Clock;
 use pontoon_core::expr::{members, parse_body};
 use pontoon_core::port::source::Arrival;
 use pontoon_core::time::SystemClock;
+use pontoon_core::{Clock, Message};
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
+use super::exported::Exported;
 use super::lines::{Lines, MAX_PIECE_BYTES, opens_json};
 use crate::files::{cannot_read, decoded};
 
 pub(crate) enum Piece {
     Body(Vec<u8>),
     Record(Box<Arrival>),
+    /// A dead letter's message as it arrived, and the id of its route.
+    DeadLetter(Box<Message>, String),
 }
 
 impl Piece {
@@ -25,6 +28,7 @@ impl Piece {
         match self {
             Self::Body(body) => body.len(),
             Self::Record(arrival) => arrival.message.envelope.size(),
+            Self::DeadLetter(message, _) => message.envelope.size(),
         }
     }
 }
@@ -63,9 +67,11 @@ fn read_pieces(input: impl BufRead, take: &mut impl FnMut(Piece) -> bool) -> any
             _ => {}
         }
     }
+    let mut exported = Exported::default();
     for line in start.into_iter().map(Ok).chain(std::iter::from_fn(|| lines.next().transpose())) {
         let line = line?;
-        if !event(&line).unwrap_or_else(|| vec![Piece::Body(line)]).into_iter().all(&mut *take) {
+        let pieces = exported.read(&line)?.or_else(|| event(&line));
+        if !pieces.unwrap_or_else(|| vec![Piece::Body(line)]).into_iter().all(&mut *take) {
             break;
         }
     }

@@ -1,5 +1,6 @@
 //! Messages that a person supplies, made to look as they would on the route's queue.
 
+mod exported;
 mod feed;
 mod file;
 mod lines;
@@ -12,6 +13,7 @@ pub(crate) use file::{Piece, read};
 use pontoon_core::forwarding::SUBJECT;
 use pontoon_core::port::source::Arrival;
 use pontoon_core::route::{Config, Route, Stack, is_fifo};
+use pontoon_core::text::unknown;
 use pontoon_core::{Envelope, Header, Message};
 use serde_json::json;
 
@@ -46,8 +48,10 @@ impl Addressing {
         };
         found.map(|route| &**route).ok_or_else(|| {
             let known: Vec<_> = config.routes.iter().map(|route| route.id.as_str()).collect();
-            let flaw = self.route.as_ref().map_or("name the route".into(), |id| format!("there is no route `{id}`"));
-            Exit::Usage.because(format!("{flaw}; `--route` takes one of: {}", known.join(", ")))
+            Exit::Usage.because(match &self.route {
+                Some(id) => unknown("route", id, known),
+                None => format!("name the route; `--route` takes one of: {}", known.join(", ")),
+            })
         })
     }
 
@@ -94,12 +98,26 @@ impl Addressing {
         Ok(arrival)
     }
 
+    /// A dead letter's message, on the queue of its own route unless another is named.
+    pub fn dead_letter(&self, mut message: Message, own: String, config: &Config, stack: &Stack) -> Result<Message> {
+        let own = config.routes.iter().any(|route| route.id == own).then_some(own);
+        let addressing = Self { route: self.route.clone().or(own), ..self.clone() };
+        let receiver = &addressing.route(config)?.receiver;
+        message.source = stack.queue_arn(&receiver.queue);
+        // One that came by MQTT is still in its topic rule's wrapper.
+        if receiver.selector.is_some() && receiver.takes(&message) {
+            self.label(&mut message.envelope);
+            return Ok(message);
+        }
+        addressing.message(message.envelope, config, stack)
+    }
+
     fn label(&self, envelope: &mut Envelope) {
         let subject = self.subject.iter().map(|subject| (SUBJECT.to_owned(), subject.clone()));
         envelope
             .headers
             .extend(self.headers.iter().cloned().chain(subject).map(|(name, text)| (name, Header::text(text))));
-        envelope.subject = envelope.header_text(SUBJECT).map(Into::into);
+        envelope.subject = envelope.header_text(SUBJECT).map(Into::into).or(envelope.subject.take());
         envelope.group_id = self.group.clone().or(envelope.group_id.take());
     }
 }

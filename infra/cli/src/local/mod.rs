@@ -53,7 +53,7 @@ impl LocalRun {
     pub async fn start(state: &Path, recipe: Recipe, show: Show, extend: Extend) -> Result<Self> {
         let folder = StateFolder(state);
         let Assembly { mut parts, config, stack, aws, sqlite } = Assembly::new(&folder, &recipe, show, extend).await?;
-        config.warnings.iter().for_each(|warning| terminal::note(format_args!("warning: {warning}")));
+        config.warnings.iter().for_each(terminal::warn);
         let lock = folder.lock()?;
         let outbox = Some(config.stores.outbox_spec.clone()).filter(|spec| spec.kind == sqlite.name());
         for file in [StoreSpec::new(sqlite.name())].into_iter().chain(outbox) {

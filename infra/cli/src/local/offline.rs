@@ -18,8 +18,8 @@ use pontoon_testkit::{Builder, TestBridge};
 use super::LocalResources;
 use super::stores::Previewed;
 use crate::Extend;
+use crate::documents::Reading;
 use crate::exit::Result;
-use crate::files;
 
 /// Every type that this build knows. `sqlite` is where a SQLite store goes if it names no path.
 pub(super) fn registry(aws: &Aws, sqlite: &Path, bucket: Option<&str>, extend: Extend) -> (Registry, Arc<Sqlite>) {
@@ -51,10 +51,13 @@ pub(crate) struct RouteFiles {
 }
 
 impl RouteFiles {
-    pub fn read(paths: &[PathBuf]) -> Result<Self> {
-        let documents = files::documents(paths)?;
+    pub fn read(paths: &[PathBuf], reading: &Reading) -> Result<Self> {
+        reading.documents(paths).map(Self::new)
+    }
+
+    pub fn new(documents: Vec<Document>) -> Self {
         let resources = Arc::new(LocalResources::beside(&documents, Path::new("")));
-        Ok(Self { documents, platform: Platform::new(Stack::offline(), StoreSpec::new("dynamodb"), resources) })
+        Self { documents, platform: Platform::new(Stack::offline(), StoreSpec::new("dynamodb"), resources) }
     }
 
     pub async fn compile(&self, extend: Extend) -> Result<Config> {

@@ -1,35 +1,56 @@
 //! `pause`, `resume`, `unblock` and `trace`.
 
+use std::collections::BTreeMap;
+
 use pontoon_engine::Bridge;
+use pontoon_engine::operator::Place;
 use serde_json::json;
 
 use super::output::{Format, or_dash};
 use super::site::Site;
 use crate::exit::{Exit, Result};
 
-pub(super) async fn set_paused(site: &Site, route: &str, wanted: bool, format: Format) -> Result {
-    let mut paused = site.bridge().set_paused(route, wanted).await;
-    // The route may be in documents that no function has looked at yet.
-    if let (Err(_), Site::Deployed(deployment)) = (&paused, site)
-        && deployment.look().await.is_ok()
-    {
-        paused = site.bridge().set_paused(route, wanted).await;
-    }
-    let paused = paused?;
-    format.print(&json!({ "route": route, "paused": paused }), |page| {
-        page.line(match (wanted, paused) {
-            (true, _) => format!("The route {route} is paused until `pontoon resume`, whatever config is applied."),
-            (false, false) => format!("The route {route} is running. Each held message goes on at its next try."),
-            (false, true) => format!("The route {route} is still paused, by `paused: true` in its config."),
-        });
-        if let Site::Deployed(deployment) = site {
-            page.line(format!("Running functions know within {} s.", deployment.settings.config_ttl.as_secs()));
-        }
-    })?;
-    Ok(Exit::failed_if(paused != wanted))
+#[derive(Clone, Debug, clap::Args)]
+pub(super) struct Pausable {
+    route: String,
+    /// Only this binding of the route
+    #[arg(long, value_name = "ID")]
+    binding: Option<String>,
 }
 
-pub(super) async fn unblock(bridge: &Bridge, route: &str, key: &str, format: Format) -> Result {
+impl Pausable {
+    pub async fn set_paused(&self, site: &Site, wanted: bool, format: &Format) -> Result {
+        let Self { route, binding } = self;
+        let set = async || match binding {
+            Some(binding) => site.bridge().set_binding_paused(route, binding, wanted).await,
+            None => site.bridge().set_paused(route, wanted).await,
+        };
+        let mut paused = set().await;
+        // The route may be in documents that no function has looked at yet.
+        if let (Err(_), Site::Deployed(deployment)) = (&paused, site)
+            && deployment.look().await.is_ok()
+        {
+            paused = set().await;
+        }
+        let paused = paused?;
+        let what = binding.as_ref().map_or(format!("The route {route}"), |it| format!("The binding {it} of {route}"));
+        let (target, cause) =
+            (site.target(), if binding.is_some() { "its route" } else { "`paused: true` in its config" });
+        format.print(&json!({ "route": route, "binding": binding, "paused": paused }), |page| {
+            page.line(match (wanted, paused) {
+                (true, _) => format!("{what} is paused in {target}. Only `pontoon resume` undoes that."),
+                (false, false) => format!("{what} is running in {target}. Each held message goes on at its next try."),
+                (false, true) => format!("{what} is still paused in {target}, by {cause}."),
+            });
+            if let Site::Deployed(deployment) = site {
+                page.line(format!("Running functions know within {} s.", deployment.settings.config_ttl.as_secs()));
+            }
+        })?;
+        Ok(Exit::failed_if(paused != wanted))
+    }
+}
+
+pub(super) async fn unblock(bridge: &Bridge, route: &str, key: &str, format: &Format) -> Result {
     let unblocked = bridge.unblock(route, key).await?;
     format.print(&unblocked, |page| match (unblocked.dead_lettered, unblocked.released) {
         (0, 0) => page.line("The message that blocked the key has already moved on."),
@@ -39,7 +60,7 @@ pub(super) async fn unblock(bridge: &Bridge, route: &str, key: &str, format: For
     Ok(Exit::Done)
 }
 
-pub(super) async fn trace(bridge: &Bridge, message_id: &str, format: Format) -> Result {
+pub(super) async fn trace(bridge: &Bridge, message_id: &str, format: &Format) -> Result {
     let sightings = bridge.trace(message_id).await?;
     format.print(&json!({ "message_id": message_id, "sightings": sightings }), |page| {
         let rows = sightings.iter().cloned().map(|seen| {
@@ -48,10 +69,29 @@ pub(super) async fn trace(bridge: &Bridge, message_id: &str, format: Format) -> 
             [place, seen.route, binding, location, or_dash(seen.at), attempts, or_dash(seen.error)]
         });
         page.table(["PLACE", "ROUTE", "BINDING", "LOCATION", "AT", "ATTEMPTS", "ERROR"], rows);
+        page.gap();
+        let places: BTreeMap<_, _> = sightings.iter().map(|seen| (seen.place.to_string(), meaning(seen.place))).collect();
+        places.iter().for_each(|(place, meaning)| page.line(format!("{place}: {meaning}")));
         if sightings.is_empty() {
-            page.line(format!("{message_id} is not a dead letter, is not in the outbox, and has no failed attempt."));
-            page.line("It was delivered directly or filtered, is still in its source queue, or never arrived.");
+            page.line(format!("Nothing is known of {message_id}."));
+            page.line("Check the id. A message that is in its source queue, or went through at its first try, leaves no record.");
         }
     })?;
     Ok(Exit::failed_if(sightings.is_empty()))
+}
+
+fn meaning(place: Place) -> &'static str {
+    match place {
+        Place::DeadLetter => "it was given up, and can be redriven.",
+        Place::Outbox => "it waits for the drainer.",
+        Place::LastValue => "it is its key's current value.",
+        Place::LeftOutbox => "the drainer has finished with it. If it gave it up, another row says so.",
+        Place::FailedAtSource => "its last try failed, and nothing is recorded since.",
+        Place::Delivered => "its destination accepted it, after the attempts that failed.",
+        Place::Stored => "it went into the outbox, after the attempts that failed.",
+        Place::Discarded => "it was not sent, and is gone.",
+        Place::Redriven => "it was a dead letter, and went through its route again.",
+        Place::Purged => "it was a dead letter, and was deleted unsent.",
+        _ => "a later release knows what this means.",
+    }
 }

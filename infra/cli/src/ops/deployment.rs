@@ -13,8 +13,8 @@ use aws_sdk_lambda::primitives::Blob;
 
 use pontoon_aws::{Aws, AwsResources, SsmDocuments};
 use pontoon_config::RouteCompiler;
-use pontoon_core::port::config::Resources;
-use pontoon_core::route::Config;
+use pontoon_core::port::config::{Document, Resources};
+use pontoon_core::route::{Config, Stack};
 use pontoon_core::time::SystemClock;
 use pontoon_core::{Clock, Timestamp};
 use pontoon_engine::Bridge;
@@ -22,6 +22,7 @@ use pontoon_engine::redrive::Request;
 use pontoon_lambda::Settings;
 use serde_json::Value;
 
+use super::output::Target;
 use crate::Extend;
 use crate::exit::{Exit, Failure, Result};
 
@@ -54,7 +55,7 @@ pub(crate) struct Deployment {
     pub bridge: Bridge,
     pub ssm: SsmDocuments,
     outputs: BTreeMap<String, String>,
-    parameters: BTreeMap<String, String>,
+    pub parameters: BTreeMap<String, String>,
     extend: Extend,
 }
 
@@ -109,6 +110,17 @@ async fn function(aws: &Aws, name: &str) -> Result<GetFunctionConfigurationOutpu
 }
 
 impl Deployment {
+    pub(super) fn target(&self) -> Target {
+        let Stack { name, account, region, .. } = self.settings.stack.clone();
+        Target::Stack { stack: name, account, region }
+    }
+
+    /// Earlier releases' functions would take an owner's parameters for a faulty config. The output
+    /// came with the first release that knows them.
+    pub fn knows_owners(&self) -> bool {
+        self.outputs.contains_key("IngressRole")
+    }
+
     /// The name of the function with this logical id.
     pub fn function_name(&self, id: &str) -> &str {
         &self.outputs[id]
@@ -118,10 +130,14 @@ impl Deployment {
         function(&self.aws, self.function_name(id)).await
     }
 
-    /// The items of one of the template's list parameters.
-    pub fn parameter(&self, name: &str) -> Vec<&str> {
-        let items = self.parameters.get(name).into_iter().flat_map(|list| list.split(','));
-        items.map(str::trim).filter(|item| !item.is_empty()).collect()
+    /// The value of one of the template's parameters.
+    pub fn parameter(&self, name: &str) -> &str {
+        self.parameters.get(name).map_or("", String::as_str)
+    }
+
+    /// Whether one of the template's list parameters has `item`.
+    pub fn lists(&self, parameter: &str, item: &str) -> bool {
+        self.parameter(parameter).split(',').any(|listed| listed == item)
     }
 
     pub fn resources(&self) -> Arc<dyn Resources> {
@@ -138,6 +154,14 @@ impl Deployment {
             return Ok(None);
         }
         self.bridge.config(deadline()).await.map(Some).map_err(Failure::unavailable)
+    }
+
+    /// The documents of the config in force, of every owner.
+    pub async fn documents(&self) -> Result<Vec<Document>> {
+        match self.bridge.config_status().await?.revisions.first() {
+            Some(newest) => Ok(self.bridge.documents(newest.revision).await?),
+            None => Ok(Vec::new()),
+        }
     }
 
     /// Has a function look at the documents now, and not at the end of its TTL. The deployed code
@@ -171,8 +195,14 @@ impl Deployment {
             _ => Failure::unavailable(format!("{REDRIVE} failed: {message}")),
         })
     }
+}
 
-    pub fn sdk_config_in(&self, region: &str) -> SdkConfig {
-        self.aws.sdk_config().to_builder().region(Region::new(region.to_owned())).build()
-    }
+pub(super) fn sdk_config_in(aws: &Aws, region: &str) -> SdkConfig {
+    aws.sdk_config().to_builder().region(Region::new(region.to_owned())).build()
+}
+
+/// The ARN of whoever is calling.
+pub(crate) async fn caller(aws: &Aws) -> Result<String> {
+    let identity = aws_sdk_sts::Client::new(aws.sdk_config()).get_caller_identity().send().await;
+    Ok(identity.map_err(|error| Failure::of_call("sts:GetCallerIdentity", &error))?.arn.unwrap_or_default())
 }

@@ -34,7 +34,7 @@ struct Row<'a> {
 }
 
 impl Action {
-    pub async fn run(self, bridge: &Bridge, format: Format) -> Result {
+    pub async fn run(self, bridge: &Bridge, format: &Format) -> Result {
         match self {
             Self::List => list(bridge, format).await?,
             Self::Get { route, binding, key } => {
@@ -48,7 +48,7 @@ impl Action {
     }
 }
 
-async fn list(bridge: &Bridge, format: Format) -> Result<()> {
+async fn list(bridge: &Bridge, format: &Format) -> Result<()> {
     let routes = bridge.status().await?.routes;
     let rows = routes.iter().flat_map(|it| it.durables.iter().map(|durable| Row { route: &it.route, durable }));
     let rows: Vec<_> = rows.filter(|row| !is_spent(row.durable)).collect();

@@ -1,21 +1,29 @@
 //! The operator's commands.
 
+mod attach;
 mod config;
 mod control;
 mod deployment;
 mod dlq;
 mod doctor;
 mod durable;
+mod findings;
+mod iam;
 mod needs;
 mod output;
+mod preflight;
 mod queue;
 mod site;
 mod smoke;
 mod status;
+mod triggers;
 
-pub(crate) use self::deployment::StackOptions;
+use self::control::Pausable;
+use self::deployment::Deployment;
+pub(crate) use self::deployment::{StackOptions, caller};
+pub(crate) use self::needs::Needs;
 use self::output::Format;
-use self::site::SiteOptions;
+use self::site::{Site, SiteOptions};
 use crate::Extend;
 use crate::exit::Result;
 
@@ -37,6 +45,20 @@ pub(crate) struct Anywhere {
     format: Format,
 }
 
+impl OnStack {
+    async fn run(self, extend: Extend, command: impl AsyncFnOnce(&Deployment, &Format) -> Result) -> Result {
+        let deployment = self.stack.connect(extend).await?;
+        command(&deployment, &self.format.acting_on(deployment.target())).await
+    }
+}
+
+impl Anywhere {
+    async fn run(self, extend: Extend, command: impl AsyncFnOnce(&Site, &Format) -> Result) -> Result {
+        let site = self.site.open(extend).await?;
+        command(&site, &self.format.acting_on(site.target())).await
+    }
+}
+
 #[derive(clap::Subcommand)]
 #[allow(private_interfaces, reason = "only clap looks inside")]
 pub(crate) enum Command {
@@ -44,6 +66,20 @@ pub(crate) enum Command {
     Config {
         #[command(subcommand)]
         action: config::Action,
+        #[command(flatten)]
+        on: OnStack,
+    },
+    /// Print a CloudFormation template with the triggers, permissions and alarms that routes need
+    Attach {
+        #[command(flatten)]
+        files: config::Files,
+        #[command(flatten)]
+        on: OnStack,
+    },
+    /// Look for parameter values that would fail a deploy partway
+    Preflight {
+        #[command(flatten)]
+        values: preflight::Preflight,
         #[command(flatten)]
         on: OnStack,
     },
@@ -63,15 +99,17 @@ pub(crate) enum Command {
         #[command(flatten)]
         on: Anywhere,
     },
-    /// Hold a route's messages where they are
+    /// Hold the messages of a route, or of one binding, where they are
     Pause {
-        route: String,
+        #[command(flatten)]
+        what: Pausable,
         #[command(flatten)]
         on: Anywhere,
     },
-    /// Let a paused route go on
+    /// Let a paused route or binding go on
     Resume {
-        route: String,
+        #[command(flatten)]
+        what: Pausable,
         #[command(flatten)]
         on: Anywhere,
     },
@@ -92,30 +130,42 @@ pub(crate) enum Command {
     /// Look for what would lose, repeat or hold up a stack's messages
     Doctor(OnStack),
     /// Send messages through a stack that has no routes yet, to see that it works
-    Smoke(OnStack),
+    Smoke {
+        /// Also publish to IoT Core, and receive it back through a topic rule
+        #[arg(long)]
+        mqtt: bool,
+        #[command(flatten)]
+        on: OnStack,
+    },
 }
 
 impl Command {
     pub async fn run(self, extend: Extend) -> Result {
         match self {
-            Self::Config { action, on } => action.run(&on.stack.connect(extend).await?, on.format).await,
-            Self::Status(on) => status::run(&on.site.open(extend).await?, on.format).await,
-            Self::Dlq { action, on } => action.run(&on.site.open(extend).await?, on.format).await,
-            Self::Durable { action, on } => action.run(on.site.open(extend).await?.bridge(), on.format).await,
-            Self::Pause { route, on } => {
-                control::set_paused(&on.site.open(extend).await?, &route, true, on.format).await
+            Self::Config { action, on } => on.run(extend, async |stack, format| action.run(stack, format).await).await,
+            Self::Attach { files, on } => on.run(extend, async |stack, _| attach::run(stack, &files).await).await,
+            Self::Preflight { values, on } => values.run(&on.stack, extend, on.format).await,
+            Self::Status(on) => on.run(extend, status::run).await,
+            Self::Dlq { action, on } => on.run(extend, async |site, format| action.run(site, format).await).await,
+            Self::Durable { action, on } => {
+                on.run(extend, async |site, format| action.run(site.bridge(), format).await).await
             }
-            Self::Resume { route, on } => {
-                control::set_paused(&on.site.open(extend).await?, &route, false, on.format).await
+            Self::Pause { what, on } => {
+                on.run(extend, async |site, format| what.set_paused(site, true, format).await).await
+            }
+            Self::Resume { what, on } => {
+                on.run(extend, async |site, format| what.set_paused(site, false, format).await).await
             }
             Self::Unblock { route, key, on } => {
-                control::unblock(on.site.open(extend).await?.bridge(), &route, &key, on.format).await
+                on.run(extend, async |site, format| control::unblock(site.bridge(), &route, &key, format).await).await
             }
             Self::Trace { message_id, on } => {
-                control::trace(on.site.open(extend).await?.bridge(), &message_id, on.format).await
+                on.run(extend, async |site, format| control::trace(site.bridge(), &message_id, format).await).await
             }
-            Self::Doctor(on) => doctor::run(&on.stack.connect(extend).await?, on.format).await,
-            Self::Smoke(on) => smoke::run(&on.stack.connect(extend).await?, on.format).await,
+            Self::Doctor(on) => on.run(extend, doctor::run).await,
+            Self::Smoke { mqtt, on } => {
+                on.run(extend, async |stack, format| smoke::run(stack, mqtt, format).await).await
+            }
         }
     }
 }

@@ -15,19 +15,54 @@ use crate::terminal::{json_line, note, write_out};
 /// A table wider than this wraps its longest cells.
 const WRAPPED_WIDTH: u16 = 140;
 
-#[derive(Clone, Copy, Debug, clap::Args)]
+/// What a command acts on.
+#[derive(Clone, Debug, Serialize)]
+#[serde(untagged)]
+pub(super) enum Target {
+    Stack { stack: String, account: String, region: String },
+    Local { state: String },
+}
+
+impl Display for Target {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Stack { stack, account, region } => write!(f, "the stack {stack} (account {account}, {region})"),
+            Self::Local { state } => write!(f, "the local run in {state}, and no stack"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, clap::Args)]
 pub(super) struct Format {
     /// Print JSON, for scripts
     #[arg(long, global = true)]
     pub json: bool,
+    #[arg(skip)]
+    target: Option<Target>,
+}
+
+#[derive(Serialize)]
+struct Targeted<'a, T> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    target: Option<&'a Target>,
+    #[serde(flatten)]
+    value: T,
 }
 
 impl Format {
+    /// Names the target before anything is done to it. JSON names it in the result.
+    pub fn acting_on(self, target: Target) -> Self {
+        if !self.json {
+            note(format_args!("Acting on {target}."));
+        }
+        Self { target: Some(target), ..self }
+    }
+
     /// Prints a command's result: `value`, or for people what `write` makes of it.
-    pub fn print(self, value: &impl Serialize, write: impl FnOnce(&mut Page)) -> Result<()> {
+    pub fn print(&self, value: &impl Serialize, write: impl FnOnce(&mut Page)) -> Result<()> {
         let mut page = Page::default();
         if self.json {
-            page.0 = json_line(value) + "\n";
+            page.0 = json_line(&Targeted { target: self.target.as_ref(), value }) + "\n";
         } else {
             write(&mut page);
         }

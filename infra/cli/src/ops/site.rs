@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use super::deployment::{Deployment, StackOptions, deadline};
+use super::output::Target;
 use crate::Extend;
 use crate::exit::{Exit, Failure, Result};
 use crate::local::{self, PREVIEW_STATE};
@@ -23,7 +24,8 @@ pub(super) struct SiteOptions {
 
 pub(super) enum Site {
     Deployed(Box<Deployment>),
-    Local(Box<Bridge>),
+    /// With the folder of its state.
+    Local(Box<Bridge>, PathBuf),
 }
 
 impl SiteOptions {
@@ -38,15 +40,22 @@ impl SiteOptions {
             Exit::Usage => failure.with_details([hint.into()]),
             _ => failure,
         })?;
-        Ok(Site::Local(bridge.into()))
+        Ok(Site::Local(bridge.into(), state))
     }
 }
 
 impl Site {
+    pub fn target(&self) -> Target {
+        match self {
+            Self::Deployed(deployment) => deployment.target(),
+            Self::Local(_, state) => Target::Local { state: state.display().to_string() },
+        }
+    }
+
     pub fn bridge(&self) -> &Bridge {
         match self {
             Self::Deployed(deployment) => &deployment.bridge,
-            Self::Local(bridge) => bridge,
+            Self::Local(bridge, _) => bridge,
         }
     }
 
@@ -54,7 +63,7 @@ impl Site {
     pub async fn ask<Reply: DeserializeOwned>(&self, request: &Request) -> Result<Reply> {
         let reply = match self {
             Self::Deployed(deployment) => deployment.invoke_redrive(request).await?,
-            Self::Local(bridge) => json!(bridge.redrive(request, deadline()).await?.0),
+            Self::Local(bridge, _) => json!(bridge.redrive(request, deadline()).await?.0),
         };
         serde_json::from_value(reply).map_err(|error| Failure::unavailable(format!("an unreadable reply: {error}")))
     }

@@ -2,10 +2,13 @@
 
 use std::time::Duration;
 
-use pontoon_aws::SqsPoller;
+use pontoon_aws::{MqttTransport, SqsPoller};
+use pontoon_core::extension::{SenderType, Setup};
+use pontoon_core::port::config::ConfigSource;
+use pontoon_core::port::sender::Outgoing;
 use pontoon_core::route::{QueueRef, StackQueue, is_fifo};
 use pontoon_core::time::SystemClock;
-use pontoon_core::{Clock, Entropy};
+use pontoon_core::{Clock, Entropy, Envelope, Header};
 use pontoon_engine::redrive::{Action, Request};
 use serde_json::json;
 
@@ -13,7 +16,7 @@ use super::config::{activate, write};
 use super::deployment::Deployment;
 use super::output::Format;
 use crate::exit::{Exit, Failure, Result};
-use crate::terminal::note;
+use crate::terminal::{note, warn};
 
 const DOCUMENT: &str = "smoke.yaml";
 /// Anyone else's message that strays in becomes a dead letter, and so is kept.
@@ -27,36 +30,50 @@ routes:
   - { id: smoke-direct, receiver_id: standard, processors: [ours], bindings: [out] }
   - { id: smoke-outbox, receiver_id: fifo, processors: [ours], bindings: [out], delivery_mode: shared_outbox }
 ";
+const MQTT_ROUTES: &str = "---
+receivers: [{ id: topic, transport: mqtt, topics: ['TOPIC'] }]
+routes: [{ id: smoke-mqtt, receiver_id: topic, processors: [ours], bindings: [out] }]
+";
+/// Sent as a header, to see whether MQTT 5 user properties come through the rule.
+const PROPERTY: &str = "pontoon-smoke";
 const NO_ROUTES: &str = "routes: []\n";
 /// For each step, on top of the config's TTL. It covers a cold start and one turn of the schedule.
 const PATIENCE: Duration = Duration::from_secs(150);
+const ECHO_TIME: Duration = Duration::from_secs(5);
 
-pub(super) async fn run(deployment: &Deployment, format: Format) -> Result {
-    let found = deployment.ssm.parameters().await.map_err(Failure::unavailable)?;
-    let ours = deployment.ssm.document(DOCUMENT, ROUTES);
-    if let Some(other) = found.documents().iter().find(|document| document.name != ours.name) {
-        let flaw = format!("the stack has routes of its own, in {}; deploy a second one to test", other.name);
+pub(super) async fn run(deployment: &Deployment, with_mqtt: bool, format: &Format) -> Result {
+    let (held, ours) = (deployment.ssm.read_by_owner().await, deployment.ssm.document(DOCUMENT, "").name);
+    let held = held.map_err(Failure::unavailable)?;
+    let names = held.documents.iter().map(|document| &document.name).filter(|name| **name != ours);
+    if let Some(other) = names.chain(held.unreadable.values()).next() {
+        let flaw = format!("the stack has routes of its own, in {other}; deploy a second one to test");
         return Err(Exit::Usage.because(flaw));
     }
-    write(deployment, &found, &[ours]).await?;
-    let mut passed = Vec::new();
+    let mut smoke = Smoke { deployment, token: Entropy::from_os().token(), passed: Vec::new() };
+    let topic = format!("{}/smoke", deployment.settings.stack.name);
+    let mqtt_routes = if with_mqtt { MQTT_ROUTES.replace("TOPIC", &topic) } else { String::new() };
     let tested = async {
-        activate(deployment).await?;
-        Smoke { deployment, token: Entropy::from_os().token(), passed: &mut passed }.steps().await
+        put_in_force(deployment, &format!("{ROUTES}{mqtt_routes}")).await?;
+        smoke.steps().await?;
+        if with_mqtt { smoke.mqtt(&topic).await } else { Ok(()) }
     };
     let tested = tested.await;
-
-    let found = deployment.ssm.parameters().await.map_err(Failure::unavailable)?;
-    write(deployment, &found, &[deployment.ssm.document(DOCUMENT, NO_ROUTES)]).await?;
-    let withdrawn = outlast_routes(deployment).await;
-    tested.and(withdrawn)?;
-    format.print(&json!({ "passed": passed }), |page| page.line("The stack works, and has no routes again."))?;
+    tested.and(withdraw_routes(deployment).await)?;
+    format.print(&json!({ "passed": smoke.passed }), |page| page.line("The stack works, and has no routes again."))?;
     Ok(Exit::Done)
 }
 
+async fn put_in_force(deployment: &Deployment, routes: &str) -> Result<()> {
+    let mut found = deployment.ssm.parameters().await.map_err(Failure::unavailable)?;
+    found.follow(&deployment.documents().await?);
+    let documents = [deployment.ssm.document(DOCUMENT, routes)];
+    write(deployment, &deployment.ssm, &found, &documents).await?;
+    activate(deployment, None, &documents).await.map(drop)
+}
+
 /// A warm function keeps the test's routes for a TTL, and would dead-letter the user's first message.
-async fn outlast_routes(deployment: &Deployment) -> Result<()> {
-    activate(deployment).await?;
+async fn withdraw_routes(deployment: &Deployment) -> Result<()> {
+    put_in_force(deployment, NO_ROUTES).await?;
     let ttl = deployment.settings.config_ttl;
     note(format_args!("waiting {} s for running functions to drop the test's routes", ttl.as_secs()));
     SystemClock.sleep(ttl).await;
@@ -66,7 +83,7 @@ async fn outlast_routes(deployment: &Deployment) -> Result<()> {
 struct Smoke<'a> {
     deployment: &'a Deployment,
     token: String,
-    passed: &'a mut Vec<&'static str>,
+    passed: Vec<&'static str>,
 }
 
 impl Smoke<'_> {
@@ -85,6 +102,34 @@ impl Smoke<'_> {
         self.pass("dead_letter");
         self.deployment.invoke_redrive(&request).await?;
         self.expect_delivery("redrive").await
+    }
+
+    /// A new rule takes a while to act, and what is published before then is lost. So it publishes
+    /// until one message has come back.
+    async fn mqtt(&mut self, topic: &str) -> Result<()> {
+        let (deployment, body) = (self.deployment, self.body("mqtt"));
+        let options = serde_json::from_value(json!({ "default_topic": topic })).map_err(Failure::unavailable)?;
+        let (transport, resources) = (MqttTransport::new(&deployment.aws), deployment.resources());
+        let sender = transport.build(options, Setup::new("smoke", &deployment.settings.stack, &resources)).await;
+        let sender = sender.map_err(Failure::unavailable)?;
+        let envelope = Envelope::new(&self.token, body.clone(), SystemClock.now());
+        let outgoing = Outgoing::new(&self.token, None, envelope.with_header(PROPERTY, Header::text(&self.token)));
+        let echo = async || {
+            sender.send(outgoing.clone()).await.map_err(Failure::unavailable)?;
+            SystemClock.sleep(ECHO_TIME).await;
+            self.receive(&body).await
+        };
+        let echoed = self.wait_for("mqtt", echo).await?;
+        while self.receive(&body).await?.is_some() {}
+        self.pass("mqtt");
+        if echoed.header_text(PROPERTY).is_some() {
+            self.pass("mqtt_user_properties");
+        } else {
+            warn(
+                "the message came back without its MQTT 5 user properties, so `mqtt` receivers get no such headers here",
+            );
+        }
+        Ok(())
     }
 
     fn body(&self, step: &str) -> String {
@@ -112,15 +157,20 @@ impl Smoke<'_> {
     }
 
     async fn expect_delivery(&mut self, step: &'static str) -> Result<()> {
-        let (poller, queue, body) =
-            (SqsPoller::new(&self.deployment.aws), self.arn(StackQueue::SampleOut), self.body(step));
-        let receive = async || {
-            let arrivals = poller.receive(&queue, Duration::from_secs(10)).await.map_err(Failure::unavailable)?;
-            Ok(arrivals.into_iter().find(|arrival| arrival.message.envelope.body == body))
-        };
-        poller.acknowledge(&self.wait_for(step, receive).await?.receipt).await.map_err(Failure::unavailable)?;
+        self.wait_for(step, async || self.receive(&self.body(step)).await).await?;
         self.pass(step);
         Ok(())
+    }
+
+    /// Takes the messages with this body off the sample queue, and returns one of them.
+    async fn receive(&self, body: &str) -> Result<Option<Envelope>> {
+        let (poller, queue) = (SqsPoller::new(&self.deployment.aws), self.arn(StackQueue::SampleOut));
+        let mut arrivals = poller.receive(&queue, Duration::from_secs(10)).await.map_err(Failure::unavailable)?;
+        arrivals.retain(|arrival| arrival.message.envelope.body == body);
+        for arrival in &arrivals {
+            poller.acknowledge(&arrival.receipt).await.map_err(Failure::unavailable)?;
+        }
+        Ok(arrivals.pop().map(|arrival| arrival.message.envelope))
     }
 
     async fn wait_for<T>(&self, step: &str, look: impl AsyncFn() -> Result<Option<T>>) -> Result<T> {

@@ -22,7 +22,7 @@ use super::signals::Signals;
 use crate::Extend;
 use crate::exit::{Exit, Failure, Result};
 use crate::local::{self, Account, LocalRun, Recipe};
-use crate::ops::StackOptions;
+use crate::ops::{StackOptions, caller};
 use crate::terminal::{counted, note};
 
 /// What a batch or a sweep may take, as a function's timeout is on Lambda.
@@ -79,10 +79,15 @@ pub(super) async fn run(documents: Vec<Document>, state: &Path, options: Options
     }
     let queues: BTreeSet<_> = receivers().map(|receiver| local.stack.queue_arn(&receiver.queue)).collect();
     let (poller, source) = (SqsPoller::new(&local.aws), SqsSource::new(&local.aws));
-    let (stopping, stored, totals) = Default::default();
+    let (stopping, stored) = Default::default();
+    let totals = Mutex::new(Totals { counts_holds: true, ..Totals::default() });
     let live = Live { local, poller, source, visibility, stopping, stored, totals };
 
-    note(format_args!("Polling {}. Interrupt to stop.", counted(queues.len(), "queue")));
+    let Stack { region, account, .. } = &live.local.stack;
+    note(format_args!(
+        "Polling {} as account {account} in {region}. Interrupt to stop.",
+        counted(queues.len(), "queue")
+    ));
     let polls = join_all(queues.iter().flat_map(|queue| (0..concurrency.get()).map(|_| live.poll(queue))));
     let drains = join_all((0..DRAINERS).map(|_| live.drain()));
     let interrupted = async {
@@ -102,10 +107,9 @@ pub(super) async fn run(documents: Vec<Document>, state: &Path, options: Options
 /// The caller's own account, where queues are known by their real names.
 async fn stackless(options: &StackOptions) -> Result<Stack> {
     let (aws, region) = options.aws().await?;
-    let identity = aws_sdk_sts::Client::new(aws.sdk_config()).get_caller_identity().send().await;
-    let identity = identity.map_err(|error| Failure::of_call("sts:GetCallerIdentity", &error))?;
-    let partition = identity.arn().and_then(|arn| arn.split(':').nth(1)).unwrap_or("aws").into();
-    Ok(Stack { partition, region, account: identity.account.unwrap_or_default(), ..Stack::offline() })
+    let caller = caller(&aws).await?;
+    let part = |nth| caller.split(':').nth(nth).unwrap_or_default().to_owned();
+    Ok(Stack { partition: part(1), region, account: part(4), ..Stack::offline() })
 }
 
 impl Live {

@@ -12,6 +12,7 @@ use pontoon_engine::{Fate, Report};
 use tracing::Level;
 
 use crate::Extend;
+use crate::documents::Reading;
 use crate::exit::Result;
 use crate::input::Addressing;
 use crate::local::{LIVE_STATE, PREVIEW_STATE};
@@ -22,7 +23,9 @@ pub(crate) struct Run {
     /// Route files, or folders of them; together they are one config
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
-    /// One body a line, or a Lambda SQS event; `-` is stdin. Without it, only the outbox is drained
+    #[command(flatten)]
+    reading: Reading,
+    /// One body a line, a Lambda SQS event or a `dlq export`; `-` is stdin. Without it, only the outbox is drained
     #[arg(long, short, value_name = "PATH", conflicts_with = "live")]
     input: Option<PathBuf>,
     #[command(flatten)]
@@ -43,7 +46,7 @@ pub(crate) struct Run {
 impl Run {
     pub async fn run(self, extend: Extend) -> Result {
         show_logs(Level::WARN);
-        let documents = crate::files::documents(&self.files)?;
+        let documents = self.reading.documents(&self.files)?;
         let state = self.state.unwrap_or_else(|| if self.live { LIVE_STATE } else { PREVIEW_STATE }.into());
         if self.live {
             return live::run(documents, &state, self.options, extend).await;
@@ -52,26 +55,28 @@ impl Run {
     }
 }
 
-/// How messages and records have ended. A hold is no ending, so it is not counted.
+/// How messages and records have fared.
 #[derive(Default)]
 struct Totals {
+    /// A preview counts what is held at its end. A live run leaves that to the queue, and counts each hold.
+    counts_holds: bool,
     ingress: BTreeMap<&'static str, u64>,
     outbox: BTreeMap<&'static str, u64>,
 }
 
 impl Totals {
-    fn add(counts: &mut BTreeMap<&'static str, u64>, report: &Report) {
+    fn add(counts: &mut BTreeMap<&'static str, u64>, report: &Report, with_holds: bool) {
         let total = report.total();
-        let endings = total.counts().filter(|(fate, count): &(Fate, u64)| *count > 0 && !fate.is_held());
-        endings.for_each(|(fate, count)| *counts.entry(fate.into()).or_default() += count);
+        let fates = total.counts().filter(|(fate, count): &(Fate, u64)| *count > 0 && (with_holds || !fate.is_held()));
+        fates.for_each(|(fate, count)| *counts.entry(fate.into()).or_default() += count);
     }
 
     fn ingested(&mut self, report: &Report) {
-        Self::add(&mut self.ingress, report);
+        Self::add(&mut self.ingress, report, self.counts_holds);
     }
 
     fn drained(&mut self, report: &Report) {
-        Self::add(&mut self.outbox, report);
+        Self::add(&mut self.outbox, report, self.counts_holds);
     }
 
     /// `held` are still at the source, and `waiting` in the outbox.

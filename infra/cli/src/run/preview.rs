@@ -112,6 +112,10 @@ impl PreviewRun {
                         envelope.sequence = Some(first + count);
                         addressing.message(envelope, config, stack)?
                     }
+                    Piece::DeadLetter(mut message, route) => {
+                        message.envelope.sequence = Some(first + count);
+                        addressing.dead_letter(*message, route, config, stack)?
+                    }
                     Piece::Record(arrival) => {
                         let arrival = addressing.record(*arrival, config, stack)?;
                         self.condemned.extend(arrival.fault.map(|fault| (arrival.message.envelope.id.clone(), fault)));

@@ -22,7 +22,8 @@ pub(super) struct Bus {
     region: String,
     /// Its name or its ARN, as the config gave it.
     name: String,
-    existence: Cache<Result<(), Fault>>,
+    /// Absent if the config says not to check.
+    existence: Option<Cache<Result<(), Fault>>>,
 }
 
 pub(super) struct Event {
@@ -40,8 +41,8 @@ impl Event {
 }
 
 impl Bus {
-    pub(super) fn new(aws: &Aws, region: String, name: String) -> Self {
-        Self { aws: aws.clone(), region, name, existence: Cache::new(aws.clock().clone()) }
+    pub(super) fn new(aws: &Aws, region: String, name: String, verifies: bool) -> Self {
+        Self { aws: aws.clone(), region, name, existence: verifies.then(|| Cache::new(aws.clock().clone())) }
     }
 
     fn client(&self) -> Client {
@@ -66,7 +67,9 @@ impl BulkCall for Bus {
 
     async fn request(&self, batch: &[Event]) -> Result<Vec<EntryResult>, Fault> {
         // `PutEvents` reports success for a bus that does not exist, and the event is gone.
-        self.existence.get(&self.name, async |_| kept_if_ok(self.check_exists().await, EXISTENCE_LIFETIME)).await?;
+        if let Some(existence) = &self.existence {
+            existence.get(&self.name, async |_| kept_if_ok(self.check_exists().await, EXISTENCE_LIFETIME)).await?;
+        }
         let entries = batch.iter().map(|event| {
             PutEventsRequestEntry::builder()
                 .event_bus_name(&self.name)

@@ -40,6 +40,7 @@ pub struct Options {
     event_bus_name: Option<String>,
     source: String,
     detail_type: Template,
+    verify_bus: Option<bool>,
     region: Option<String>,
     forward_headers: Option<Vec<String>>,
     on_header_overflow: Option<Overflow>,
@@ -62,8 +63,10 @@ impl SenderType for EventBridgeTransport {
         }
         let name = options.event_bus_name.unwrap_or_else(|| "default".into());
         let (region, arn) = locate(&name, options.region.as_deref(), setup.stack)?;
+        let verifies = options.verify_bus.unwrap_or(true);
         Ok(Arc::new(EventBridgeSender {
-            batches: bulk(Bus::new(&self.0, region, name.clone())),
+            batches: bulk(Bus::new(&self.0, region, name.clone(), verifies)),
+            verifies,
             // An event has no headers at all, so refusing them would refuse nearly every message.
             forwarding: Forwarding::new(options.forward_headers, options.on_header_overflow.unwrap_or(Overflow::Drop)),
             source: options.source,
@@ -98,6 +101,7 @@ fn locate(bus: &str, region: Option<&str>, stack: &Stack) -> Result<(String, Str
 struct EventBridgeSender {
     name: String,
     arn: String,
+    verifies: bool,
     source: String,
     detail_type: Template,
     forwarding: Forwarding,
@@ -164,7 +168,9 @@ impl Sender for EventBridgeSender {
     fn destination(&self, address: Option<&Template>) -> Result<Destination, String> {
         match address {
             Some(_) => Err("an `eventbridge` sender takes no address; put fields in its `detail_type`".into()),
-            None => Ok(Destination::resource(&self.arn, [Bus::ACTION, DESCRIBE])),
+            None => {
+                Ok(Destination::resource(&self.arn, [Bus::ACTION].into_iter().chain(self.verifies.then_some(DESCRIBE))))
+            }
         }
     }
 }

@@ -9,7 +9,7 @@ use bytes::Bytes;
 use pontoon_core::digest::digest;
 use pontoon_core::forwarding::{Forwarding, Room, SUBJECT, subject_header};
 use pontoon_core::headers::is_bridge_header;
-use pontoon_core::port::sender::Outgoing;
+use pontoon_core::port::sender::{Destination, Outgoing};
 use pontoon_core::route::is_fifo;
 use pontoon_core::{Envelope, Fault, Header, Reason};
 use serde_json::{Map, Value, json};
@@ -45,6 +45,12 @@ pub(crate) struct TextMessage {
 }
 
 impl Packing {
+    pub(crate) fn destination(&self, arn: String, action: &'static str) -> Destination {
+        let mut destination = Destination::resource(arn, [action]);
+        destination.payload_bucket = self.offload.as_ref().map(|offload| offload.bucket.clone());
+        destination
+    }
+
     pub(crate) fn pack(&self, outgoing: &Outgoing, target: String, max_bytes: usize) -> Result<TextMessage, Fault> {
         let envelope = &outgoing.envelope;
         let (mut body, encoding) = body::as_text(&envelope.body, self.on_binary_body)?;

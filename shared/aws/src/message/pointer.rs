@@ -24,7 +24,7 @@ pub(crate) struct Location {
 
 /// A sender's `payload_bucket` and `offload_over` options.
 pub(crate) struct Offload {
-    bucket: String,
+    pub bucket: String,
     key_prefix: String,
     pub over: usize,
 }

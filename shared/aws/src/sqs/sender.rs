@@ -154,7 +154,7 @@ impl Sender for SqsSender {
             }
             queue.name = address.with_placeholder("*");
         }
-        let mut destination = Destination::resource(self.stack.queue_arn(&queue), [SendBatch::ACTION]);
+        let mut destination = self.packing.destination(self.stack.queue_arn(&queue), SendBatch::ACTION);
         destination.queue = address.is_none_or(Template::is_fixed).then_some(queue);
         Ok(destination)
     }

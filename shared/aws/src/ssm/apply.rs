@@ -18,7 +18,7 @@ const THROTTLED_WAIT: Duration = Duration::from_secs(1);
 const MAX_THROTTLES: usize = 60;
 const DELETED_AT_ONCE: usize = 10;
 
-/// What was under the config path at one look.
+/// What one owner had under the config path at one look.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Parameters {
@@ -28,6 +28,8 @@ pub struct Parameters {
     pub plain: Vec<Document>,
     sorted: Sorted,
     all: Values,
+    /// The number of the newest generation that is known of.
+    newest: u64,
 }
 
 impl Parameters {
@@ -37,11 +39,22 @@ impl Parameters {
         let by_name: BTreeMap<_, _> = all.map(|document| (&document.name, document)).collect();
         by_name.into_values().cloned().collect()
     }
+
+    /// A listing can lag behind a write. This makes the next apply outrank the one that wrote
+    /// `documents`, whether or not the listing showed it.
+    pub fn follow(&mut self, documents: &[Document]) {
+        let generations = documents.iter().filter_map(|document| Generation::of(&document.version));
+        self.newest = generations.map(|generation| generation.number).fold(self.newest, u64::max);
+    }
 }
 
 impl SsmDocuments {
     pub async fn parameters(&self) -> Result<Parameters, String> {
-        let all = self.list().await?;
+        let all = self.list().await?.owners.remove(&self.owner).transpose()?;
+        Ok(self.sort(all.unwrap_or_default()))
+    }
+
+    pub(super) fn sort(&self, all: Values) -> Parameters {
         let (sorted, damage) = match generation::sort(&all) {
             Ok(sorted) => (sorted, None),
             Err(damage) => (Sorted { plain: generation::plain(&all), ..Sorted::default() }, Some(damage)),
@@ -54,10 +67,11 @@ impl SsmDocuments {
             values.iter().map(versioned).collect()
         };
         let applied = damage.map_or_else(|| Ok(documents(&sorted.applied)), |damage| Err(self.name(&damage)));
-        Ok(Parameters { applied, plain: documents(&sorted.plain), sorted, all })
+        let newest = all.keys().filter_map(|name| Generation::of(name)).max().map_or(0, |newest| newest.number);
+        Parameters { applied, plain: documents(&sorted.plain), sorted, all, newest }
     }
 
-    /// Makes `documents` all that a reader sees, in one step. The plain parameters of `found` that
+    /// Makes `documents` all that a reader sees of this owner, in one step. The plain parameters of `found` that
     /// are among them stay as they are, and the others go. `token` is new for each call, and
     /// `progress` hears how many writes are done, of how many.
     ///
@@ -69,7 +83,8 @@ impl SsmDocuments {
         token: &str,
         mut progress: impl FnMut(usize, usize),
     ) -> Result<(), String> {
-        let below = |document: &Document| document.name.strip_prefix(&self.folder).unwrap_or(&document.name).to_owned();
+        let folder = self.name("");
+        let below = |document: &Document| document.name.strip_prefix(&folder).unwrap_or(&document.name).to_owned();
         let mut files: BTreeMap<_, _> = documents.iter().map(|one| (below(one), one.text.clone())).collect();
         let mut replaced = found.sorted.replaced.clone();
         for (name, value) in &found.sorted.plain {
@@ -79,9 +94,7 @@ impl SsmDocuments {
                 replaced.insert(name.clone(), value.clone());
             }
         }
-        let newest = found.all.keys().filter_map(|name| Generation::of(name)).max();
-        let number = newest.map_or(1, |newest| newest.number.saturating_add(1));
-        let generation = Generation { number, token: token.to_owned() };
+        let generation = Generation { number: found.newest.saturating_add(1), token: token.to_owned() };
         let writes = generation.write(&files, &replaced)?;
         for (done, (name, value)) in writes.iter().enumerate() {
             progress(done, writes.len());
@@ -100,7 +113,7 @@ impl SsmDocuments {
         self.delete(&Vec::from_iter(doomed)).await
     }
 
-    /// Writes the parameter `name`, below the config path.
+    /// Writes the parameter `name`, below the owner's folder.
     pub async fn put(&self, name: &str, value: &str) -> Result<(), String> {
         let request = self.aws.client(None, Client::new).put_parameter().name(self.name(name)).value(value);
         let request = request.r#type(ParameterType::String).overwrite(true);
@@ -112,7 +125,7 @@ impl SsmDocuments {
         self.patiently(put).await
     }
 
-    /// Deletes those of the parameters `names`, below the config path, that exist.
+    /// Deletes those of the parameters `names`, below the owner's folder, that exist.
     pub async fn delete(&self, names: &[&str]) -> Result<(), String> {
         for names in names.chunks(DELETED_AT_ONCE) {
             let names = names.iter().map(|name| self.name(name)).collect();

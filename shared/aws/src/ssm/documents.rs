@@ -1,9 +1,11 @@
 //! Reading every parameter under the config path.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use async_trait::async_trait;
 use aws_sdk_ssm::Client;
 use aws_sdk_ssm::types::{Parameter, ParameterType};
-use pontoon_core::port::config::{ConfigSource, Document, SCHEMAS_FOLDER};
+use pontoon_core::port::config::{ConfigSource, Document, Found, OWNERS_FOLDER, SCHEMAS_FOLDER};
 
 use super::generation::{Value, Values};
 use super::{SECRETS_FOLDER, folder};
@@ -13,59 +15,98 @@ use crate::{Aws, faults};
 const MAX_PAGES: usize = 100_000;
 
 /// The route documents and schemas under one path.
+///
+/// As a [`ConfigSource`] it reads those of every owner. Its own methods act on one owner's, which
+/// are those that have none until [`Self::of_owner`] says otherwise.
+#[derive(Clone)]
 pub struct SsmDocuments {
     pub(super) aws: Aws,
-    pub(super) folder: String,
+    /// The config path, with its closing slash.
+    root: String,
+    pub(super) owner: Option<String>,
+}
+
+/// What one listing held.
+#[derive(Default)]
+pub(super) struct Listing {
+    /// Each owner's parameters, by their names below its folder, or why they cannot be used.
+    pub owners: BTreeMap<Option<String>, Result<Values, String>>,
+    /// The names of the SecureStrings under `secrets/`.
+    secrets: BTreeSet<String>,
 }
 
 impl SsmDocuments {
     pub fn new(aws: &Aws, config_path: impl AsRef<str>) -> Self {
-        Self { aws: aws.clone(), folder: folder(config_path.as_ref()) }
+        Self { aws: aws.clone(), root: folder(config_path.as_ref()), owner: None }
     }
 
-    /// What a reader makes of `text` under `name`, below the config path.
+    /// The same path, acting on the documents of `owner`.
+    #[must_use]
+    pub fn of_owner(&self, owner: Option<&str>) -> Self {
+        Self { owner: owner.map(Into::into), ..self.clone() }
+    }
+
+    /// What a reader makes of `text` under `name`, below the owner's folder.
     pub fn document(&self, name: &str, text: &str) -> Document {
         Document { schema: name.strip_prefix(SCHEMAS_FOLDER).map(Into::into), ..Document::new(self.name(name), text) }
     }
 
+    /// The full name of the parameter behind `{ secret: NAME }`.
+    pub fn secret_parameter(&self, name: &str) -> String {
+        format!("{}{SECRETS_FOLDER}{name}", self.root)
+    }
+
+    /// The names that `{ secret: NAME }` can have. Nothing is decrypted.
+    pub async fn secrets(&self) -> Result<BTreeSet<String>, String> {
+        Ok(self.list().await?.secrets)
+    }
+
     pub(super) fn name(&self, below: &str) -> String {
-        format!("{}{below}", self.folder)
+        match &self.owner {
+            Some(owner) => format!("{}{OWNERS_FOLDER}{owner}/{below}", self.root),
+            None => format!("{}{below}", self.root),
+        }
     }
 
-    fn value(&self, parameter: Parameter) -> Result<Option<(String, Value)>, String> {
+    fn file(&self, parameter: Parameter, listing: &mut Listing) -> Result<(), String> {
         let name = parameter.name.ok_or("SSM listed a parameter with no name")?;
-        let below = name.strip_prefix(&self.folder).unwrap_or(&name);
-        if below.starts_with(SECRETS_FOLDER) {
-            return Ok(None);
+        let is_secure = parameter.r#type == Some(ParameterType::SecureString);
+        let below = name.strip_prefix(&self.root).unwrap_or(&name);
+        if let Some(secret) = below.strip_prefix(SECRETS_FOLDER) {
+            listing.secrets.extend(is_secure.then(|| secret.to_owned()));
+            return Ok(());
         }
+        let owned = below.strip_prefix(OWNERS_FOLDER).and_then(|rest| rest.split_once('/'));
+        let (owner, below) = owned.map_or((None, below), |(owner, below)| (Some(owner.to_owned()), below));
+        let values = listing.owners.entry(owner).or_insert_with(|| Ok(Values::new()));
         // Decrypting it is no cure: documents are copied, in the clear, into the last good config.
-        if parameter.r#type == Some(ParameterType::SecureString) {
-            let secrets = self.name(SECRETS_FOLDER);
-            return Err(format!("{name} is a SecureString; store it as a String, and keep secrets under {secrets}"));
+        if is_secure {
+            let secrets = self.secret_parameter("");
+            *values = Err(format!("{name} is a SecureString; store it as a String, and keep secrets under {secrets}"));
+        } else if let Ok(values) = values {
+            // A parameter that is deleted and made again starts over at version 1, so the date counts too.
+            let modified = parameter.last_modified_date.and_then(|date| date.to_millis().ok()).unwrap_or_default();
+            let text = parameter.value.ok_or_else(|| format!("SSM listed {name} with no value"))?;
+            // By name, because a write during the listing can show one parameter on two pages.
+            values.insert(below.to_owned(), Value { text, version: format!("{}@{modified}", parameter.version) });
         }
-        // A parameter that is deleted and made again starts over at version 1, so the date counts too.
-        let modified = parameter.last_modified_date.and_then(|date| date.to_millis().ok()).unwrap_or_default();
-        let text = parameter.value.ok_or_else(|| format!("SSM listed {name} with no value"))?;
-        Ok(Some((below.to_owned(), Value { text, version: format!("{}@{modified}", parameter.version) })))
+        Ok(())
     }
 
-    /// Every parameter but the secrets.
-    pub(super) async fn list(&self) -> Result<Values, String> {
+    pub(super) async fn list(&self) -> Result<Listing, String> {
         let client = self.aws.client(None, Client::new);
-        let path = Some(self.folder.trim_end_matches('/')).filter(|path| !path.is_empty()).unwrap_or("/");
-        // By name, because a write during the listing can show one parameter on two pages.
-        let mut values = Values::new();
-        let mut token = None;
+        let path = Some(self.root.trim_end_matches('/')).filter(|path| !path.is_empty()).unwrap_or("/");
+        let (mut listing, mut token) = (Listing::default(), None);
         for _ in 0..MAX_PAGES {
             let request = client.get_parameters_by_path().path(path).recursive(true).set_next_token(token);
             let page =
                 request.send().await.map_err(|error| faults::of_call("ssm:GetParametersByPath", &error).detail)?;
             for parameter in page.parameters.unwrap_or_default() {
-                values.extend(self.value(parameter)?);
+                self.file(parameter, &mut listing)?;
             }
             token = page.next_token.filter(|token| !token.is_empty());
             if token.is_none() {
-                return Ok(values);
+                return Ok(listing);
             }
         }
         Err(format!("the listing of {path} did not end"))
@@ -75,7 +116,20 @@ impl SsmDocuments {
 #[async_trait]
 impl ConfigSource for SsmDocuments {
     async fn read(&self) -> Result<Vec<Document>, String> {
-        let parameters = self.parameters().await?;
-        parameters.applied.as_ref().map(|_| parameters.documents()).map_err(String::clone)
+        let Found { documents, unreadable, .. } = self.read_by_owner().await?;
+        unreadable.into_values().next().map_or(Ok(documents), Err)
+    }
+
+    async fn read_by_owner(&self) -> Result<Found, String> {
+        let mut found = Found::default();
+        for (owner, values) in self.list().await?.owners {
+            let parameters = values.map(|values| self.of_owner(owner.as_deref()).sort(values));
+            match parameters.and_then(|it| it.applied.as_ref().map(|_| it.documents()).map_err(String::clone)) {
+                Ok(documents) => found.documents.extend(documents),
+                Err(cause) => drop(found.unreadable.insert(owner, cause)),
+            }
+        }
+        found.documents.sort_by(|one, other| one.name.cmp(&other.name));
+        Ok(found)
     }
 }

@@ -11,6 +11,7 @@
 //!
 //! The highest generation that has a commit is in force. Its files stand as parameters of their
 //! names would, beside the plain ones that it does not replace. A plain one of the same name wins.
+//! Each owner has generations of its own, below `_owners/NAME/`.
 
 use std::collections::BTreeMap;
 

@@ -1,11 +1,13 @@
 //! Parameter Store, where the operator keeps routes, schemas and secrets.
 
 mod apply;
+mod author;
 mod documents;
 mod generation;
 mod resources;
 
 pub use apply::Parameters;
+pub use author::{author_of, token_by};
 pub use documents::SsmDocuments;
 pub use resources::AwsResources;
 

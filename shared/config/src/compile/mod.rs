@@ -27,13 +27,13 @@ use pontoon_core::text::printable;
 
 use self::outline::Outline;
 use self::routes::Definitions;
-use self::schemas::DocumentSchemas;
+use self::schemas::Schemas;
 use self::store_cache::StoreCache;
 use self::stores::StorePlan;
 use crate::read::Cursor;
 use crate::report::{Report, quoted};
 use crate::tree::Parser;
-use crate::{Platform, Registry, slips};
+use crate::{Platform, Registry, slips, vars};
 
 /// Compiles route documents for one platform. Keep it across reloads: it holds the open stores.
 pub struct RouteCompiler {
@@ -49,10 +49,10 @@ impl RouteCompiler {
 
     async fn build(&self, outline: Outline<'_>, documents: &[Document], report: &Report) -> Option<Compiled> {
         let (registry, stack) = (&self.registry, &self.platform.stack);
-        let resources = DocumentSchemas::before(&self.platform.resources, documents);
+        let schemas = Schemas::before(&self.platform.resources, documents);
         let (senders, processors) = futures::join!(
-            parts::build(outline.senders, "transport", &registry.senders, stack, &resources),
-            parts::build(outline.processors, "type", &registry.processors, stack, &resources),
+            parts::build(outline.senders, "transport", &registry.senders, stack, &schemas),
+            parts::build(outline.processors, "type", &registry.processors, stack, &schemas),
         );
         bindings::check_senders(&senders, stack);
         let definitions = Definitions {
@@ -72,9 +72,10 @@ impl RouteCompiler {
         if report.error().is_some() {
             return None;
         }
+        let stores = plan.specs();
         let mut compiled =
             Compiled::from(Config { routes, stores: plan.open(&self.stores)?, warnings: report.warnings() });
-        compiled.settings = settings;
+        (compiled.settings, compiled.stores) = (settings, stores);
         Some(compiled)
     }
 }
@@ -89,11 +90,11 @@ impl Compiler for RouteCompiler {
         let report = Report::default();
         let mut parser = Parser::new(&report);
         let route_documents = documents.iter().filter(|document| document.schema.is_none());
-        let trees: Vec<_> = route_documents.map(|document| (&document.name, parser.parse(document))).collect();
+        let trees: Vec<_> = route_documents.map(|document| (document.name.as_str(), parser.parse(document))).collect();
         let all_parsed = trees.iter().all(|(_, roots)| roots.is_some());
-        let roots = trees.iter().flat_map(|(name, roots)| {
-            roots.iter().flatten().map(|root| Cursor::root(name, root, &report)).filter(|root| !root.is_null())
-        });
+        let written = trees.iter().flat_map(|(name, roots)| roots.iter().flatten().map(|root| (*name, root)));
+        let filled = vars::fill(&written.collect::<Vec<_>>(), &report);
+        let roots = filled.iter().map(|(name, root)| Cursor::root(name, root, &report)).filter(|root| !root.is_null());
         let config = match Outline::join(roots.inspect(slips::in_document).collect(), all_parsed) {
             Some(outline) => self.build(outline, documents, &report).await,
             None => None,

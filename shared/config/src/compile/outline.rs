@@ -3,8 +3,10 @@
 use super::catalog::Section;
 use crate::gobridge;
 use crate::read::Cursor;
+use crate::vars::{DECLARED, GIVEN};
 
-const KEYS: &[&str] = &["receivers", "senders", "bindings", "processors", "routes", "stores", "bridge"];
+const KEYS: &[&str] =
+    &[DECLARED, GIVEN, "receivers", "senders", "bindings", "processors", "routes", "stores", "bridge"];
 
 pub(super) struct Outline<'a> {
     pub receivers: Section<'a>,
@@ -32,6 +34,9 @@ impl<'a> Outline<'a> {
             Section { noun, entries: lists.into_iter().flatten().flatten().collect(), is_whole }
         };
         all("bridge").for_each(gobridge::check_bridge);
+        for stores in all("stores").filter(|stores| stores.owner().is_some()) {
+            stores.fault("all owners share the stores, so set them in the files that are applied without `--owner`");
+        }
         let routes = section("routes", "route");
         if routes.entries.is_empty() {
             start.warn("there are no `routes`, so every message is held");

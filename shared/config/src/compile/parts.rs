@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use futures::future::join_all;
 use pontoon_core::extension::{Setup, SetupError};
-use pontoon_core::port::config::Resources;
 use pontoon_core::route::Stack;
 
 use super::catalog::{Catalog, Entry, Section};
+use super::schemas::Schemas;
 use crate::read::Cursor;
 use crate::registry::Types;
 
@@ -25,12 +25,12 @@ pub(super) async fn build<'a, T: ?Sized>(
     type_key: &'static str,
     types: &Types<T>,
     stack: &Stack,
-    resources: &Arc<dyn Resources>,
+    schemas: &Schemas,
 ) -> Catalog<'a, Part<'a, T>> {
     let entries = section.open(&["id", type_key, "options"]);
     let mut builds = Vec::new();
     for entry in &entries {
-        builds.push(build_one(entry, type_key, types, Setup::new(entry.id, stack, resources)));
+        builds.push(build_one(entry, type_key, types, Setup::new(entry.id, stack, schemas.of(entry.keys.at.owner()))));
     }
     let parts = join_all(builds).await;
     section.catalog(&entries, parts)

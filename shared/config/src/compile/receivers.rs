@@ -21,6 +21,7 @@ const SQS_OPTIONS: &[&str] = &["queue", "queue_name", "queue_url", "queue_arn", 
 
 pub(super) struct Source {
     pub receiver: Receiver,
+    pub payload_buckets: Vec<String>,
     pub payload_fetcher: Option<Arc<dyn Processor>>,
 }
 
@@ -58,7 +59,7 @@ fn mqtt(entry: &Entry<'_>, registry: &Registry, stack: &Stack) -> Option<Source>
         unwrap: Some(unwrap),
         topics: topics?,
     };
-    Some(Source { receiver, payload_fetcher: None })
+    Some(Source { receiver, payload_buckets: Vec::new(), payload_fetcher: None })
 }
 
 fn sqs(entry: &Entry<'_>, registry: &Registry, stack: &Stack) -> Option<Source> {
@@ -67,11 +68,13 @@ fn sqs(entry: &Entry<'_>, registry: &Registry, stack: &Stack) -> Option<Source> 
     }
     let options = entry.keys.or_null("options").table(SQS_OPTIONS)?;
     let unwrap = options.get("unwrap").and_then(|name| unwrap(name, registry));
-    let payload_fetcher = options.get("payload_buckets").and_then(|buckets| payload_fetcher(buckets, registry));
+    let buckets = options.or_null("payload_buckets");
+    let payload_buckets = buckets.items().and_then(|items| every(items.iter().map(bucket))).unwrap_or_default();
+    let payload_fetcher = payload_fetcher(&payload_buckets, &buckets, registry);
     let queue = queue(&options, stack)?;
     check_not_mqtt_queue(&queue, stack, &options.at);
     let receiver = Receiver { id: entry.id.into(), queue, selector: None, unwrap, topics: Vec::new() };
-    Some(Source { receiver, payload_fetcher })
+    Some(Source { receiver, payload_buckets, payload_fetcher })
 }
 
 fn queue(options: &Table<'_>, stack: &Stack) -> Option<QueueRef> {
@@ -113,10 +116,10 @@ impl Unwrap for Layers {
     }
 }
 
-fn payload_fetcher(list: &Cursor<'_>, registry: &Registry) -> Option<Arc<dyn Processor>> {
-    let buckets = every(list.items()?.iter().map(bucket)).filter(|buckets| !buckets.is_empty())?;
-    let Some(make) = &registry.payload_fetcher else { return list.refuse("this build cannot fetch payloads from S3") };
-    let fetcher = make(buckets);
+fn payload_fetcher(buckets: &[String], at: &Cursor<'_>, registry: &Registry) -> Option<Arc<dyn Processor>> {
+    buckets.first()?;
+    let Some(make) = &registry.payload_fetcher else { return at.refuse("this build cannot fetch payloads from S3") };
+    let fetcher = make(buckets.to_vec());
     Some(registry.processors.wrap(fetcher.name(), "payload_buckets", fetcher.clone()))
 }
 

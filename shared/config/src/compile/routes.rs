@@ -119,6 +119,8 @@ impl<'a> Definitions<'a> {
         let policy = policy::read(&policy_keys, delivery_mode);
         let mut settings = RouteSettings::default();
         settings.on_unreadable = policy_keys.optional("on_unreadable").unwrap_or_default();
+        settings.owner = keys.at.owner().map(Into::into);
+        settings.payload_buckets = source.map(|source| source.payload_buckets.clone()).unwrap_or_default();
         let swap_over = in_either("swap_over", keys, &policy_keys).and_then(Cursor::read);
         let memory_limit = in_either("memory_limit", keys, &policy_keys).and_then(|limit| limit.at_least(1));
         for idle in keys.present(OUTBOX_KEYS).chain(policy_keys.present(OUTBOX_KEYS)).filter(|_| is_direct) {

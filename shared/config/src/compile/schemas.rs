@@ -8,22 +8,35 @@ use pontoon_core::Bytes;
 use pontoon_core::extension::SetupError;
 use pontoon_core::port::config::{Document, Resources, SCHEMAS_FOLDER, Secret};
 
+/// What each owner's entries can refer to. Two owners may each have a schema of the same name.
+pub(super) struct Schemas {
+    by_owner: Vec<(Option<String>, Arc<dyn Resources>)>,
+    platform: Arc<dyn Resources>,
+}
+
 /// Answers from the same read as the routes, so that a route and its schema change together.
-pub(super) struct DocumentSchemas {
+struct DocumentSchemas {
     schemas: HashMap<String, Bytes>,
     platform: Arc<dyn Resources>,
 }
 
-impl DocumentSchemas {
-    pub fn before(platform: &Arc<dyn Resources>, documents: &[Document]) -> Arc<dyn Resources> {
-        let mut schemas = HashMap::new();
+impl Schemas {
+    pub fn before(platform: &Arc<dyn Resources>, documents: &[Document]) -> Self {
+        let mut by_owner = HashMap::<_, HashMap<_, _>>::new();
         for document in documents {
             let Some(name) = &document.schema else { continue };
             let content = Bytes::from(document.text.clone());
             let references = [name.clone(), format!("{SCHEMAS_FOLDER}{name}"), document.name.clone()];
+            let schemas = by_owner.entry(document.owner().map(String::from)).or_default();
             schemas.extend(references.map(|reference| (reference, content.clone())));
         }
-        Arc::new(Self { schemas, platform: platform.clone() })
+        let resources =
+            |(owner, schemas)| (owner, Arc::new(DocumentSchemas { schemas, platform: platform.clone() }) as _);
+        Self { by_owner: by_owner.into_iter().map(resources).collect(), platform: platform.clone() }
+    }
+
+    pub fn of(&self, owner: Option<&str>) -> &Arc<dyn Resources> {
+        self.by_owner.iter().find(|(of, _)| of.as_deref() == owner).map_or(&self.platform, |(_, own)| own)
     }
 }
 

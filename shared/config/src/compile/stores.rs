@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use pontoon_core::extension::Reach;
-use pontoon_core::port::store::StoreError;
+use pontoon_core::port::store::{StoreError, StoreSpec};
 use pontoon_core::route::{DeliveryMode, Route, Stores};
 use strum::VariantNames;
 
@@ -54,6 +54,10 @@ impl<'a> StorePlan<'a> {
         }
         warn_of_short_claims(&outbox, routes);
         Some(Self { lease, outbox, dlq: dlq?, managed_subscriptions: managed_subscriptions? })
+    }
+
+    pub fn specs(&self) -> Vec<StoreSpec> {
+        [&self.lease, &self.outbox, &self.dlq, &self.managed_subscriptions].map(|store| store.spec.clone()).into()
     }
 
     pub fn open(self, cache: &StoreCache) -> Option<Stores> {

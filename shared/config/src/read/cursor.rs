@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use pontoon_core::Period;
+use pontoon_core::port::config::owner_of;
 use serde::de::DeserializeOwned;
 
 use crate::limits::MAX_ID_BYTES;
@@ -144,6 +145,10 @@ impl<'a> Cursor<'a> {
 
     pub fn warn(&self, note: impl AsRef<str>) {
         self.report.warn(&self.place, note.as_ref());
+    }
+
+    pub fn owner(&self) -> Option<&'a str> {
+        owner_of(self.place.document)
     }
 
     /// For pointing here from a fault elsewhere.

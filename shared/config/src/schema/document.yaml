@@ -221,6 +221,14 @@ x-shared:
 patternProperties:
   "^(x-|\\$schema$)": { description: "Free, such as for anchors." }
 properties:
+  vars:
+    type: object
+    additionalProperties: { type: [string, number, boolean, "null"] }
+    description: "[Variables](#variables) and their defaults. One with no default must be given."
+  given_vars:
+    type: object
+    additionalProperties: { type: [string, number, boolean] }
+    description: Values that win over the defaults. `config apply` stores `--var` and `--var-file` here.
   receivers: { type: array, items: *receiver, description: Where messages come from. }
   senders: { type: array, items: *sender, description: Where messages can go. }
   bindings: { type: array, items: *binding, description: Senders with an address or a durable. }

@@ -53,6 +53,10 @@ eventbridge:
     event_bus_name: { type: string, default: default, description: A bus's name or ARN. }
     source: { type: string, description: Each event's `source`. }
     detail_type: { $ref: "#/definitions/template", description: Each event's `detail-type`. }
+    verify_bus:
+      type: boolean
+      default: true
+      description: Checks that the bus exists, since EventBridge accepts and loses events for one that does not.
     on_header_overflow: { <<: *overflow, default: drop }
     region: *region
 
@@ -64,3 +68,7 @@ http:
     method: { type: string, default: POST, examples: [POST, PUT, PATCH], description: "`POST`, `PUT` or `PATCH`." }
     headers: { type: object, additionalProperties: *setting, description: Sent with every request. }
     hmac_secret: { $ref: "#/definitions/secret", description: Signs each request. }
+    hmac_secret_encoding:
+      enum: [text, base64]
+      description: "How a secret without `whsec_` becomes the key. Left out, it is `text` with a warning."
+    quote_idempotency_key: { type: boolean, default: false, description: Sends `Idempotency-Key` in double quotes. }

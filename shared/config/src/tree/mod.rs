@@ -1,5 +1,6 @@
 //! YAML and JSON as a tree that keeps lines, and scalars as they were typed.
 
+pub(crate) mod braces;
 mod parse;
 pub(crate) mod scalar;
 mod unreadable;

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use pontoon_core::port::config::Document;
 
 use super::unreadable::Unreadable;
-use super::{Child, Node, scalar};
+use super::{Child, Node, braces, scalar};
 use crate::limits::{MAX_ALIASED_BYTES, MAX_CONFIG_BYTES, MAX_NESTING, VALUE_BYTES};
 use crate::report::{Place, Report, quoted};
 
@@ -29,8 +29,8 @@ struct Measured {
 }
 
 /// One text on its way through the parser.
-struct Stream<'a, 'p> {
-    parser: &'p mut Parser<'a>,
+struct Stream<'a, 'p, 'r> {
+    parser: &'p mut Parser<'r>,
     document: &'a str,
     text: &'a str,
     events: granit_parser::Parser<'a, StrInput<'a>>,
@@ -55,7 +55,8 @@ impl<'a> Parser<'a> {
         // The parser limits how many comments it buffers, and a long commented-out list would pass that.
         let options = granit_parser::options! { emit_comments: false };
         let text = document.text.trim_start_matches('\u{feff}');
-        let events = granit_parser::Parser::new_from_str_with_options(text, options);
+        let masked = braces::mask(text);
+        let events = granit_parser::Parser::new_from_str_with_options(&masked, options);
         let stream = Stream { parser: self, document: &document.name, text, events, anchors: HashMap::new(), line: 1 };
         let refuse = |Unreadable { line, rule }| {
             report.fault(&Place { document: &document.name, line, path: String::new() }, &rule);
@@ -64,7 +65,7 @@ impl<'a> Parser<'a> {
     }
 }
 
-impl<'a> Stream<'a, '_> {
+impl<'a> Stream<'a, '_, '_> {
     fn roots(mut self) -> Result<Vec<Child>, Unreadable> {
         let fits = self.text.len() <= self.parser.room;
         self.parser.room = self.parser.room.saturating_sub(self.text.len());
@@ -104,7 +105,7 @@ impl<'a> Stream<'a, '_> {
         }
         let anchor = event.anchor_id();
         let measured = match event {
-            Event::Scalar { value, style, tag, .. } => scalar_node(&value, style, tag.as_deref()),
+            Event::Scalar { value, style, tag, .. } => scalar_node(&braces::unmask(&value), style, tag.as_deref()),
             Event::Alias { anchor_id, .. } => return self.alias(anchor_id, depth),
             _ if depth >= MAX_NESTING => return Err(Unreadable::too_deep(self.line)),
             Event::SequenceStart { .. } => self.list(depth + 1)?,
@@ -163,7 +164,7 @@ impl<'a> Stream<'a, '_> {
 
     /// A key is its text, even one such as `null`.
     fn key(&mut self, event: Event<'a>, depth: usize) -> Result<String, Unreadable> {
-        let (line, typed) = (self.line, event.scalar().map(|(text, _)| text.to_owned()));
+        let (line, typed) = (self.line, event.scalar().map(|(text, _)| braces::unmask(text).into_owned()));
         let key = self.node(event, depth)?;
         typed.or_else(|| key.node.text().map(String::from)).ok_or_else(|| Unreadable {
             line,

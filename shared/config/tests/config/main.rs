@@ -10,3 +10,4 @@ mod slips;
 mod spellings;
 mod stores;
 mod support;
+mod vars;

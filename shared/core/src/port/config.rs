@@ -1,6 +1,6 @@
 //! Where routes come from, and how they become a [`Config`].
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -14,6 +14,15 @@ use crate::route::{Config, RouteSettings};
 
 /// Below the config path, what is in this folder is a schema and no route document.
 pub const SCHEMAS_FOLDER: &str = "schemas/";
+/// Below the config path, this holds a folder for each owner, laid out like the config path itself.
+pub const OWNERS_FOLDER: &str = "_owners/";
+
+/// The owner of the document called `name`. Documents that have none count as one more owner's.
+pub fn owner_of(name: &str) -> Option<&str> {
+    let mut folders = name.rsplit_once('/')?.0.split('/');
+    folders.find(|folder| OWNERS_FOLDER.strip_suffix('/') == Some(folder))?;
+    folders.next()
+}
 
 /// One parameter or file.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,6 +41,20 @@ impl Document {
     pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
         Self { name: name.into(), text: text.into(), version: String::new(), schema: None }
     }
+
+    pub fn owner(&self) -> Option<&str> {
+        owner_of(&self.name)
+    }
+}
+
+/// What one read of a [`ConfigSource`] gave.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Found {
+    /// Sorted by name. Of each owner there are all or none.
+    pub documents: Vec<Document>,
+    /// By owner, why there are none.
+    pub unreadable: BTreeMap<Option<String>, String>,
 }
 
 /// The operator's documents.
@@ -39,6 +62,12 @@ impl Document {
 pub trait ConfigSource: Send + Sync {
     /// All documents, sorted by name, or an error: never some of them, and never a secret.
     async fn read(&self) -> Result<Vec<Document>, String>;
+
+    /// What the handlers call. A source that can lose one owner's documents and still read the
+    /// others' should say so here.
+    async fn read_by_owner(&self) -> Result<Found, String> {
+        Ok(Found { documents: self.read().await?, ..Found::default() })
+    }
 }
 
 /// Why documents did not become a config.
@@ -59,11 +88,13 @@ pub struct Compiled {
     pub config: Config,
     /// By the route's id. A route that is left out has the defaults.
     pub settings: HashMap<String, RouteSettings>,
+    /// Where each role's store is.
+    pub stores: Vec<StoreSpec>,
 }
 
 impl From<Config> for Compiled {
     fn from(config: Config) -> Self {
-        Self { config, settings: HashMap::new() }
+        Self { config, settings: HashMap::new(), stores: Vec::new() }
     }
 }
 

@@ -39,6 +39,11 @@ pub trait Sender: Send + Sync {
     fn destination(&self, _address: Option<&Template>) -> Result<Destination, String> {
         Ok(Destination::default())
     }
+
+    /// Warnings about the set-up that take I/O to find, for `doctor` and `config apply`. Sends nothing.
+    async fn examine(&self) -> Vec<String> {
+        Vec::new()
+    }
 }
 
 /// Where a binding leads, as far as the config alone tells.
@@ -51,12 +56,16 @@ pub struct Destination {
     pub arn: Option<String>,
     /// The IAM actions that a send needs on `arn`.
     pub actions: Vec<&'static str>,
+    /// The bucket that a send puts a large body in.
+    pub payload_bucket: Option<String>,
+    /// The names of the secrets that a send reads.
+    pub secrets: Vec<String>,
 }
 
 impl Destination {
     /// An AWS resource, and the actions that a send needs on it.
     pub fn resource(arn: impl Into<String>, actions: impl IntoIterator<Item = &'static str>) -> Self {
-        Self { queue: None, arn: Some(arn.into()), actions: actions.into_iter().collect() }
+        Self { arn: Some(arn.into()), actions: actions.into_iter().collect(), ..Self::default() }
     }
 }
 

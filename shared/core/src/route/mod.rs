@@ -68,6 +68,10 @@ pub struct Route {
 #[non_exhaustive]
 pub struct RouteSettings {
     pub on_unreadable: OnUnreadable,
+    /// The owner of the document that defines the route.
+    pub owner: Option<String>,
+    /// The buckets that its receiver fetches payloads from.
+    pub payload_buckets: Vec<String>,
 }
 
 impl Route {

@@ -1,6 +1,7 @@
 //! The config in force: cached for a TTL, agreed between copies, and never partial.
 
 mod history;
+mod owners;
 mod refresh;
 pub(crate) mod snapshot;
 
@@ -89,8 +90,16 @@ impl Active {
         self.settings.get(route).map(|settings| settings.on_unreadable).unwrap_or_default()
     }
 
+    pub fn owner(&self, route: &str) -> Option<&str> {
+        self.settings.get(route)?.owner.as_deref()
+    }
+
     pub fn is_paused(&self, route: &str) -> bool {
         self.head.paused.contains(route) || self.route(route).is_some_and(|route| route.paused)
+    }
+
+    pub fn is_binding_paused(&self, route: &str, binding: &str) -> bool {
+        self.head.pauses(route, binding) || self.is_paused(route)
     }
 
     /// Tells `partition` from its namesake in another outbox, which needs a lease of its own.

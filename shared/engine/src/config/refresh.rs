@@ -9,11 +9,12 @@ use std::time::Duration;
 
 use futures::future::join;
 use pontoon_core::Timestamp;
-use pontoon_core::port::config::{CompileError, Document};
+use pontoon_core::port::config::{CompileError, Document, Found};
 use pontoon_core::port::state::{Change, Seen};
 use pontoon_core::port::store::StoreError;
 use pontoon_core::text::shorten;
 
+use super::owners::{Candidate, owners, with_owner};
 use super::snapshot::{self, Head, Refusal, Revision, fingerprint};
 use super::{Active, LiveConfig};
 
@@ -29,6 +30,8 @@ pub(super) struct Cache {
     pub next_look: Timestamp,
     /// Remembered so that the same bad documents are not compiled on every look.
     pub refusal: Option<Refusal>,
+    /// The fingerprint of the config that stays in force in spite of `refusal`.
+    settled_on: Option<String>,
     /// Why there is no config, while there is none.
     pub trouble: String,
 }
@@ -59,9 +62,8 @@ impl LiveConfig {
         // If one of the two hangs, half of the time is left to act on the other.
         let (clock, key) = (&self.parts.clock, Head::key());
         let halfway = clock.now() + limit.since(clock.now()) / 2;
-        let (documents, seen) =
-            join(clock.until(halfway, self.read()), clock.until(halfway, self.state.get(&key))).await;
-        let documents = documents.unwrap_or_else(|| Err("timed out".into())).unwrap_or_else(|error| {
+        let (found, seen) = join(clock.until(halfway, self.read()), clock.until(halfway, self.state.get(&key))).await;
+        let found = found.unwrap_or_else(|| Err("timed out".into())).unwrap_or_else(|error| {
             cache.note("could not read the route documents", error);
             None
         });
@@ -71,61 +73,110 @@ impl LiveConfig {
         }
 
         let mut newest = None;
-        if let Some(documents) = documents {
+        if let Some(found) = found {
             let head = seen.as_ref().ok().map(|seen: &Seen<Head>| seen.value.clone().unwrap_or_default());
-            newest = self.compile_newest(cache, &documents, head.as_ref()).await;
+            newest = self.compile_newest(cache, &found, head.as_ref()).await.unwrap_or_else(|error| {
+                cache.note("could not load the last good config", error);
+                None
+            });
             if let Ok(seen) = &mut seen
-                && let Err(error) = self.publish(cache, seen, &documents, newest.as_ref()).await
+                && let Err(error) = self.publish(cache, seen, newest.as_ref()).await
             {
                 cache.note("could not store the config", error);
             }
         }
+        let newest = newest.map(|newest| newest.active);
         match seen.ok().and_then(|seen| seen.value).filter(|head| head.active().is_some()) {
             Some(head) => self.follow(cache, head, newest).await,
             None => run_unstored(cache, newest),
         }
     }
 
-    async fn read(&self) -> Result<Option<Vec<Document>>, String> {
+    async fn read(&self) -> Result<Option<Found>, String> {
         match &self.parts.documents {
-            Some(source) => source.read().await.map(Some),
+            Some(source) => source.read_by_owner().await.map(Some),
             None => Ok(None),
         }
     }
 
-    /// The config that `documents` make, if they are sound and still the newest.
-    async fn compile_newest(&self, cache: &mut Cache, documents: &[Document], head: Option<&Head>) -> Option<Active> {
-        let print = fingerprint(documents);
+    async fn last_good(&self, head: &Head) -> Result<Vec<Document>, StoreError> {
+        match head.active() {
+            Some(revision) => snapshot::load(&self.state, revision).await,
+            None => Ok(Vec::new()),
+        }
+    }
+
+    /// The documents to judge. An owner whose own cannot be read keeps its last good ones.
+    async fn complete(
+        &self,
+        cache: &mut Cache,
+        found: &Found,
+        head: Option<&Head>,
+    ) -> Result<Option<Vec<Document>>, StoreError> {
+        let mut documents = found.documents.clone();
+        if found.unreadable.is_empty() {
+            return Ok(Some(documents));
+        }
+        found.unreadable.values().for_each(|cause| cache.note("could not read the route documents", cause));
+        let Some(head) = head else { return Ok(None) };
+        let last_good = self.last_good(head).await?;
+        for owner in found.unreadable.keys() {
+            documents = with_owner(&documents, owner.as_deref(), &last_good);
+        }
+        Ok(Some(documents).filter(|documents| !documents.is_empty()))
+    }
+
+    /// The config that the newest documents make, or as many owners' of them as are sound.
+    async fn compile_newest(
+        &self,
+        cache: &mut Cache,
+        found: &Found,
+        head: Option<&Head>,
+    ) -> Result<Option<Candidate>, StoreError> {
+        let Some(documents) = self.complete(cache, found, head).await? else { return Ok(None) };
+        let (print, in_force) = (fingerprint(&documents), head.and_then(Head::active).map(|it| it.fingerprint.clone()));
         cache.refusal.take_if(|refusal| refusal.fingerprint != print);
-        if let Some(refusal) = &cache.refusal {
+        if let Some(refusal) = cache.refusal.as_ref().filter(|_| head.is_none() || cache.settled_on == in_force) {
             cache.trouble = format!("the config was refused: {}", refusal.errors.join("; "));
-            return None;
+            return Ok(None);
         }
         let compiled = cache.compiled(&print);
-        let known =
-            head.map_or(compiled.is_some(), |head| head.active().is_some_and(|active| active.fingerprint == print));
-        if !known && self.read().await.ok().flatten().as_deref() != Some(documents) {
+        let known = head.map_or(compiled.is_some(), |head| head.is_active(&print));
+        if !known && self.read().await.ok().flatten().as_ref() != Some(found) {
             cache.note("could not read the route documents", "a second read did not give the same");
-            return None;
+            return Ok(None);
         }
+        let compiled = match compiled {
+            Some(active) => Ok(active),
+            None => self.compile(&documents, &print).await,
+        };
         let error = match compiled {
-            Some(active) => return Some(active),
-            None => match self.compile(documents, &print).await {
-                Ok(active) => return Some(active),
-                Err(error) => error,
-            },
+            Ok(active) => {
+                cache.refusal = None;
+                return Ok(Some(Candidate { documents, active }));
+            }
+            Err(error) => error,
         };
         cache.note("the config was refused", &error);
         // A stack that has no routes yet is waiting for them, which is no cause for an alarm.
-        let expected = documents.is_empty() && head.is_some_and(|head| head.active().is_none());
-        if let (CompileError::Refused(errors), false) = (error, expected) {
-            let errors = errors.iter().take(MAX_ERRORS).map(|error| shorten(error, MAX_ERROR_BYTES)).collect();
-            cache.refusal = Some(Refusal { fingerprint: print, errors, at: self.parts.clock.now() });
+        if documents.is_empty() && head.is_some() && in_force.is_none() {
+            return Ok(None);
         }
-        None
+
+        let (admitted, errors) = match head.filter(|_| owners(&documents).iter().any(Option::is_some)) {
+            Some(head) => self.admit_owners(&documents, &self.last_good(head).await?).await,
+            None => (None, vec![error]),
+        };
+        cache.settled_on = admitted.as_ref().map(|admitted| admitted.active.fingerprint.to_string()).or(in_force);
+        // What is only unavailable may load at the next look, so no fingerprint may stand for it.
+        if errors.iter().any(|error| matches!(error, CompileError::Unavailable(_))) {
+            cache.settled_on = Some(String::new());
+        }
+        cache.refusal = refusal(print, errors, self.parts.clock.now());
+        Ok(admitted)
     }
 
-    async fn compile(&self, documents: &[Document], fingerprint: &str) -> Result<Active, CompileError> {
+    pub(super) async fn compile(&self, documents: &[Document], fingerprint: &str) -> Result<Active, CompileError> {
         let compiled = self.parts.compiler.compile_with_settings(documents).await?;
         compiled.config.warnings.iter().for_each(|warning| tracing::warn!(target: "config", warning, "config warning"));
         Ok(Active::new(compiled, fingerprint, self.parts.compiler.clone()))
@@ -136,35 +187,29 @@ impl LiveConfig {
         &self,
         cache: &Cache,
         seen: &mut Seen<Head>,
-        documents: &[Document],
-        newest: Option<&Active>,
+        newest: Option<&Candidate>,
     ) -> Result<(), StoreError> {
         let stored = seen.value.clone().unwrap_or_default();
-        let (mut head, mut evicted) = (stored.clone(), None);
-        match (newest, &cache.refusal) {
-            (Some(newest), _) if head.active().is_none_or(|active| *active.fingerprint != *newest.fingerprint) => {
-                let chunks = snapshot::save(&self.state, &newest.fingerprint, documents).await?;
-                let (number, now) = (head.revision() + 1, self.parts.clock.now());
-                let settles_at = if self.parts.clustered { now + self.ttl() + SETTLE_MARGIN } else { now };
-                head.history.advance(&newest.config, number, now, settles_at);
-                evicted = head.push(Revision {
-                    number,
-                    fingerprint: newest.fingerprint.to_string(),
-                    chunks,
-                    activated_at: now,
-                });
+        let mut head = stored.clone();
+        if let Some(Candidate { documents, active }) = newest.filter(|it| !head.is_active(&it.active.fingerprint)) {
+            let chunks = snapshot::save(&self.state, &active.fingerprint, documents).await?;
+            let (number, now) = (head.revision() + 1, self.parts.clock.now());
+            let settles_at = if self.parts.clustered { now + self.ttl() + SETTLE_MARGIN } else { now };
+            head.history.advance(&active.config, number, now, settles_at);
+            let revision = Revision { number, fingerprint: active.fingerprint.to_string(), chunks, activated_at: now };
+            if let Some(oldest) = head.push(revision) {
+                snapshot::archive(&self.state, oldest).await?;
             }
-            (Some(_), _) => head.refusal = None,
-            (None, Some(ours)) if head.refusal.as_ref().is_none_or(|theirs| theirs.fingerprint != ours.fingerprint) => {
+        }
+        match &cache.refusal {
+            Some(ours) if head.refusal.as_ref().is_none_or(|theirs| theirs.fingerprint != ours.fingerprint) => {
                 head.refusal = Some(ours.clone());
             }
-            (None, _) => {}
+            None if newest.is_some() => head.refusal = None,
+            _ => {}
         }
-        if head != stored
-            && self.state.try_change(&Head::key(), seen, Change::Put(head)).await?
-            && let Some(evicted) = evicted
-        {
-            snapshot::delete(&self.state, &evicted).await?;
+        if head != stored {
+            self.state.try_change(&Head::key(), seen, Change::Put(head)).await?;
         }
         Ok(())
     }
@@ -192,11 +237,20 @@ impl LiveConfig {
     }
 }
 
+fn refusal(fingerprint: String, errors: Vec<CompileError>, at: Timestamp) -> Option<Refusal> {
+    let faults = errors.into_iter().flat_map(|error| match error {
+        CompileError::Refused(faults) => faults,
+        CompileError::Unavailable(_) => Vec::new(),
+    });
+    let errors: Vec<_> = faults.take(MAX_ERRORS).map(|fault| shorten(&fault, MAX_ERROR_BYTES)).collect();
+    (!errors.is_empty()).then_some(Refusal { fingerprint, errors, at })
+}
+
 /// With no head to read, sound documents still serve whatever needs no agreement between copies.
 /// If they are the very ones that the last head named, nobody can have activated any others.
 fn run_unstored(cache: &mut Cache, newest: Option<Active>) {
     let Some(newest) = newest else { return };
     let head = cache.active.take().map(|earlier| earlier.head).unwrap_or_default();
-    let confirmed = head.active().is_some_and(|active| *active.fingerprint == *newest.fingerprint);
+    let confirmed = head.is_active(&newest.fingerprint);
     cache.active = Some(Active { head, confirmed, ..newest });
 }

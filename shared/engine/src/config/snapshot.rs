@@ -12,8 +12,9 @@ use serde::{Deserialize, Serialize};
 
 use super::history::History;
 
-/// How many revisions can be rolled back to.
-const KEPT_REVISIONS: usize = 10;
+/// Older ones are in the archive, so that the head stays small.
+const REVISIONS_IN_HEAD: usize = 10;
+const ARCHIVE: &str = "config/archive";
 /// A chunk is stored as a JSON string, which at worst doubles it.
 const CHUNK_BYTES: usize = MAX_VALUE_BYTES / 2 - 8;
 
@@ -24,7 +25,7 @@ pub(crate) struct Head {
     /// Oldest first. The last is in force.
     pub revisions: Vec<Revision>,
     pub history: History,
-    /// Routes that an operator paused. Kept here, so that no edit of the documents undoes it.
+    /// Each `ROUTE` or `ROUTE/BINDING` that an operator paused. Kept here, so that no edit undoes it.
     pub paused: BTreeSet<String>,
     pub refusal: Option<Refusal>,
 }
@@ -59,13 +60,25 @@ impl Head {
         self.active().map_or(0, |revision| revision.number)
     }
 
-    /// Makes `revision` the active one. Returns one whose documents are no longer needed.
+    pub fn is_active(&self, fingerprint: &str) -> bool {
+        self.active().is_some_and(|active| active.fingerprint == fingerprint)
+    }
+
+    /// Whether an operator has paused the route, or this binding of it.
+    pub fn pauses(&self, route: &str, binding: &str) -> bool {
+        !self.paused.is_empty() && (self.paused.contains(route) || self.paused.contains(&pause_name(route, binding)))
+    }
+
+    /// Makes `revision` the active one. Returns one that must be archived before this is stored.
     pub fn push(&mut self, revision: Revision) -> Option<Revision> {
         self.revisions.push(revision);
-        self.refusal = None;
-        let oldest = (self.revisions.len() > KEPT_REVISIONS).then(|| self.revisions.remove(0));
-        oldest.filter(|oldest| self.revisions.iter().all(|kept| kept.fingerprint != oldest.fingerprint))
+        (self.revisions.len() > REVISIONS_IN_HEAD).then(|| self.revisions.remove(0))
     }
+}
+
+/// No id holds a slash.
+pub(crate) fn pause_name(route: &str, binding: &str) -> String {
+    format!("{route}/{binding}")
 }
 
 pub(crate) fn fingerprint(documents: &[Document]) -> String {
@@ -99,10 +112,25 @@ pub(crate) async fn load(state: &State, revision: &Revision) -> Result<Vec<Docum
     )
 }
 
-pub(crate) async fn delete(state: &State, revision: &Revision) -> Result<(), StoreError> {
-    for index in 0..revision.chunks {
-        let key = chunk_key(&revision.fingerprint, index);
-        state.try_change(&key, &mut state.get::<String>(&key).await?, Change::Delete).await?;
+fn archive_key(number: u64) -> Key {
+    Key::new(ARCHIVE, format!("{number:020}"))
+}
+
+/// A conflict means that another copy has archived it.
+pub(crate) async fn archive(state: &State, revision: Revision) -> Result<(), StoreError> {
+    state.try_change(&archive_key(revision.number), &mut Seen::default(), Change::Put(revision)).await.map(drop)
+}
+
+pub(crate) async fn find(state: &State, head: &Head, number: u64) -> Result<Option<Revision>, StoreError> {
+    match head.revisions.iter().find(|revision| revision.number == number) {
+        Some(revision) => Ok(Some(revision.clone())),
+        None => Ok(state.get(&archive_key(number)).await?.value),
     }
-    Ok(())
+}
+
+/// Oldest first.
+pub(crate) async fn all(state: &State, head: Head) -> Result<Vec<Revision>, StoreError> {
+    let archived = state.list::<Revision>(ARCHIVE).await?.into_iter().map(|(_, revision)| revision);
+    let first_in_head = head.revisions.first().map_or(0, |first| first.number);
+    Ok(archived.filter(|revision| revision.number < first_in_head).chain(head.revisions).collect())
 }

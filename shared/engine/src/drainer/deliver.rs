@@ -1,5 +1,7 @@
 //! One try of one record.
 
+use std::time::Duration;
+
 use pontoon_core::digest::spread;
 use pontoon_core::port::outbox::{Payload, Progress, Record};
 use pontoon_core::port::store::Stored;
@@ -11,7 +13,10 @@ use super::page::Work;
 use super::turn::Turn;
 use crate::blocks::Block;
 use crate::dead_letter::Casualty;
+use crate::endings::Ending;
 use crate::layout::Role;
+use crate::log::Line;
+use crate::operator::Place;
 use crate::report::Fate;
 use crate::send::Delivery;
 use crate::verdict::{Failures, Verdict, check_age, judge, wait};
@@ -45,10 +50,15 @@ impl Work<'_> {
         let payload = match self.outbox.load(partition, record).await {
             Ok(Some(payload)) => payload,
             Ok(None) => return Step::Untouched,
-            Err(error) => return self.defer(record, error.into()),
+            Err(error) => return self.defer(record, None, error.into()),
         };
         let step = match self.send(record, &payload).await {
-            Ok(()) => Step::Finished(Fate::Delivered),
+            Ok(()) => {
+                if record.progress.last_error.is_some() {
+                    run.bridge.note_recovery(&layout.route, Some(&layout.binding));
+                }
+                Step::Finished(Fate::Delivered)
+            }
             Err(fault) if fault.reason == Reason::DEADLINE => Step::Untouched,
             Err(fault) => self.fail(record, &payload, fault.at_binding(&layout.binding)).await,
         };
@@ -133,42 +143,56 @@ impl Work<'_> {
         let orphaned = [Reason::ROUTE_REMOVED, Reason::BINDING_REMOVED].contains(&fault.reason);
         let (verdict, fault) =
             if orphaned { (Verdict::DeadLetter, fault) } else { judge(policy, fault, casualty.failures, now) };
+        let attempts = casualty.failures.attempts;
         match verdict {
             Verdict::Discard(fate) => {
-                tracing::warn!(route, message_id, %fault, "dropped by policy");
+                self.tell(record, Line::new(route, message_id, fate, &fault));
+                let (binding, error) = (Some(layout.binding.clone()), Some(fault.to_string()));
+                let ending = Ending::new(Place::Discarded, route, now);
+                bridge.note_ending(message_id, Ending { binding, error, attempts, ..ending }).await;
                 Step::Finished(fate)
             }
             Verdict::DeadLetter => {
                 match bridge.dead_letter(&*active.config.stores.dead_letters, casualty, &fault).await {
-                    Ok(()) => Step::Finished(Fate::DeadLettered),
-                    Err(unwritten) => self.defer(record, unwritten),
+                    Ok(()) => {
+                        bridge.note_trouble(route, Fate::DeadLettered, &fault, record.created_at, Duration::ZERO);
+                        Step::Finished(Fate::DeadLettered)
+                    }
+                    Err(unwritten) => self.defer(record, Some(message_id), unwritten),
                 }
             }
             Verdict::Retry => {
-                let attempts = casualty.failures.attempts;
                 let wait = wait(&policy.backoff, attempts, &fault, bridge.entropy.fraction());
-                tracing::warn!(route, message_id, attempts, %fault, wait_ms = wait.as_millis() as u64, "will retry");
+                let line = Line::new(route, message_id, Fate::Retried, &fault);
+                self.tell(record, Line { attempts: Some(attempts), wait: Some(wait), ..line });
                 let progress = casualty.failures.progress(&fault, now + wait);
                 Step::Waits(Fate::Retried, Progress { deferrals: record.progress.deferrals, ..progress })
             }
-            Verdict::Defer => self.defer(record, fault),
+            Verdict::Defer => self.defer(record, Some(message_id), fault),
             Verdict::Block => {
                 let block = Block::new(route, message_id, payload.ordering_key.as_deref(), &fault, now);
                 let block = Block { record: Some((partition.clone(), record.position.clone())), ..block };
                 let unlisted = bridge.note_block(block).await.err();
-                self.defer(
-                    record,
-                    unlisted.map_or_else(|| fault.escalate(Class::Deferred, Reason::KEY_BLOCKED), Fault::from),
-                )
+                let fault = unlisted.map_or_else(|| fault.escalate(Class::Deferred, Reason::KEY_BLOCKED), Fault::from);
+                self.defer(record, Some(message_id), fault)
             }
         }
     }
 
-    fn defer(&self, record: &Record, fault: Fault) -> Step {
+    /// Tells the log and `status`.
+    fn tell(&self, record: &Record, line: Line<'_>) {
+        let Line { route, fate, fault, wait, .. } = line;
+        self.turn.run.bridge.note_trouble(route, fate, fault, record.created_at, wait.unwrap_or_default());
+        Line { record: Some(&record.id), ..line }.write();
+    }
+
+    fn defer(&self, record: &Record, message_id: Option<&str>, fault: Fault) -> Step {
         let Turn { run, layout, .. } = self.turn;
         let deferrals = record.progress.deferrals.saturating_add(1);
         let wait = wait(&Backoff::DEFERRAL, deferrals, &fault, run.bridge.entropy.fraction());
-        tracing::warn!(route = layout.route, record = record.id, %fault, wait_ms = wait.as_millis() as u64, "deferred");
+        let fault = fault.at_binding(&layout.binding);
+        let line = Line::new(&layout.route, "", Fate::Deferred, &fault);
+        self.tell(record, Line { message_id, wait: Some(wait), ..line });
         run.drained.lock().report.route(&layout.route).note(&fault);
         let (not_before, last_error) = (Some(self.turn.now() + wait), Some(fault.to_string()));
         Step::Waits(Fate::Deferred, Progress { deferrals, not_before, last_error, ..record.progress })

@@ -87,8 +87,8 @@ impl Work<'_> {
     fn is_up_to_date(&self) -> bool {
         let Turn { run, active, layout, .. } = self.turn;
         let newest = run.newest.lock();
-        newest
-            .as_ref()
-            .is_some_and(|newest| newest.revision() == active.head.revision() && !newest.paused.contains(&layout.route))
+        newest.as_ref().is_some_and(|newest| {
+            newest.revision() == active.head.revision() && !newest.pauses(&layout.route, &layout.binding)
+        })
     }
 }

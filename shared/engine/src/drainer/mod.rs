@@ -94,6 +94,7 @@ impl Bridge {
             Ok(active) => Scheduler::new(&run, wake, active).run().await,
             Err(fault) => run.drained.lock().fault = Some(fault),
         }
+        self.clock.until(budget.answer_by, self.write_troubles()).await;
         let mut drained = run.drained.into_inner();
         drained.report.config_refused = self.config.is_refused();
         drained

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use futures::future::join;
+use futures::future::join3;
 use parking_lot::Mutex;
 use pontoon_core::port::outbox::{Fence, Fenced, MAX_PAGE, OutboxStore, Record};
 use pontoon_core::port::store::{StoreError, Stored};
@@ -129,7 +129,7 @@ impl Work<'_> {
             }
             Ok::<_, StoreError>(fenced)
         };
-        let (done, fenced) = flight.beside(join(finish, reschedule)).await;
+        let (done, fenced, ()) = flight.beside(join3(finish, reschedule, run.bridge.write_troubles())).await;
         done?;
         Ok(Worked { fenced: fenced?, progressed: !finished.is_empty() })
     }

@@ -109,7 +109,7 @@ impl<'a> Turn<'a> {
             lease.release(owner, 0, lease.note()).await?;
             unreleased.lock().remove(&name);
         }
-        if self.active.is_paused(&self.layout.route) {
+        if self.active.is_binding_paused(&self.layout.route, &self.layout.binding) {
             return Ok(Left::Nothing);
         }
         if !self.active.confirmed {

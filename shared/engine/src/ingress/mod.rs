@@ -4,7 +4,7 @@ mod settle;
 
 use std::time::Duration;
 
-use futures::future::join_all;
+use futures::future::{join, join_all};
 use pontoon_core::port::dead_letters::UNROUTED;
 use pontoon_core::port::source::{Arrival, Source};
 use pontoon_core::route::{Policy, Route};
@@ -13,6 +13,7 @@ pub(crate) use settle::{Attempts, attempts_key};
 
 use crate::budget::Budget;
 use crate::config::Active;
+use crate::log::Line;
 use crate::pipeline::{Journey, Opened, fifo_group, no_route, paused};
 use crate::report::{Fate, Report};
 use crate::{Bridge, lanes};
@@ -35,11 +36,13 @@ pub struct Settlement {
     pub fault: Option<Fault>,
     /// How long a held message waits.
     pub wait: Duration,
+    /// Its real failures, if this was one and it is to be tried again.
+    attempts: Option<u32>,
 }
 
 impl Settlement {
     fn done(fate: Fate, fault: Option<Fault>) -> Self {
-        Self { fate, fault, wait: Duration::ZERO }
+        Self { fate, fault, wait: Duration::ZERO, attempts: None }
     }
 }
 
@@ -83,7 +86,7 @@ impl Bridge {
         let mut settled: Vec<_> =
             join_all(routes.into_iter().map(|route| batch.run_route(route))).await.into_iter().flatten().collect();
         settled.sort_unstable_by_key(|(inbound, _)| inbound.index);
-        batch.delay_held(&settled).await;
+        join(batch.delay_held(&settled), batch.note_troubles(&settled)).await;
 
         let (mut report, now) =
             (Report { config_refused: self.config.is_refused(), ..Report::default() }, self.clock.now());
@@ -149,12 +152,13 @@ impl Batch<'_> {
     /// Done for the whole batch at the end, so that the calls share requests.
     async fn delay_held(&self, settled: &[(Inbound<'_>, Settlement)]) {
         let mut delays = Vec::new();
-        for (inbound, Settlement { fate, fault, wait }) in
+        for (inbound, Settlement { fate, fault, wait, attempts }) in
             settled.iter().filter(|(_, settlement)| settlement.fate.is_held())
         {
             let (route, message_id) = (inbound.route_id(), &inbound.arrival.message.envelope.id);
-            let (reason, error) = fault.as_ref().map(|fault| (fault.reason.as_str(), &*fault.detail)).unzip();
-            tracing::warn!(route, message_id, %fate, reason, error, wait_ms = wait.as_millis() as u64, "held");
+            if let Some(fault) = fault {
+                Line { attempts: *attempts, wait: Some(*wait), ..Line::new(route, message_id, *fate, fault) }.write();
+            }
             delays.push(async move {
                 if let Err(error) = self.source.delay(&inbound.arrival.receipt, *wait).await {
                     tracing::warn!(route, message_id, error, "could not set visibility, so the queue's own applies");
@@ -162,5 +166,14 @@ impl Batch<'_> {
             });
         }
         self.bridge.clock.until(self.budget.answer_by, join_all(delays)).await;
+    }
+
+    async fn note_troubles(&self, settled: &[(Inbound<'_>, Settlement)]) {
+        for (Inbound { arrival, route, .. }, Settlement { fate, fault, wait, .. }) in settled {
+            if let (Some(route), Some(fault)) = (route, fault) {
+                self.bridge.note_trouble(&route.id, *fate, fault, arrival.message.envelope.sent_at, *wait);
+            }
+        }
+        self.bridge.clock.until(self.budget.answer_by, self.bridge.write_troubles()).await;
     }
 }

@@ -11,6 +11,9 @@ use serde::{Deserialize, Serialize};
 use super::{Batch, Inbound, Settlement};
 use crate::blocks::Block;
 use crate::dead_letter::Casualty;
+use crate::endings::{Ending, NOTE_PATIENCE};
+use crate::log::Line;
+use crate::operator::Place;
 use crate::pipeline::fifo_group;
 use crate::report::Fate;
 use crate::verdict::{Failures, Verdict, judge, wait};
@@ -30,6 +33,9 @@ pub(crate) struct Attempts {
     pub failures: Failures,
     pub last_at: Timestamp,
     pub last_error: String,
+    /// Where it last failed, if a binding had been chosen.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub binding: Option<String>,
 }
 
 pub(crate) fn attempts_key(message_id: &str) -> Key {
@@ -47,18 +53,41 @@ impl Batch<'_> {
                 recorded.unwrap_or_else(|| self.defer(inbound, fault.escalate(Class::Deferred, Reason::DEADLINE)))
             }
         };
-        let blocking =
-            inbound.route.is_some_and(|route| route.policy.on_permanent_failure == OnPermanentFailure::Block);
-        if blocking && !settlement.fate.is_held() && inbound.arrival.receipt.receive_count > 1 {
-            let clear = self.bridge.clear_block(inbound.route_id(), &inbound.arrival.message.envelope.id, None);
-            clock.until(self.budget.record_by, Box::pin(clear)).await;
+        if !settlement.fate.is_held() && inbound.arrival.receipt.receive_count > 1 {
+            clock.until(self.budget.record_by, Box::pin(self.tidy_after(inbound, &settlement))).await;
         }
         settlement
     }
 
+    /// Corrects what an earlier try of a message that is now settled has left on record.
+    async fn tidy_after(&self, inbound: &Inbound<'_>, Settlement { fate, fault, .. }: &Settlement) {
+        let (bridge, message_id) = (self.bridge, &inbound.arrival.message.envelope.id);
+        let Some(route) = inbound.route else { return };
+        if route.policy.on_permanent_failure == OnPermanentFailure::Block {
+            bridge.clear_block(&route.id, message_id, None).await;
+        }
+        let place = match fate {
+            Fate::DeadLettered => return,
+            Fate::Delivered => Place::Delivered,
+            Fate::Stored => Place::Stored,
+            _ => Place::Discarded,
+        };
+        bridge.note_recovery(&route.id, None);
+        let (key, now) = (attempts_key(message_id), bridge.clock.now());
+        let earlier = bridge.clock.until(now + NOTE_PATIENCE, bridge.state.get(&key)).await;
+        let Some(Attempts { failures, binding, .. }) = earlier.and_then(|seen| seen.ok()?.value) else { return };
+        if place == Place::Delivered {
+            bridge.note_recovery(&route.id, binding.as_deref());
+        }
+        let why = (place == Place::Discarded).then(|| fault.as_ref().map_or(fate.to_string(), Fault::to_string));
+        let ending = Ending { attempts: failures.attempts, error: why, ..Ending::new(place, &route.id, now) };
+        bridge.note_ending(message_id, ending).await;
+    }
+
     pub(super) async fn hold_behind(&self, inbound: &Inbound<'_>, wait: Duration) -> Settlement {
         let (clock, fault) = (&self.bridge.clock, "an earlier message of its key is held");
-        let held = Settlement { fate: Fate::Deferred, fault: Some(Fault::deferred(Reason::KEY_BLOCKED, fault)), wait };
+        let fault = Some(Fault::deferred(Reason::KEY_BLOCKED, fault));
+        let held = Settlement { fate: Fate::Deferred, fault, wait, attempts: None };
         let checked = self.hold(inbound, held.clone(), Failures::one_more(None, clock.now()));
         clock.until(self.budget.record_by, checked).await.unwrap_or(held)
     }
@@ -82,7 +111,7 @@ impl Batch<'_> {
             Verdict::DeadLetter => return self.give_up(inbound, fault, failures).await,
             Verdict::Retry => {
                 let wait = wait(&policy.backoff, failures.attempts, &fault, bridge.entropy.fraction());
-                Settlement { fate: Fate::Retried, fault: Some(fault), wait }
+                Settlement { fate: Fate::Retried, fault: Some(fault), wait, attempts: Some(failures.attempts) }
             }
             Verdict::Defer => self.defer(inbound, fault),
             Verdict::Block => {
@@ -101,8 +130,8 @@ impl Batch<'_> {
         let now = self.bridge.clock.now();
         let decide = |earlier: Option<&Attempts>| {
             let failures = Failures::one_more(earlier.map(|earlier| earlier.failures), now);
-            let attempts =
-                Attempts { route: inbound.route_id().into(), failures, last_at: now, last_error: fault.to_string() };
+            let (route, binding) = (inbound.route_id().into(), fault.binding.as_deref().map(Into::into));
+            let attempts = Attempts { route, failures, last_at: now, last_error: fault.to_string(), binding };
             (Change::PutUntil(attempts, now + ATTEMPTS_KEPT_FOR), failures)
         };
         let key = attempts_key(&inbound.arrival.message.envelope.id);
@@ -115,19 +144,14 @@ impl Batch<'_> {
     }
 
     fn discard(&self, inbound: &Inbound<'_>, fate: Fate, fault: Fault) -> Settlement {
-        let (route, message_id) = (inbound.route_id(), &inbound.arrival.message.envelope.id);
-        match fate {
-            Fate::Filtered if fault.processor.is_some() => tracing::debug!(route, message_id, %fault, "filtered"),
-            Fate::Filtered => tracing::info!(route, message_id, %fault, "filtered"),
-            _ => tracing::warn!(route, message_id, %fault, "dropped by policy"),
-        }
+        Line::new(inbound.route_id(), &inbound.arrival.message.envelope.id, fate, &fault).write();
         Settlement::done(fate, Some(fault))
     }
 
     fn defer(&self, inbound: &Inbound<'_>, fault: Fault) -> Settlement {
         let nth = inbound.arrival.receipt.receive_count;
         let wait = wait(&Backoff::DEFERRAL, nth, &fault, self.bridge.entropy.fraction());
-        Settlement { fate: Fate::Deferred, fault: Some(fault), wait }
+        Settlement { fate: Fate::Deferred, fault: Some(fault), wait, attempts: None }
     }
 
     /// SQS deletes a message at the end of its retention, with no trace. One that would not live to

@@ -7,15 +7,17 @@ use futures::future::try_join_all;
 use pontoon_core::route::{DeliveryMode, OnPermanentFailure};
 use serde::Serialize;
 
-use super::Error;
+use super::{DestinationStatus, Error};
 use crate::Bridge;
 use crate::config::Active;
+use crate::config::snapshot::Revision;
 use crate::drainer::Note;
 use crate::layout::{Layout, Role};
 use crate::lease::Lease;
 
 /// Counting costs reads, so it stops here in each partition.
 const COUNT_LIMIT: usize = 10_000;
+const ROUTES_AT_ONCE: usize = 8;
 
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
@@ -28,7 +30,7 @@ pub struct Status {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct ConfigStatus {
-    /// Newest first; the first is in force.
+    /// The last ten, newest first. The first is in force.
     pub revisions: Vec<RevisionStatus>,
     pub refused: Option<Refused>,
 }
@@ -39,6 +41,12 @@ pub struct RevisionStatus {
     pub revision: u64,
     /// RFC 3339, as are all times here.
     pub activated_at: String,
+}
+
+impl RevisionStatus {
+    pub(super) fn of(revision: &Revision) -> Self {
+        Self { revision: revision.number, activated_at: revision.activated_at.to_string() }
+    }
 }
 
 /// Why the newest documents are not in force.
@@ -58,6 +66,11 @@ pub struct RouteStatus {
     pub paused: bool,
     pub durables: Vec<DurableStatus>,
     pub blocked_keys: Vec<BlockedKey>,
+    pub owner: Option<String>,
+    /// Of its records in the outbox, and of the messages that it has lately held at their source.
+    pub oldest_age_seconds: Option<u64>,
+    /// Those that are paused or have had trouble within a week.
+    pub destinations: Vec<DestinationStatus>,
 }
 
 /// What one binding has in the outbox.
@@ -104,11 +117,8 @@ impl Bridge {
     /// Works even when no config is in force.
     pub async fn config_status(&self) -> Result<ConfigStatus, Error> {
         let head = self.config.head().await?;
-        let revisions = head.revisions.iter().rev();
         Ok(ConfigStatus {
-            revisions: revisions
-                .map(|kept| RevisionStatus { revision: kept.number, activated_at: kept.activated_at.to_string() })
-                .collect(),
+            revisions: head.revisions.iter().rev().map(RevisionStatus::of).collect(),
             refused: head.refusal.map(|refusal| Refused { at: refusal.at.to_string(), errors: refusal.errors }),
         })
     }
@@ -123,8 +133,8 @@ impl Bridge {
         let mut ids: indexmap::IndexSet<&String> = active.config.routes.iter().map(|route| &route.id).collect();
         ids.extend(active.head.history.layouts().map(|layout| &layout.route));
         let mut routes = Vec::new();
-        for id in ids {
-            routes.push(self.route_status(&active, id).await?);
+        for ids in Vec::from_iter(ids).chunks(ROUTES_AT_ONCE) {
+            routes.extend(try_join_all(ids.iter().map(|id| self.route_status(&active, id))).await?);
         }
         Ok(Status { config, routes })
     }
@@ -144,8 +154,13 @@ impl Bridge {
             since: block.since.to_string(),
             released: block.released,
         });
+        let (destinations, oldest_held) = self.destinations(active, id, &durables).await?;
+        let oldest_stored = durables.iter().filter_map(|durable| durable.oldest_age_seconds).max();
         Ok(RouteStatus {
             route: id.to_owned(),
+            owner: active.owner(id).map(Into::into),
+            oldest_age_seconds: oldest_stored.max(oldest_held),
+            destinations,
             delivery_mode: route.map(|route| route.delivery_mode),
             paused: active.is_paused(id),
             durables,

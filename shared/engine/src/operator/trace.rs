@@ -4,11 +4,12 @@
 use pontoon_core::Timestamp;
 use pontoon_core::port::outbox::{MAX_PAGE, OutboxStore, Position, Progress, Record};
 use pontoon_core::port::store::Stored;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Error;
 use crate::Bridge;
 use crate::config::Active;
+use crate::endings::Ending;
 use crate::ingress::{Attempts, attempts_key};
 use crate::layout::{Layout, Role, message_mark};
 use crate::send::delivery_id;
@@ -17,7 +18,7 @@ const DEAD_LETTERS_PER_PAGE: usize = 1000;
 /// Markers are filed by redrive count, so this many counts are tried.
 const REDRIVES_SEARCHED: u32 = 10;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
@@ -26,10 +27,20 @@ pub enum Place {
     Outbox,
     /// It is a last-value durable's current message for its key.
     LastValue,
-    /// The drainer delivered it or gave it up, recently.
+    /// The drainer finished with it recently. If it gave it up, another sighting says so.
     LeftOutbox,
-    /// It failed at ingress. Unless it is also seen elsewhere, it is still held or has since gone through.
+    /// Its last try at ingress failed, and nothing is recorded since.
     FailedAtSource,
+    /// Its destination accepted it, after it had failed at ingress.
+    Delivered,
+    /// It went into the outbox, after it had failed at ingress.
+    Stored,
+    /// It was filtered out, dropped by a policy or taken for a duplicate.
+    Discarded,
+    /// It was a dead letter, and was sent again or put in the outbox.
+    Redriven,
+    /// It was a dead letter, and was deleted.
+    Purged,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -50,6 +61,13 @@ impl Sighting {
     fn new(place: Place, route: &str, binding: Option<&str>) -> Self {
         let (route, binding) = (route.to_owned(), binding.map(String::from));
         Self { place, route, binding, location: None, at: None, attempts: 0, error: None }
+    }
+
+    /// Whether it shows that the message has left its source since it failed there. One in the outbox
+    /// may not have, since a fan-out can be stored in part.
+    fn supersedes(&self, failed_at: Timestamp) -> bool {
+        let at = self.at.as_ref().and_then(|at| at.parse::<Timestamp>().ok());
+        !matches!(self.place, Place::Outbox | Place::LastValue) && at >= Some(failed_at)
     }
 }
 
@@ -72,11 +90,27 @@ impl Bridge {
                 sightings.push(left);
             }
         }
-        if let Some(Attempts { route, failures, last_at, last_error }) =
+        for Ending { place, route, binding, entry, at, attempts, error } in self.endings(message_id).await? {
+            // A purge that lost its race, or was killed, has left a note and removed nothing.
+            if entry.is_none() || sightings.iter().all(|seen| seen.location != entry) {
+                sightings.push(Sighting {
+                    place,
+                    route,
+                    binding,
+                    location: entry,
+                    at: Some(at.to_string()),
+                    attempts,
+                    error,
+                });
+            }
+        }
+        if let Some(Attempts { route, failures, last_at, last_error, binding }) =
             self.state.get(&attempts_key(message_id)).await?.value
+            && !sightings.iter().any(|seen| seen.supersedes(last_at))
         {
             let (at, attempts, error) = (Some(last_at.to_string()), failures.attempts, Some(last_error));
-            sightings.push(Sighting { at, attempts, error, ..Sighting::new(Place::FailedAtSource, &route, None) });
+            let failed = Sighting::new(Place::FailedAtSource, &route, binding.as_deref());
+            sightings.push(Sighting { at, attempts, error, ..failed });
         }
         Ok(sightings)
     }

@@ -28,6 +28,7 @@ impl Bridge {
         let mut blocks = self.blocks(route).await?;
         blocks.retain(|block| block.key == key || block.message_id == key);
         if blocks.is_empty() {
+            super::check_names(&active, route, None)?;
             return Err(Error::Invalid(format!("the route `{route}` has no blocked key {key:?}")));
         }
         let mut unblocked = Unblocked::default();

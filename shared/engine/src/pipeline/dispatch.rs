@@ -29,6 +29,9 @@ impl Dispatch for Dispatcher<'_> {
 
         // What uses the outbox is boxed, so that a plain direct send's future does not carry its size.
         if let (DeliveryMode::DirectHold, [binding]) = (route.delivery_mode, &bindings[..]) {
+            if self.journey.active.head.pauses(&route.id, &binding.id) {
+                return Err(Fault::deferred(Reason::PAUSED, "the binding is paused").at_binding(&binding.id));
+            }
             if self.ordering_key.is_some() {
                 Box::pin(self.in_time(self.check_former_layouts(binding))).await?;
             }

@@ -1,6 +1,7 @@
 //! The redrive handler: summarise, list, replay or purge dead letters.
 
 mod held;
+mod hints;
 mod replay;
 mod reply;
 mod request;
@@ -8,7 +9,7 @@ mod scan;
 
 use pontoon_core::Timestamp;
 use pontoon_core::port::dead_letters::DeadLetter;
-use pontoon_core::port::store::encode;
+use pontoon_core::port::store::{StoreError, encode};
 pub use reply::{Entry, Group, Listing, Purged, Redriven, Reply, Shown, Summary};
 pub use request::{Action, Filter, Request};
 
@@ -17,7 +18,9 @@ use self::request::{Cursor, Matcher};
 use self::scan::Scan;
 use crate::budget::Budget;
 use crate::config::Active;
+use crate::endings::Ending;
 pub use crate::error::Error;
+use crate::operator::Place;
 use crate::report::Report;
 use crate::{Bridge, lanes};
 
@@ -50,13 +53,17 @@ impl Bridge {
         let mut report = Report { config_refused: self.config.is_refused(), ..Report::default() };
 
         let answer = async {
-            let scan = Scan::new(&active.config.stores, matcher, cursor).await?;
-            Ok(match request.action {
+            let scan = &mut Scan::new(&active.config.stores, matcher, cursor).await?;
+            let mut reply = match request.action {
                 Action::Summary => Reply::Summary(serving.summary(scan).await?),
                 Action::List => Reply::List(serving.list(scan).await?),
                 Action::Purge => Reply::Purge(serving.purge(scan).await?),
                 Action::Redrive => Reply::Redrive(Replay::new(&serving).run(scan, &mut report).await?),
-            })
+            };
+            if let Some(hints) = reply.hints_if_empty() {
+                *hints = serving.hints(scan).await?;
+            }
+            Ok(reply)
         };
         let reply: Option<Result<Reply, Error>> = self.clock.until(budget.answer_by, answer).await;
         let reply = reply.ok_or_else(|| Error::Unavailable("a store did not answer in time".into()))??;
@@ -71,9 +78,9 @@ impl Serving<'_> {
         (room > 0 && scan.has_more() && self.bridge.clock.now() < self.budget.send_by).then_some(room)
     }
 
-    async fn summary(&self, mut scan: Scan<'_>) -> Result<Summary, Error> {
+    async fn summary(&self, scan: &mut Scan<'_>) -> Result<Summary, Error> {
         let mut summary = Summary::default();
-        while let Some(room) = self.room(&scan, summary.total, usize::MAX) {
+        while let Some(room) = self.room(scan, summary.total, usize::MAX) {
             let page = scan.read(PAGE_SIZE, room).await?;
             page.entries.into_iter().for_each(|entry| summary.add(entry.failure.into()));
             scan.pass(page.next);
@@ -83,9 +90,9 @@ impl Serving<'_> {
         Ok(summary)
     }
 
-    async fn list(&self, mut scan: Scan<'_>) -> Result<Listing, Error> {
+    async fn list(&self, scan: &mut Scan<'_>) -> Result<Listing, Error> {
         let (mut entries, mut bytes) = (Vec::new(), 0);
-        'pages: while let Some(room) = self.room(&scan, entries.len() as u64, DEFAULT_LIST_LIMIT) {
+        'pages: while let Some(room) = self.room(scan, entries.len() as u64, DEFAULT_LIST_LIMIT) {
             let page = scan.read(PAGE_SIZE, room).await?;
             for letter in page.entries {
                 if let Some(message) = self.active.config.stores.dead_letters.load(&letter).await? {
@@ -102,21 +109,27 @@ impl Serving<'_> {
             }
             scan.pass(page.next);
         }
-        Ok(Listing { entries, cursor: scan.resume() })
+        Ok(Listing { entries, cursor: scan.resume(), hints: Vec::new() })
     }
 
-    async fn purge(&self, mut scan: Scan<'_>) -> Result<Purged, Error> {
-        let store = &self.active.config.stores.dead_letters;
+    async fn purge(&self, scan: &mut Scan<'_>) -> Result<Purged, Error> {
         let mut purged = Purged::default();
-        while let Some(room) = self.room(&scan, purged.matched, usize::MAX) {
+        while let Some(room) = self.room(scan, purged.matched, usize::MAX) {
             let page = scan.read(PAGE_SIZE / 2, room).await?;
             purged.matched += page.entries.len() as u64;
             let doomed: Vec<&DeadLetter> = page.entries.iter().filter(|_| !self.request.dry_run).collect();
-            for removed in lanes::run(doomed, REMOVALS_AT_ONCE, |entry| store.remove(entry)).await {
+            for removed in lanes::run(doomed, REMOVALS_AT_ONCE, |entry| self.purge_one(entry)).await {
                 purged.purged += u64::from(removed?);
             }
             scan.pass(page.next);
         }
         Ok(Purged { cursor: scan.resume(), ..purged })
+    }
+
+    /// The note comes first, so that no kill leaves a message gone without one.
+    async fn purge_one(&self, entry: &DeadLetter) -> Result<bool, StoreError> {
+        let ending = Ending::of_dead_letter(Place::Purged, &entry.failure, self.bridge.clock.now());
+        self.bridge.note_ending(&entry.failure.message_id, ending).await;
+        self.active.config.stores.dead_letters.remove(entry).await
     }
 }

@@ -6,6 +6,7 @@
 
 use std::time::Duration;
 
+use futures::future::join;
 use parking_lot::Mutex;
 use pontoon_core::port::dead_letters::{DeadLetter, Failure, Page};
 
@@ -19,8 +20,11 @@ use super::scan::Scan;
 use super::{Error, PAGE_SIZE, Redriven, Request, Serving};
 use crate::budget::{Budget, out_of_time};
 use crate::config::Active;
+use crate::endings::Ending;
 use crate::lanes;
 use crate::lease::Lease;
+use crate::log::Line;
+use crate::operator::Place;
 use crate::pipeline::{Journey, no_route, paused};
 use crate::report::{Fate, Report};
 
@@ -67,11 +71,11 @@ impl<'a> Replay<'a> {
         Self { serving, owner: bridge.entropy.token(), next_start, swapped }
     }
 
-    pub async fn run(&self, mut scan: Scan<'_>, report: &mut Report) -> Result<Redriven, Error> {
+    pub async fn run(&self, scan: &mut Scan<'_>, report: &mut Report) -> Result<Redriven, Error> {
         let Serving { bridge, request, budget, .. } = *self.serving;
         let leases = bridge.leases(self.serving.active);
         let mut reply = Redriven::default();
-        while let Some(room) = self.serving.room(&scan, reply.matched, usize::MAX) {
+        while let Some(room) = self.serving.room(scan, reply.matched, usize::MAX) {
             if request.dry_run {
                 let page = scan.read(PAGE_SIZE, room).await?;
                 reply.matched += page.entries.len() as u64;
@@ -103,7 +107,7 @@ impl<'a> Replay<'a> {
             let page = scan.read(ENTRIES_PER_LEASE, wanted).await;
             if let Ok(page) = &page {
                 let results = self.page(&leg, page, &policy, &scan.cursor.held_keys).await;
-                account(request, page, results, &mut scan, &mut reply, report);
+                account(request, page, results, scan, &mut reply, report);
             }
             // If this fails the lease runs out by itself, and the work is done all the same.
             let _ = lease.release(&self.owner, 0, ()).await;
@@ -197,14 +201,18 @@ impl<'a> Replay<'a> {
                 return Ok(Replayed { fate, fault: Some(fault) });
             }
         };
-        store.remove(entry).await?;
+        let place = if matches!(fate, Fate::Delivered | Fate::Stored) { Place::Redriven } else { Place::Discarded };
+        let mut ending = Ending::of_dead_letter(place, failure, bridge.clock.now());
+        ending.error = (place == Place::Discarded).then(|| format!("{fate} when it was redriven"));
+        join(store.remove(entry), bridge.note_ending(&failure.message_id, ending)).await.0?;
         tracing::info!(route = route.id, message_id = failure.message_id, %fate, "redriven");
         Ok(Replayed { fate, fault: None })
     }
 
     fn failed_again(&self, failure: &Failure, redrives: u32, fault: &Fault) -> Failure {
         let bridge = self.serving.bridge;
-        tracing::warn!(route = failure.id.route(), message_id = failure.message_id, %fault, "failed again");
+        let line = Line::new(failure.id.route(), &failure.message_id, Fate::DeadLettered, fault);
+        Line { attempts: Some(1), entry: Some(&failure.id.0), ..line }.write();
         Failure {
             token: bridge.entropy.token(),
             binding: if failure.pinned { failure.binding.clone() } else { fault.binding.as_deref().map(Into::into) },

@@ -1,4 +1,5 @@
-//! What the dead-letter queue answers. A `cursor` is null when there is nothing more to do.
+//! What the dead-letter queue answers. A `cursor` is null when there is nothing more to do, and
+//! a reply that matched nothing has `hints` if its filter holds a name that nothing has.
 
 use std::collections::BTreeMap;
 
@@ -17,6 +18,18 @@ pub enum Reply {
     Purge(Purged),
 }
 
+impl Reply {
+    pub(super) fn hints_if_empty(&mut self) -> Option<&mut Vec<String>> {
+        let (matched, hints) = match self {
+            Self::Summary(Summary { total: matched, hints, .. })
+            | Self::Redrive(Redriven { matched, hints, .. })
+            | Self::Purge(Purged { matched, hints, .. }) => (*matched, hints),
+            Self::List(Listing { entries, hints, .. }) => (entries.len() as u64, hints),
+        };
+        (matched == 0).then_some(hints)
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Summary {
@@ -26,6 +39,8 @@ pub struct Summary {
     /// Whether the scan was cut short, so that the counts are lower bounds.
     pub truncated: bool,
     pub cursor: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hints: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -47,6 +62,7 @@ impl Summary {
     pub fn merge(&mut self, next: Self) {
         next.groups.into_iter().for_each(|group| self.add(group));
         (self.truncated, self.cursor) = (next.truncated, next.cursor);
+        self.hints = if self.total == 0 { next.hints } else { Vec::new() };
     }
 
     pub(super) fn add(&mut self, group: Group) {
@@ -87,6 +103,8 @@ impl From<Failure> for Group {
 pub struct Listing {
     pub entries: Vec<Entry>,
     pub cursor: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hints: Vec<String>,
 }
 
 /// A dead letter, with the message as it arrived.
@@ -183,6 +201,8 @@ pub struct Redriven {
     pub busy: bool,
     /// Why the last entry that failed or was deferred did.
     pub error: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hints: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -191,4 +211,6 @@ pub struct Purged {
     pub matched: u64,
     pub purged: u64,
     pub cursor: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hints: Vec<String>,
 }

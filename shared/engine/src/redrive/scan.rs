@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, VecDeque};
 
 use futures::future::try_join_all;
+use pontoon_core::Reason;
 use pontoon_core::port::dead_letters::{DeadLetter, DeadLetterStore, EntryId, Page};
 use pontoon_core::port::store::StoreError;
 use pontoon_core::route::Stores;
@@ -20,6 +21,9 @@ pub(super) struct Scan<'a> {
     pages_left: usize,
     /// Everything up to here has been dealt with.
     pub cursor: Cursor,
+    /// Those of the entries that the filter passed over.
+    pub bindings_met: BTreeSet<String>,
+    pub reasons_met: BTreeSet<Reason>,
 }
 
 impl<'a> Scan<'a> {
@@ -32,7 +36,8 @@ impl<'a> Scan<'a> {
         };
         routes.retain(|route| *route >= cursor.route && filter.route.as_ref().is_none_or(|wanted| wanted == route));
         let pages_left = stores.max_scan_pages.unwrap_or(usize::MAX).max(1);
-        let mut scan = Self { store, matcher, routes: routes.into_iter().collect(), pages_left, cursor };
+        let (routes, bindings_met, reasons_met) = (routes.into_iter().collect(), BTreeSet::new(), BTreeSet::new());
+        let mut scan = Self { store, matcher, routes, pages_left, cursor, bindings_met, reasons_met };
         scan.enter_route();
         Ok(scan)
     }
@@ -60,7 +65,10 @@ impl<'a> Scan<'a> {
             Some(ids) => self.get(ids).await?,
             None => self.store.list(&self.cursor.route, self.cursor.after.as_ref(), page_size).await?,
         };
-        page.entries.retain(|entry| self.matcher.matches(&entry.failure));
+        for DeadLetter { failure, .. } in page.entries.extract_if(.., |entry| !self.matcher.matches(&entry.failure)) {
+            self.bindings_met.extend(failure.binding);
+            self.reasons_met.insert(failure.reason);
+        }
         if page.entries.len() > wanted {
             page.entries.truncate(wanted);
             page.next = page.entries.last().map(|last| last.failure.id.clone());

@@ -2,6 +2,7 @@
 
 use pontoon_core::Reason;
 use pontoon_core::port::config::Document;
+use pontoon_engine::operator::RevisionStatus;
 use pontoon_testkit::{StoreCall, TestBridge};
 
 use crate::support::*;
@@ -99,15 +100,17 @@ async fn a_config_larger_than_an_item_is_kept_whole() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn the_last_ten_revisions_are_kept() {
+async fn every_revision_is_kept() {
     let bridge = builder(&sending_to("a")).build().await.unwrap();
     for _ in 0..11 {
         bridge.set_routes(&sending_to("b"));
         bridge.reload().await.unwrap();
     }
-    let kept = bridge.handlers().config_status().await.unwrap().revisions;
-    assert_eq!(kept.iter().map(|kept| kept.revision).collect::<Vec<_>>(), (3..=12).rev().collect::<Vec<_>>());
-    assert!(bridge.handlers().documents(3).await.is_ok() && bridge.handlers().documents(2).await.is_err());
+    let numbers = |kept: Vec<RevisionStatus>| Vec::from_iter(kept.iter().rev().map(|kept| kept.revision));
+    assert_eq!(numbers(bridge.handlers().config_status().await.unwrap().revisions), Vec::from_iter(3..=12));
+    assert_eq!(numbers(bridge.handlers().revisions().await.unwrap()), Vec::from_iter(1..=12));
+    assert_eq!(bridge.handlers().documents(1).await.unwrap()[0].text, sending_to("a"));
+    assert!(bridge.handlers().documents(13).await.is_err());
 }
 
 #[tokio::test(start_paused = true)]

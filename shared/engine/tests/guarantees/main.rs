@@ -10,6 +10,7 @@ mod last_value;
 mod layout_changes;
 mod operator;
 mod outbox;
+mod owners;
 mod reading;
 mod redrive;
 mod slow_keys;

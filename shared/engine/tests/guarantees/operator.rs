@@ -1,11 +1,19 @@
 //! Pausing, status and tracing.
 
 use pontoon_engine::operator::Place;
+use pontoon_testkit::{StoreCall, TestBridge};
+use serde_json::json;
 
 use crate::support::*;
 
 const FAN_OUT: &str =
     "receiver_id: standard, delivery_mode: shared_outbox, dispatch_mode: fan_out, bindings: [a, b, c]";
+const DIRECT: &str = "receiver_id: standard, bindings: [a]";
+const STORED: &str = "receiver_id: standard, delivery_mode: shared_outbox, bindings: [a]";
+
+async fn places(bridge: &TestBridge, id: &str) -> Vec<Place> {
+    bridge.handlers().trace(id).await.unwrap().iter().map(|seen| seen.place).collect()
+}
 
 #[tokio::test(start_paused = true)]
 async fn a_pause_holds_messages_where_they_are_and_survives_an_edit() {
@@ -48,4 +56,118 @@ async fn status_and_trace_show_where_each_destination_stands() {
         [("b", Place::DeadLetter), ("a", Place::Outbox), ("b", Place::LeftOutbox), ("c", Place::LeftOutbox)]
     );
     assert_eq!(bridge.handlers().trace("unknown").await.unwrap(), []);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_paused_binding_waits_while_the_others_deliver() {
+    for (route, others) in [(FAN_OUT, &["x"][..]), (DIRECT, &[])] {
+        let bridge = bridge(route).await;
+        bridge.handlers().set_binding_paused("r", "a", true).await.unwrap();
+        bridge.push("x");
+        bridge.run_for(HOUR * 5).await;
+        bridge.assert_sent("a", &[]);
+        bridge.assert_sent("b", others);
+        let status = bridge.handlers().status().await.unwrap().routes.remove(0);
+        assert!(!status.paused && status.destinations[0].paused && status.oldest_age_seconds == Some(5 * 3600));
+
+        assert!(!bridge.handlers().set_binding_paused("r", "a", false).await.unwrap());
+        bridge.run_for(HOUR).await;
+        bridge.assert_sent("a", &["x"]);
+        assert!(bridge.handlers().set_binding_paused("r", "z", true).await.is_err());
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn status_shows_an_outage_for_as_long_as_it_lasts_and_its_error_afterwards() {
+    for route in [DIRECT, STORED] {
+        let bridge = bridge(&format!("{route}, policy: {{ replay_budget: 1h }}")).await;
+        let status = async || bridge.copy().handlers().status().await.unwrap().routes.remove(0);
+        let until = bridge.now() + MINUTE * 10;
+        bridge.destinations().respond(move |attempt| (attempt.at <= until).then(down));
+        bridge.push("x");
+        for minutes in 1..=10 {
+            bridge.run_for(MINUTE).await;
+            let status = status().await;
+            assert!(status.destinations[0].failing && status.oldest_age_seconds == Some(minutes * 60), "{status:?}");
+        }
+
+        bridge.run_for(MINUTE).await;
+        let status = status().await;
+        assert!(!status.destinations[0].failing && status.oldest_age_seconds.is_none(), "{status:?}");
+        assert_eq!(status.destinations[0].last_error.as_deref(), Some("unavailable: it is down"));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn notes_cost_a_healthy_route_nothing_and_a_failing_one_little() {
+    let bridge = bridge(DIRECT).await;
+    let writes_for_100 = async || {
+        bridge.stores().take_calls();
+        for _ in 0..100 {
+            bridge.push("x");
+            bridge.poll().await;
+        }
+        bridge.stores().take_calls().iter().filter(|call| **call == StoreCall::WriteState).count()
+    };
+    assert_eq!(writes_for_100().await, 0);
+    bridge.destinations().respond_always("a", rejecting());
+    assert_eq!(writes_for_100().await, 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn trace_does_not_call_a_message_failed_once_it_has_gone_through() {
+    let bridge = bridge(DIRECT).await;
+    bridge.destinations().respond_next("a", 2, down());
+    let id = bridge.push("x");
+    bridge.poll().await;
+    assert_eq!(places(&bridge, &id).await, [Place::FailedAtSource]);
+    bridge.run_for(MINUTE).await;
+    assert_eq!(places(&bridge, &id).await, [Place::Delivered]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn trace_tells_a_purged_a_redriven_and_a_dropped_message_from_a_delivered_one() {
+    for (route, left) in [(DIRECT, &[][..]), (STORED, &[Place::LeftOutbox])] {
+        let bridge = bridge(route).await;
+        for (action, place) in [("purge", Place::Purged), ("redrive", Place::Redriven)] {
+            bridge.destinations().respond_next("a", 1, down());
+            bridge.destinations().respond_next("a", 1, rejecting());
+            let id = bridge.push("x");
+            bridge.run_for(MINUTE).await;
+            assert_eq!(places(&bridge, &id).await, [&[Place::DeadLetter], left].concat());
+            bridge.redrive(json!({ "action": action, "confirm": true })).await.unwrap();
+            bridge.run_for(MINUTE).await;
+            assert_eq!(places(&bridge, &id).await, [left, &[place]].concat());
+        }
+
+        bridge.set_routes(&routes(&format!("{route}, policy: {{ on_permanent_failure: drop }}")));
+        bridge.destinations().respond_next("a", 1, down());
+        bridge.destinations().respond_next("a", 1, rejecting());
+        let id = bridge.push("x");
+        bridge.run_for(MINUTE).await;
+        assert_eq!(places(&bridge, &id).await, [left, &[Place::Discarded]].concat());
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_filter_that_names_nothing_is_told_the_nearest() {
+    let bridge = bridge("receiver_id: standard, processors: [moody], bindings: [a]").await;
+    bridge.push("too late");
+    bridge.poll().await;
+    let cases = [
+        (
+            json!({ "reason": "retry_exhausted" }),
+            json!(["there is no reason `retry_exhausted`; did you mean `retries_exhausted`?"]),
+        ),
+        (json!({ "reason": "order_close" }), json!(["there is no reason `order_close`; did you mean `order_closed`?"])),
+        (json!({ "binding": "zzz" }), json!(["there is no binding `zzz`; the bindings are: a"])),
+        (json!({ "route": "rr" }), json!(["there is no route `rr`; did you mean `r`?"])),
+        (json!({ "route": "r", "reason": "rejected" }), json!(null)),
+    ];
+    for (filter, hints) in cases {
+        for action in ["summary", "list", "redrive", "purge"] {
+            let reply = bridge.redrive(json!({ "action": action, "filter": filter })).await.unwrap();
+            assert_eq!(reply["hints"], hints, "{action}");
+        }
+    }
 }

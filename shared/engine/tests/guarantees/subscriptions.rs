@@ -97,3 +97,15 @@ async fn drift_is_reported_and_then_mended() {
     sync(&bridge, &broker).await;
     assert_eq!((drift().await, broker.filters()), (vec![], vec!["a".into()]));
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_old_rule_goes_on_copying_until_its_replacement_has_had_time_to_take_effect() {
+    let (bridge, broker) = (TestBridge::new(&routes("a/1, b")).await, Broker::default());
+    sync(&bridge, &broker).await;
+    bridge.set_routes(&routes("a/+"));
+    for (seconds, filters) in [(0, "a/+ a/1"), (100, "a/+ a/1"), (20, "a/+")] {
+        bridge.advance(SECOND * seconds).await;
+        sync(&bridge.copy(), &broker).await;
+        assert_eq!(broker.filters().join(" "), filters);
+    }
+}

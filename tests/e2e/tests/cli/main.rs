@@ -3,6 +3,7 @@
 mod examples;
 mod inspect;
 mod run;
+mod teams;
 mod untidy;
 
 use std::fs;
@@ -34,7 +35,8 @@ routes: [{{ id: r, receiver_id: in, bindings: [out], {keys} }}]\n{rest}"
     }
 
     fn write(&self, name: &str, content: impl AsRef<[u8]>) {
-        fs::write(self.0.path().join(name), content).unwrap();
+        let path = self.0.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(path, content)).unwrap();
     }
 
     /// Nothing listens on its port, so any call to AWS fails.

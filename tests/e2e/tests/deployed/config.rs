@@ -30,7 +30,7 @@ async fn the_first_message_after_a_smoke_test_takes_the_users_route() {
 #[tokio::test(flavor = "multi_thread")]
 async fn a_change_is_whole_or_not_at_all_and_a_pause_outlasts_it() {
     let stack = Deployment::new().deploy().await;
-    stack.pontoon("smoke").exits(0).says(&["ok redrive"]);
+    stack.pontoon("smoke --mqtt").exits(0).says(&["ok redrive"]).says(&["ok mqtt"]).says(&["without its MQTT 5"]);
     stack.pontoon("dlq summary").says(&["0 dead letters"]);
 
     let starter = example("starter/routes.yaml");

@@ -5,8 +5,10 @@ use std::time::Duration;
 
 use pontoon_core::Clock;
 use pontoon_core::time::SystemClock;
+use pontoon_e2e::deployment::built;
+use pontoon_e2e::emulator::Emulator;
 use pontoon_e2e::process::signal;
-use pontoon_e2e::{Deployment, Webhook};
+use pontoon_e2e::{Deployment, Queue, Webhook};
 use tokio::io::{AsyncBufReadExt, BufReader};
 
 #[tokio::test(flavor = "multi_thread")]
@@ -56,4 +58,28 @@ routes: [{{ id: a, receiver_id: a, bindings: [hook] }}, {{ id: b, receiver_id: b
         let summary = stack.pontoon(&format!("dlq summary --json --state {store}")).json();
         assert_eq!((&summary["total"], &summary["groups"][0]["reason"]), (&1.into(), &"rejected".into()));
     }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn its_summary_counts_the_messages_that_it_deferred() {
+    let emulator = Emulator::start().await;
+    let queue = Queue::create(&aws_sdk_sqs::Client::new(&emulator.sdk_config().await), "in").await;
+    queue.send(["x"]).await;
+    let routes = "receivers: [{ id: in, transport: sqs, options: { queue_name: in } }]
+senders: [{ id: out, transport: sqs, options: { queue_name: out } }]
+routes: [{ id: r, receiver_id: in, bindings: [out], paused: true }]";
+    std::fs::write(emulator.scratch().join("live.yaml"), routes).unwrap();
+    let mut run = tokio::process::Command::from(emulator.command(built("pontoon")));
+    run.current_dir(emulator.scratch()).env_remove("PONTOON_STACK").args(["run", "live.yaml", "--live"]);
+    let mut run = run.stderr(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
+    let mut said = BufReader::new(run.stderr.take().unwrap()).lines();
+    let mut line_with = async |word| loop {
+        let line = said.next_line().await.unwrap().expect("it ended too soon");
+        if line.contains(word) {
+            return line;
+        }
+    };
+    line_with("held").await;
+    assert!(signal(run.id().unwrap(), "TERM"));
+    assert!(line_with("received").await.ends_with("deferred"));
 }

@@ -1,5 +1,6 @@
 //! The real template and binaries on the emulator, with IAM enforced.
 
+mod attach;
 mod bridge;
 mod config;
 mod costly;
@@ -10,7 +11,10 @@ mod incident;
 mod live;
 mod mqtt;
 mod mqtt_client;
+mod operator;
+mod owners;
 mod racing;
 mod records;
 mod sockets;
 mod template;
+mod updates;

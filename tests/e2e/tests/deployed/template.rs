@@ -25,3 +25,48 @@ fn every_queue_trigger_reports_partial_failures_and_every_source_is_capped() {
 fn a_loop_that_lambda_stops_raises_an_alarm() {
     assert_eq!(template()["Resources"]["LoopAlarm"]["Properties"]["MetricName"], "RecursiveInvocationsDropped");
 }
+
+/// The resources of one type, by logical id.
+fn of_type(kind: &str) -> Vec<(String, Value)> {
+    let Value::Object(resources) = template()["Resources"].take() else { panic!("the template has resources") };
+    resources.into_iter().filter(|(_, resource)| resource["Type"] == kind).collect()
+}
+
+#[test]
+fn a_crash_a_throttle_and_a_backstop_that_fills_each_raise_an_alarm() {
+    let alarms = of_type("AWS::CloudWatch::Alarm");
+    let is_watched = |metric: &str, subject: &str| {
+        let mut all = alarms.iter().map(|(_, alarm)| &alarm["Properties"]);
+        all.any(|it| {
+            it["MetricName"] == metric && it["Dimensions"][0]["Value"] == subject && !it["AlarmActions"].is_null()
+        })
+    };
+    for (function, _) in of_type("AWS::Serverless::Function") {
+        assert!(is_watched("Errors", &function) && is_watched("Throttles", &function), "{function}");
+    }
+    for (queue, _) in of_type("AWS::SQS::Queue").iter().filter(|(id, _)| id.ends_with("Backstop")) {
+        assert!(is_watched("ApproximateNumberOfMessagesVisible", &format!("{queue}.QueueName")), "{queue}");
+    }
+    assert!(alarms.iter().all(|(_, alarm)| alarm["Properties"]["TreatMissingData"] != "breaching"));
+}
+
+#[test]
+fn every_role_takes_the_boundary_and_a_failed_first_deploy_leaves_nothing() {
+    let roles = of_type("AWS::IAM::Role");
+    assert!(
+        roles.len() == 4
+            && roles.iter().all(|(_, it)| it["Properties"]["PermissionsBoundary"][1] == "PermissionsBoundaryArn")
+    );
+    assert!(of_type("AWS::Serverless::Function").iter().all(|(_, it)| !it["Properties"]["Role"].is_null()));
+    for (id, resource) in ["AWS::SQS::Queue", "AWS::DynamoDB::Table", "AWS::S3::Bucket"].into_iter().flat_map(of_type) {
+        assert_eq!(resource["DeletionPolicy"], "RetainExceptOnCreate", "{id}");
+    }
+}
+
+#[test]
+fn a_queue_policy_has_no_wildcard_action_and_sam_checks_no_number_parameter() {
+    let policy = &of_type("AWS::SQS::QueuePolicy")[0].1["Properties"]["PolicyDocument"];
+    assert_eq!(policy["Statement"][0]["Action"], "sqs:SendMessage");
+    let events = template()["Resources"]["IngressFunction"]["Properties"]["Events"].take();
+    assert!(events.as_object().unwrap().values().all(|event| event["Properties"]["BatchSize"].is_u64()));
+}

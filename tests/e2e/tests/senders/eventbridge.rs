@@ -64,3 +64,11 @@ async fn headers_are_left_behind_unless_the_user_calls_that_an_error() {
     let strict = Rig::with(Kind::EventBridge, json!({ "on_header_overflow": "reject" })).await;
     strict.assert_poison(message(order(1)).headers(1), Reason::INVALID_HEADER).await;
 }
+
+#[tokio::test]
+async fn a_bus_that_cannot_be_described_can_be_trusted_to_exist() {
+    let rig = Rig::with(Kind::EventBridge, json!({ "verify_bus": false })).await;
+    rig.reply(Err(Refusal::new(400, "AccessDeniedException")));
+    assert_eq!(rig.deliver(message(order(1))).await.body, order(1));
+    assert_eq!(rig.sender.destination(None).unwrap().actions, ["events:PutEvents"]);
+}

@@ -16,13 +16,14 @@ async fn answered(rig: &Rig, answer: Refusal) -> Result<(), Fault> {
 #[tokio::test]
 async fn the_status_alone_decides() {
     let rig = Rig::new(Kind::Http).await;
-    let cases: [(&[u16], _); 7] = [
+    let cases: [(&[u16], _); 8] = [
         (&[200, 202, 204], None),
         (&[304, 401, 403, 404], Some((Class::Retryable, Reason::MISCONFIGURED))),
         (&[408], Some((Class::Retryable, Reason::TIMED_OUT))),
         (&[429], Some((Class::Retryable, Reason::THROTTLED))),
         (&[500, 502, 504], Some((Class::Retryable, Reason::UNAVAILABLE))),
-        (&[400, 405, 409, 410, 422], Some((Class::Poison, Reason::REJECTED))),
+        (&[409], Some((Class::Retryable, Reason::IN_PROGRESS))),
+        (&[400, 405, 410, 422], Some((Class::Poison, Reason::REJECTED))),
         (&[413], Some((Class::Poison, Reason::TOO_LARGE))),
     ];
     for (statuses, expected) in cases {
@@ -130,4 +131,10 @@ async fn a_value_stays_text_in_the_path_and_the_query() {
     for address in ["https://{key}/x", "../{key}", "a#{key}"] {
         assert!(rig.sender.destination(Some(&template(address))).is_err(), "{address}");
     }
+}
+
+#[tokio::test]
+async fn the_idempotency_key_is_quoted_on_request() {
+    let (rig, sent) = (Rig::with(Kind::Http, json!({ "quote_idempotency_key": true })).await, message(order(1)));
+    assert_eq!(rig.deliver(sent.clone()).await.header("idempotency-key"), Some(&*format!("\"{}\"", sent.id)));
 }

@@ -15,15 +15,27 @@ const TOKEN: &str = "s3cr3t";
 /// The example in the Standard Webhooks libraries, whose time is the rig's start.
 #[tokio::test]
 async fn a_signature_is_the_one_that_standard_webhooks_verifies() {
-    let rig = Rig::with(Kind::Http, json!({ "hmac_secret": { "secret": "key" } })).await;
-    rig.reply(secure("whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw"));
-    let mut sent = message(r#"{"test": 2432232314}"#);
-    sent.id = "msg_p5jXN8AQM9LWM0D4loKWxJek".into();
-    let received = rig.deliver(sent.clone()).await;
-    assert_eq!(
-        ["webhook-id", "webhook-timestamp", "webhook-signature"].map(|name| received.header(name).unwrap()),
-        [&sent.id, "1614265330", "v1,g0hM9SsE+OTPJTGt/tmIKtSyZlE3uFJELVlNIOLJ1OE="]
-    );
+    // The secret's prefix and its encoding, whether the libraries verify it, and whether it is warned of.
+    let cases = [
+        ("whsec_", None, true, false),
+        ("whsec_", Some("text"), true, false),
+        ("", Some("base64"), true, false),
+        ("", Some("text"), false, false),
+        ("", None, false, true),
+    ];
+    for (prefix, encoding, verifies, warns) in cases {
+        let options = json!({ "hmac_secret": { "secret": "key" }, "hmac_secret_encoding": encoding });
+        let rig = Rig::with(Kind::Http, options).await;
+        rig.reply(secure(&format!("{prefix}MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw")));
+        let mut sent = message(r#"{"test": 2432232314}"#);
+        sent.id = "msg_p5jXN8AQM9LWM0D4loKWxJek".into();
+        let received = rig.deliver(sent.clone()).await;
+        let [id, time, signature] =
+            ["webhook-id", "webhook-timestamp", "webhook-signature"].map(|name| received.header(name).unwrap());
+        assert_eq!([id, time], [&sent.id, "1614265330"]);
+        assert_eq!(signature == "v1,g0hM9SsE+OTPJTGt/tmIKtSyZlE3uFJELVlNIOLJ1OE=", verifies, "{prefix} {encoding:?}");
+        assert_eq!(rig.sender.examine().await.concat().contains("hmac_secret_encoding"), warns);
+    }
 }
 
 #[tokio::test]

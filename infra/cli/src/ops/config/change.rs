@@ -1,85 +1,69 @@
 //! A checked set of documents on its way into force.
 
-use std::collections::BTreeSet;
-use std::time::Duration;
+use std::io::IsTerminal;
 
-use pontoon_aws::Parameters;
-use pontoon_core::port::config::Document;
-use pontoon_core::route::Config;
-use pontoon_core::time::SystemClock;
-use pontoon_core::{Clock, Entropy};
-use pontoon_engine::operator::Synced;
-use serde::Serialize;
+use pontoon_core::port::config::{Compiled, Document};
 use serde_json::json;
 
-use super::Consent;
+use super::activate::{Activated, activate, write};
+use super::difference::{Difference, differences, same, text_of};
+use super::files::routes_of;
+use super::holding::Holding;
+use super::removals::removals;
 use crate::exit::{Exit, Failure, Result};
-use crate::ops::deployment::{Deployment, deadline};
+use crate::ops::doctor::{secrets, sources};
+use crate::ops::findings::Findings;
 use crate::ops::needs::Needs;
-use crate::ops::output::{Format, confirm, progress};
-use crate::terminal::note;
+use crate::ops::output::{Format, confirm};
+use crate::terminal::warn;
 
-/// A function's look can be throttled, or can read SSM before a write shows there.
-const LOOKS: u32 = 5;
-const BETWEEN_LOOKS: Duration = Duration::from_secs(2);
+#[derive(Clone, Copy, Debug, clap::Args)]
+pub(in crate::ops) struct Consent {
+    /// Do not ask before removing what is in use, or parameters that something else wrote
+    #[arg(long, short)]
+    yes: bool,
+}
 
 pub(super) struct Change<'a> {
-    pub deployment: &'a Deployment,
-    pub found: Parameters,
-    /// Sorted by name.
+    pub holding: Holding<'a>,
+    /// All that the owner is to have, sorted by name.
     pub documents: Vec<Document>,
-    pub config: Config,
+    /// Made of those and the other owners'.
+    pub compiled: Compiled,
+    /// Whether the command line says that others use the stack too.
+    pub is_shared: bool,
 }
 
-#[derive(Serialize)]
-struct Difference {
-    name: String,
-    /// `added`, `changed` or `removed`.
-    change: &'static str,
-    diff: String,
-}
-
-#[derive(Serialize)]
-pub(in crate::ops) struct Activated {
-    pub revision: u64,
-    pub rules: Synced,
-}
-
-pub(super) fn same(ours: &[Document], theirs: &[Document]) -> bool {
-    ours.iter().map(|one| (&one.name, &one.text)).eq(theirs.iter().map(|one| (&one.name, &one.text)))
-}
-
-fn text_of<'a>(documents: &'a [Document], name: &str) -> Option<&'a str> {
-    documents.iter().find(|document| document.name == name).map(|document| document.text.as_str())
+/// What a person should know before the change is made.
+struct Review {
+    /// What it removes that has messages or is getting them.
+    removals: Vec<String>,
+    findings: Findings,
 }
 
 impl Change<'_> {
-    fn differences(&self) -> Vec<Difference> {
-        let held = self.found.documents();
-        let names: BTreeSet<_> = held.iter().chain(&self.documents).map(|document| &document.name).collect();
-        let compare = |name: &String| {
-            let (old, new) = (text_of(&held, name), text_of(&self.documents, name));
-            let change = match (old, new) {
-                _ if old == new => return None,
-                (None, _) => "added",
-                (_, None) => "removed",
-                _ => "changed",
-            };
-            let diff = similar::TextDiff::from_lines(old.unwrap_or_default(), new.unwrap_or_default());
-            Some(Difference { name: name.clone(), change, diff: diff.unified_diff().to_string() })
-        };
-        names.into_iter().filter_map(compare).collect()
+    async fn review(&self) -> Review {
+        let Holding { deployment, owner, found, .. } = &self.holding;
+        found.applied.as_ref().err().into_iter().chain(&self.compiled.config.warnings).for_each(warn);
+        let (routes, mut findings) = (routes_of(&self.compiled, *owner), Findings::default());
+        sources::check_triggers(deployment, &routes, &mut findings).await;
+        secrets::check(deployment, &routes, &mut findings).await;
+        findings.soften();
+        findings.note();
+        let removals = removals(deployment, &self.compiled.config).await;
+        removals.iter().for_each(warn);
+        Review { removals, findings }
     }
 
-    fn warn(&self) {
-        let warnings = self.found.applied.as_ref().err().into_iter().chain(&self.config.warnings);
-        warnings.for_each(|warning| note(format!("warning: {warning}")));
+    async fn needs(&self) -> Needs {
+        Needs::of(&routes_of(&self.compiled, self.holding.owner), self.holding.deployment).await
     }
 
-    pub fn show(&self, format: Format) -> Result {
-        self.warn();
-        let (differences, needs) = (self.differences(), Needs::of(&self.config, self.deployment));
-        format.print(&json!({ "documents": differences, "needs": needs }), |page| {
+    pub async fn show(&self, format: &Format) -> Result {
+        let Review { removals, findings } = self.review().await;
+        let (differences, needs) = (differences(&self.holding.found.documents(), &self.documents), self.needs().await);
+        let result = json!({ "documents": differences, "needs": needs, "removals": removals, "findings": findings });
+        format.print(&result, |page| {
             for Difference { name, change, diff } in &differences {
                 page.line(format!("{change} {name}"));
                 page.block("", diff);
@@ -92,25 +76,49 @@ impl Change<'_> {
         Ok(Exit::failed_if(!differences.is_empty()))
     }
 
-    /// With nothing to write it still does the rest, so that running it again finishes a killed run.
-    pub async fn make(&self, consent: Consent, format: Format) -> Result {
-        self.warn();
-        let doomed = self.found.plain.iter().filter(|one| text_of(&self.documents, &one.name) != Some(&one.text));
+    fn ask(&self, removals: &[String]) -> Result<()> {
+        let plain = self.holding.found.plain.iter();
+        let doomed = plain.filter(|one| text_of(&self.documents, &one.name) != Some(&one.text));
         let doomed: Vec<_> = doomed.map(|document| document.name.as_str()).collect();
-        if !doomed.is_empty() && !consent.yes {
+        if !doomed.is_empty() {
             let question = format!("Pontoon did not write {}. Remove it from SSM?", doomed.join(", "));
             confirm(question, "pass --yes to remove it, or apply with --keep-others to keep it")?;
         }
-        let differences = self.differences();
-        if differences.is_empty() && self.found.applied.is_ok() {
-            self.deployment.ssm.tidy().await.map_err(Failure::unavailable)?;
-        } else {
-            write(self.deployment, &self.found, &self.documents).await?;
+        let otherwise = "pass --yes if the removal is meant, or give each team an --owner if the routes are another's";
+        match removals {
+            [] => Ok(()),
+            _ if std::io::stdin().is_terminal() => confirm("Remove them?", otherwise),
+            _ if self.is_shared => Err(Exit::Failed.because(format!("nothing was changed; {otherwise}"))),
+            // Released scripts rely on this going ahead.
+            _ => Ok(()),
         }
-        let Activated { revision, rules } = activate(self.deployment).await?;
+    }
 
-        let needs = Needs::of(&self.config, self.deployment);
-        let result = json!({ "revision": revision, "documents": differences, "rules": rules, "needs": needs });
+    /// With nothing to write it still does the rest, so that running it again finishes a killed run.
+    pub async fn make(&self, consent: Consent, format: &Format) -> Result {
+        let Holding { deployment, owner, ssm, found, in_force } = &self.holding;
+        let Review { removals, findings } = self.review().await;
+        if !consent.yes {
+            self.ask(&removals)?;
+        }
+        let differences = differences(&found.documents(), &self.documents);
+        if differences.is_empty() && found.applied.is_ok() && same(&self.holding.own(in_force.clone()), &self.documents)
+        {
+            ssm.tidy().await.map_err(Failure::unavailable)?;
+        } else {
+            write(deployment, ssm, found, &self.documents).await?;
+        }
+        let Activated { revision, rules } = activate(deployment, *owner, &self.documents).await?;
+
+        let needs = self.needs().await;
+        let result = json!({
+            "revision": revision,
+            "documents": differences,
+            "rules": rules,
+            "needs": needs,
+            "removals": removals,
+            "findings": findings,
+        });
         format.print(&result, |page| {
             differences.iter().for_each(|Difference { name, change, .. }| page.line(format!("{change} {name}")));
             for (done, subscriptions) in [("installed", &rules.installed), ("removed", &rules.removed)] {
@@ -118,60 +126,10 @@ impl Change<'_> {
                     page.line(format!("{done} the topic rule for {} of the receiver {}", one.filter, one.receiver));
                 }
             }
-            let ttl = self.deployment.settings.config_ttl.as_secs();
+            let ttl = deployment.settings.config_ttl.as_secs();
             page.line(format!("Revision {revision} is in force. Running functions take it up within {ttl} s."));
             needs.write(page);
         })?;
         Ok(Exit::Done)
-    }
-}
-
-pub(in crate::ops) async fn write(deployment: &Deployment, found: &Parameters, documents: &[Document]) -> Result<()> {
-    let (bar, token) = (progress("writing", 0), Entropy::from_os().token());
-    let advance = |done: usize, total: usize| {
-        bar.set_length(total as u64);
-        bar.set_position(done as u64);
-    };
-    deployment.ssm.apply(found, documents, &token, advance).await.map_err(|error| {
-        let standing = "Either the old config or the new one is in force, whole. Run the command again.";
-        Failure::unavailable(error).with_details([standing.into()])
-    })
-}
-
-/// Sees what SSM holds come into force, and brings the topic rules in line with it.
-pub(in crate::ops) async fn activate(deployment: &Deployment) -> Result<Activated> {
-    let revision = await_revision(deployment).await?;
-    let rules = deployment.settings.iot_rules(&deployment.aws);
-    let rules = deployment.bridge.sync_subscriptions(&rules, deadline()).await.map_err(|error| {
-        let standing = format!("Revision {revision} is in force, and the drainer tries its topic rules every minute.");
-        Failure::from(error).with_details([standing])
-    })?;
-    Ok(Activated { revision, rules })
-}
-
-async fn await_revision(deployment: &Deployment) -> Result<u64> {
-    let mut looks = 0;
-    loop {
-        let held = deployment.ssm.parameters().await.map_err(Failure::unavailable)?.documents();
-        let looked = deployment.look().await;
-        let status = deployment.bridge.config_status().await?;
-        if let Some(newest) = status.revisions.first()
-            && same(&deployment.bridge.documents(newest.revision).await?, &held)
-        {
-            return Ok(newest.revision);
-        }
-        // A refusal may be of earlier documents, until the last look has had its chance to clear it.
-        looks += 1;
-        if looks < LOOKS {
-            SystemClock.sleep(BETWEEN_LOOKS).await;
-            continue;
-        }
-        return Err(match status.refused {
-            Some(refused) => Exit::Failed
-                .because("SSM holds the documents, but the functions refuse them and keep their last good config")
-                .with_details(refused.errors),
-            None => Failure::unavailable("SSM holds the documents, but no function has taken them up yet")
-                .with_details(looked.err().map(|failure| failure.message)),
-        });
     }
 }

@@ -96,7 +96,7 @@ impl Filter {
 }
 
 impl Action {
-    pub async fn run(self, site: &Site, format: Format) -> Result {
+    pub async fn run(self, site: &Site, format: &Format) -> Result {
         match self {
             Self::Summary(filter) => read::print_summary(site, &filter, format).await,
             Self::List { filter, limit } => read::list(site, &filter, limit, format).await,
@@ -108,7 +108,7 @@ impl Action {
     }
 }
 
-async fn purge(site: &Site, filter: &Filter, dry_run: bool, yes: bool, format: Format) -> Result {
+async fn purge(site: &Site, filter: &Filter, dry_run: bool, yes: bool, format: &Format) -> Result {
     let counted = summary(site, filter).await?;
     let newest = counted.groups.iter().filter_map(|group| group.newest.parse::<Timestamp>().ok()).max();
     let mut purged = 0;

@@ -11,7 +11,7 @@ use super::Filter;
 use crate::exit::{Exit, Failure, Result};
 use crate::ops::output::{Format, Page, or_dash, progress};
 use crate::ops::site::Site;
-use crate::terminal::{counted, json_line, note};
+use crate::terminal::{counted, json_line, note, warn};
 
 const EXPORTED_AT_ONCE: usize = 500;
 
@@ -21,12 +21,13 @@ pub(in crate::ops) async fn summary(site: &Site, filter: &Filter) -> Result<Summ
         summary.merge(site.ask(&request).await?);
         request.cursor.clone_from(&summary.cursor);
         if request.cursor.is_none() {
+            summary.hints.iter().for_each(warn);
             return Ok(summary);
         }
     }
 }
 
-pub(super) async fn print_summary(site: &Site, filter: &Filter, format: Format) -> Result {
+pub(super) async fn print_summary(site: &Site, filter: &Filter, format: &Format) -> Result {
     let summary = summary(site, filter).await?;
     format.print(&json!({ "total": summary.total, "groups": summary.groups }), |page| {
         page.line(format!("{}.", counted(summary.total, "dead letter")));
@@ -42,7 +43,7 @@ pub(in crate::ops) fn write_groups(groups: &[Group], page: &mut Page) {
     page.table(["ROUTE", "BINDING", "REASON", "DEAD LETTERS", "NEWEST", "ITS ERROR"], rows);
 }
 
-pub(super) async fn list(site: &Site, filter: &Filter, limit: usize, format: Format) -> Result {
+pub(super) async fn list(site: &Site, filter: &Filter, limit: usize, format: &Format) -> Result {
     let (mut request, mut entries) = (filter.request(Action::List), Vec::new());
     loop {
         request.limit = Some(limit - entries.len());
@@ -50,6 +51,7 @@ pub(super) async fn list(site: &Site, filter: &Filter, limit: usize, format: For
         entries.extend(listing.entries);
         request.cursor = listing.cursor;
         if request.cursor.is_none() || entries.len() >= limit {
+            listing.hints.iter().filter(|_| entries.is_empty()).for_each(warn);
             break;
         }
     }
@@ -69,7 +71,7 @@ pub(super) async fn list(site: &Site, filter: &Filter, limit: usize, format: For
     Ok(Exit::Done)
 }
 
-pub(super) async fn show(site: &Site, id: String, format: Format) -> Result {
+pub(super) async fn show(site: &Site, id: String, format: &Format) -> Result {
     let missing = Exit::Failed.because(format!("there is no dead letter `{id}`; `pontoon trace` finds a message's"));
     let listing: Listing = site.ask(&Filter { ids: vec![id], ..Filter::default() }.request(Action::List)).await?;
     let entry = listing.entries.first().ok_or(missing)?;

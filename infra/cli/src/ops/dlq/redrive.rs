@@ -13,7 +13,7 @@ use crate::exit::{Exit, Result};
 use crate::files::read_text;
 use crate::ops::output::{Format, progress};
 use crate::ops::site::Site;
-use crate::terminal::note;
+use crate::terminal::{note, warn};
 
 const ENTRIES_PER_REQUEST: usize = 200;
 const SECONDS_PER_PACED_REQUEST: f64 = 5.0;
@@ -61,7 +61,7 @@ struct Totals {
 }
 
 impl Options {
-    pub(super) async fn run(self, site: &Site, format: Format) -> Result {
+    pub(super) async fn run(self, site: &Site, format: &Format) -> Result {
         let mut request = self.filter.request(Action::Redrive);
         let read = |path: &PathBuf| read_text(path).map_err(|error| Exit::Usage.because(format_args!("{error:#}")));
         request.body = self.body_file.as_ref().map(read).transpose()?.or(self.body.clone());
@@ -105,6 +105,7 @@ impl Options {
             totals.add(&reply);
             bar.inc(reply.matched);
             if reply.cursor.is_none() || totals.matched as usize >= limit {
+                reply.hints.iter().filter(|_| totals.matched == 0 && request.dry_run).for_each(warn);
                 return Ok(());
             }
 

@@ -2,11 +2,11 @@
 
 use pontoon_engine::operator::{Drift, DriftKind};
 
-use super::Findings;
 use crate::exit::Result;
 use crate::ops::deployment::Deployment;
+use crate::ops::findings::Findings;
 
-const SYNC: &str = "run `pontoon config apply`, or wait a minute; if it stays, the drainer's log says why";
+const SYNC: &str = "run `pontoon config apply`, or wait a few minutes; if it stays, the drainer's log says why";
 
 pub(super) async fn check(deployment: &Deployment, findings: &mut Findings) -> Result<()> {
     let rules = deployment.settings.iot_rules(&deployment.aws);

@@ -6,6 +6,7 @@ mod files;
 mod parameters;
 mod resume;
 mod story;
+mod teams;
 
 use std::path::{Path, PathBuf};
 

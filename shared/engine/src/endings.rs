@@ -1,0 +1,69 @@
+//! Notes of how a message ended, for `trace`. They are kept only where the message had left some other
+//! mark, or an operator acted on it, so an ordinary delivery costs no write.
+
+use std::time::Duration;
+
+use pontoon_core::Timestamp;
+use pontoon_core::digest::digest;
+use pontoon_core::port::dead_letters::Failure;
+use pontoon_core::port::state::{Change, Key, Seen};
+use pontoon_core::port::store::StoreError;
+use serde::{Deserialize, Serialize};
+
+use crate::Bridge;
+use crate::operator::Place;
+
+/// As long as a message's failure count, which an ending corrects.
+const KEPT_FOR: Duration = Duration::from_secs(15 * 86_400);
+/// A note only informs, so neither its delay nor its failure may hold a message up.
+pub(crate) const NOTE_PATIENCE: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Ending {
+    pub place: Place,
+    pub route: String,
+    pub binding: Option<String>,
+    /// The id of the dead letter that it was.
+    pub entry: Option<String>,
+    pub at: Timestamp,
+    pub attempts: u32,
+    pub error: Option<String>,
+}
+
+impl Ending {
+    pub fn new(place: Place, route: &str, at: Timestamp) -> Self {
+        Self { place, route: route.into(), binding: None, entry: None, at, attempts: 0, error: None }
+    }
+
+    pub fn of_dead_letter(place: Place, failure: &Failure, at: Timestamp) -> Self {
+        Self {
+            binding: failure.binding.clone(),
+            entry: Some(failure.id.0.clone()),
+            attempts: failure.attempts,
+            error: Some(format!("{}: {}", failure.reason, failure.error)),
+            ..Self::new(place, failure.id.route(), at)
+        }
+    }
+}
+
+fn space(message_id: &str) -> String {
+    format!("endings/{}", digest([message_id]))
+}
+
+impl Bridge {
+    /// A later note about the same binding or dead letter replaces this one.
+    pub(crate) async fn note_ending(&self, message_id: &str, ending: Ending) {
+        let subject = ending.entry.as_ref().or(ending.binding.as_ref()).map_or("", String::as_str);
+        let key = Key::new(space(message_id), digest([&ending.route, subject]));
+        let put = |_: Option<&Ending>| (Change::PutUntil(ending.clone(), ending.at + KEPT_FOR), ());
+        self.clock.until(self.clock.now() + NOTE_PATIENCE, self.state.update(&key, &mut Seen::default(), put)).await;
+    }
+
+    /// Oldest first.
+    pub(crate) async fn endings(&self, message_id: &str) -> Result<Vec<Ending>, StoreError> {
+        let mut endings =
+            Vec::from_iter(self.state.list::<Ending>(&space(message_id)).await?.into_iter().map(|it| it.1));
+        endings.sort_by_key(|ending| ending.at);
+        Ok(endings)
+    }
+}

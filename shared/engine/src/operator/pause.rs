@@ -1,0 +1,33 @@
+//! Pausing a route or one of its bindings, whatever later edits of the documents say. Every copy
+//! knows within its TTL.
+
+use super::{Error, check_names};
+use crate::Bridge;
+use crate::config::snapshot::{Head, pause_name};
+
+impl Bridge {
+    /// Pauses or resumes a route. Returns whether it is now paused, which its own `paused` key also decides.
+    pub async fn set_paused(&self, route: &str, paused: bool) -> Result<bool, Error> {
+        self.set_pause(route, None, paused).await
+    }
+
+    /// Pauses or resumes one binding. Returns whether it is now paused, as it also is while its route is.
+    pub async fn set_binding_paused(&self, route: &str, binding: &str, paused: bool) -> Result<bool, Error> {
+        self.set_pause(route, Some(binding), paused).await
+    }
+
+    async fn set_pause(&self, route: &str, binding: Option<&str>, paused: bool) -> Result<bool, Error> {
+        let active = self.newest_config().await?;
+        let name = binding.map_or_else(|| route.to_owned(), |binding| pause_name(route, binding));
+        if !active.head.paused.contains(&name) {
+            check_names(&active, route, binding)?;
+        }
+        let edit = |head: &mut Head| {
+            head.paused.remove(&name);
+            head.paused.extend(paused.then(|| name.clone()));
+        };
+        self.config.amend(edit).await?;
+        let by_its_route = binding.is_some() && active.is_paused(route);
+        Ok(paused || by_its_route || active.route(route).is_some_and(|route| route.paused))
+    }
+}

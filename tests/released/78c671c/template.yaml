@@ -1,0 +1,987 @@
+AWSTemplateFormatVersion: "2010-09-09"
+# The language extensions supply Fn::Length, which counts SourceQueueArns.
+Transform: [AWS::LanguageExtensions, AWS::Serverless-2016-10-31]
+Description: Pontoon, a serverless message bridge
+
+Parameters:
+  SourceQueueArns:
+    Type: String
+    Default: ""
+    AllowedPattern: ^(arn:[a-z-]+:sqs:[^, ]+(,arn:[a-z-]+:sqs:[^, ]+){0,9})?$
+    ConstraintDescription: must be at most ten queue ARNs, separated by commas with no spaces
+    Description: Up to ten queues of your own for ingress to read. Add new ones at the end.
+  DestinationArns:
+    Type: String
+    Default: ""
+    AllowedPattern: ^(arn:[^, ]+(,arn:[^, ]+)*)?$
+    ConstraintDescription: must be ARNs, separated by commas with no spaces
+    Description: Queues, topics, event buses, IoT topics and S3 objects that routes may send to, beyond those named after the stack.
+  KmsKeyArns:
+    Type: String
+    Default: ""
+    AllowedPattern: ^(arn:[^, ]+(,arn:[^, ]+)*)?$
+    ConstraintDescription: must be ARNs, separated by commas with no spaces
+    Description: Customer managed keys that protect sources, destinations, secrets or buckets.
+  S3ReadArns:
+    Type: String
+    Default: ""
+    AllowedPattern: ^(arn:[^, ]+(,arn:[^, ]+)*)?$
+    ConstraintDescription: must be ARNs, separated by commas with no spaces
+    Description: Buckets and objects that routes may read, for schema_ref and payload_buckets. Give both the bucket's ARN and BUCKET_ARN/*.
+  TableArns:
+    Type: String
+    Default: ""
+    AllowedPattern: ^(arn:[^, ]+(,arn:[^, ]+)*)?$
+    ConstraintDescription: must be ARNs, separated by commas with no spaces
+    Description: Tables of your own that a store's table_name names.
+  ConfigPath:
+    Type: String
+    Default: ""
+    AllowedPattern: ^(/[A-Za-z0-9_.-]+)*$
+    ConstraintDescription: must begin with a slash and not end with one
+    Description: Where in Parameter Store the routes are. Empty means /pontoon/STACK_NAME.
+  ConfigTtl:
+    Type: Number
+    Default: 30
+    MinValue: 0
+    MaxValue: 3600
+    Description: Seconds between looks at the routes. 0 looks on every invocation.
+  BatchSize:
+    Type: Number
+    Default: 10
+    MinValue: 1
+    MaxValue: 10000
+    Description: Messages an invocation from the stack's standard queues. Over 10 needs a BatchWindow.
+  BatchWindow:
+    Type: Number
+    Default: 0
+    MinValue: 0
+    MaxValue: 300
+    Description: Seconds to gather a batch from the stack's standard queues.
+  SourceBatchSize:
+    Type: Number
+    Default: 10
+    MinValue: 1
+    MaxValue: 10000
+    Description: BatchSize for SourceQueueArns. At most 10 if any of them is FIFO.
+  SourceBatchWindow:
+    Type: Number
+    Default: 0
+    MinValue: 0
+    MaxValue: 300
+    Description: BatchWindow for SourceQueueArns. 0 if any of them is FIFO.
+  MaxConcurrency:
+    Type: Number
+    Default: 20
+    MinValue: 2
+    MaxValue: 1000
+    Description: The most ingress invocations at once for each queue.
+  MemorySize:
+    Type: Number
+    Default: 256
+    MinValue: 128
+    MaxValue: 10240
+    Description: Megabytes for each function. CPU grows with it.
+  FunctionTimeout:
+    Type: Number
+    Default: 60
+    MinValue: 10
+    MaxValue: 900
+    Description: Seconds that an invocation may last.
+  VisibilityTimeout:
+    Type: Number
+    Default: 380
+    MinValue: 10
+    MaxValue: 43200
+    Description: Seconds before the messages of a lost invocation come back. Keep it at six times FunctionTimeout plus BatchWindow, or more.
+  Architecture:
+    Type: String
+    Default: x86_64
+    AllowedValues: [x86_64, arm64]
+    Description: Give sam build the same value.
+  LogLevel:
+    Type: String
+    Default: info
+    AllowedValues: [error, warn, info, debug]
+    Description: No level logs a body or a secret.
+  LogRetentionDays:
+    Type: Number
+    Default: 30
+    AllowedValues: [1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653]
+    Description: How long logs are kept.
+  AlarmTopicArn:
+    Type: String
+    Default: ""
+    AllowedPattern: ^(arn:[a-z-]+:sns:.+)?$
+    ConstraintDescription: must be the ARN of an SNS topic
+    Description: An SNS topic for the alarms to notify.
+  AlarmAgeSeconds:
+    Type: Number
+    Default: 900
+    MinValue: 60
+    MaxValue: 1209600
+    Description: How long a message may wait in a source queue or the outbox before an alarm fires.
+
+Conditions:
+  HasConfigPath: !Not [!Equals [!Ref ConfigPath, ""]]
+  HasDestinations: !Not [!Equals [!Ref DestinationArns, ""]]
+  HasKmsKeys: !Not [!Equals [!Ref KmsKeyArns, ""]]
+  HasS3Reads: !Not [!Equals [!Ref S3ReadArns, ""]]
+  HasTables: !Not [!Equals [!Ref TableArns, ""]]
+  HasAlarmTopic: !Not [!Equals [!Ref AlarmTopicArn, ""]]
+  HasSourceBatchWindow: !Not [!Equals [!Ref SourceBatchWindow, "0"]]
+  # MiniStack cannot take this limit from a parameter, so the default is passed as a literal.
+  HasOwnConcurrency: !Not [!Equals [!Ref MaxConcurrency, "20"]]
+  HasSource1: !Not [!Equals [!Ref SourceQueueArns, ""]]
+  HasSource2: !And [!Condition HasSource1, !Not [!Equals [{ "Fn::Length": !Split [",", !Ref SourceQueueArns] }, 1]]]
+  HasSource3: !And [!Condition HasSource2, !Not [!Equals [{ "Fn::Length": !Split [",", !Ref SourceQueueArns] }, 2]]]
+  HasSource4: !And [!Condition HasSource3, !Not [!Equals [{ "Fn::Length": !Split [",", !Ref SourceQueueArns] }, 3]]]
+  HasSource5: !And [!Condition HasSource4, !Not [!Equals [{ "Fn::Length": !Split [",", !Ref SourceQueueArns] }, 4]]]
+  HasSource6: !And [!Condition HasSource5, !Not [!Equals [{ "Fn::Length": !Split [",", !Ref SourceQueueArns] }, 5]]]
+  HasSource7: !And [!Condition HasSource6, !Not [!Equals [{ "Fn::Length": !Split [",", !Ref SourceQueueArns] }, 6]]]
+  HasSource8: !And [!Condition HasSource7, !Not [!Equals [{ "Fn::Length": !Split [",", !Ref SourceQueueArns] }, 7]]]
+  HasSource9: !And [!Condition HasSource8, !Not [!Equals [{ "Fn::Length": !Split [",", !Ref SourceQueueArns] }, 8]]]
+  HasSource10: !And [!Condition HasSource9, !Not [!Equals [{ "Fn::Length": !Split [",", !Ref SourceQueueArns] }, 9]]]
+
+Globals:
+  Function:
+    Runtime: provided.al2023
+    Handler: bootstrap
+    Architectures: [!Ref Architecture]
+    MemorySize: !Ref MemorySize
+    Timeout: !Ref FunctionTimeout
+    # The command line reads these too, to find its way around the stack.
+    Environment:
+      Variables:
+        PONTOON_STACK: !Ref AWS::StackName
+        PONTOON_CONFIG_PATH: !If [HasConfigPath, !Ref ConfigPath, !Sub "/pontoon/${AWS::StackName}"]
+        PONTOON_CONFIG_TTL: !Ref ConfigTtl
+        PONTOON_DRAINER_TIMEOUT: !Ref FunctionTimeout
+        PONTOON_LOG_LEVEL: !Ref LogLevel
+        PONTOON_INGRESS_QUEUE: !GetAtt IngressQueue.Arn
+        PONTOON_INGRESS_BACKSTOP: !GetAtt IngressBackstop.Arn
+        PONTOON_INGRESS_FIFO_QUEUE: !GetAtt IngressFifoQueue.Arn
+        PONTOON_INGRESS_FIFO_BACKSTOP: !GetAtt IngressFifoBackstop.Arn
+        PONTOON_MQTT_QUEUE: !GetAtt MqttQueue.Arn
+        PONTOON_MQTT_BACKSTOP: !GetAtt MqttBackstop.Arn
+        PONTOON_MQTT_RULE_PREFIX: !Sub ["pontoon_${Name}__", { Name: !Join [_, !Split ["-", !Ref AWS::StackName]] }]
+        PONTOON_MQTT_RULE_ROLE: !GetAtt MqttRuleRole.Arn
+        PONTOON_SAMPLE_OUT_QUEUE: !GetAtt SampleOutQueue.Arn
+        PONTOON_STATE_TABLE: !Ref StateTable
+        PONTOON_OUTBOX_TABLE: !Ref OutboxTable
+        PONTOON_DLQ_TABLE: !Ref DeadLetterTable
+        PONTOON_BUCKET: !Ref PayloadBucket
+
+Resources:
+  # Queues. Whatever can hold a message outlives the stack, and has a generated name so that what
+  # is left never blocks a new stack. Retention and receive limits are as high as SQS allows,
+  # because throttles and deferrals use up receives too. Ingress empties the backstops into the DLQ.
+
+  IngressQueue:
+    Type: AWS::SQS::Queue
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
+    Properties:
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 1209600
+      VisibilityTimeout: !Ref VisibilityTimeout
+      RedrivePolicy: { deadLetterTargetArn: !GetAtt IngressBackstop.Arn, maxReceiveCount: 1000 }
+
+  IngressBackstop:
+    Type: AWS::SQS::Queue
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
+    Properties:
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 1209600
+      VisibilityTimeout: !Ref VisibilityTimeout
+
+  IngressFifoQueue:
+    Type: AWS::SQS::Queue
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
+    Properties:
+      FifoQueue: true
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 1209600
+      VisibilityTimeout: !Ref VisibilityTimeout
+      RedrivePolicy: { deadLetterTargetArn: !GetAtt IngressFifoBackstop.Arn, maxReceiveCount: 1000 }
+
+  IngressFifoBackstop:
+    Type: AWS::SQS::Queue
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
+    Properties:
+      FifoQueue: true
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 1209600
+      VisibilityTimeout: !Ref VisibilityTimeout
+
+  MqttQueue:
+    Type: AWS::SQS::Queue
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
+    Properties:
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 1209600
+      VisibilityTimeout: !Ref VisibilityTimeout
+      RedrivePolicy: { deadLetterTargetArn: !GetAtt MqttBackstop.Arn, maxReceiveCount: 1000 }
+
+  # The topic rules' error action writes here too.
+  MqttBackstop:
+    Type: AWS::SQS::Queue
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
+    Properties:
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 1209600
+      VisibilityTimeout: !Ref VisibilityTimeout
+
+  SampleOutQueue:
+    Type: AWS::SQS::Queue
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
+    Properties:
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 1209600
+
+  # Whoever could write to these could pose as any MQTT client.
+  MqttQueuePolicy:
+    Type: AWS::SQS::QueuePolicy
+    Properties:
+      Queues: [!Ref MqttQueue, !Ref MqttBackstop]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Sid: OnlyTopicRulesWrite
+            Effect: Deny
+            Principal: "*"
+            Action: sqs:SendMessage*
+            Resource: "*"
+            Condition:
+              # The root user could rewrite this anyway, and MiniStack runs topic rules as it.
+              ArnNotEquals:
+                aws:PrincipalArn: [!GetAtt MqttRuleRole.Arn, !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:root"]
+              "Null": { "aws:PrincipalArn": "false" }
+
+  # Stores. An undelivered item has no expires_at, and the bucket has no lifecycle rule.
+
+  StateTable:
+    Type: AWS::DynamoDB::Table
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
+    Properties:
+      BillingMode: PAY_PER_REQUEST
+      AttributeDefinitions: [{ AttributeName: pk, AttributeType: S }, { AttributeName: sk, AttributeType: S }]
+      KeySchema: [{ AttributeName: pk, KeyType: HASH }, { AttributeName: sk, KeyType: RANGE }]
+      TimeToLiveSpecification: { AttributeName: expires_at, Enabled: true }
+      PointInTimeRecoverySpecification: { PointInTimeRecoveryEnabled: true }
+
+  OutboxTable:
+    Type: AWS::DynamoDB::Table
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
+    Properties:
+      BillingMode: PAY_PER_REQUEST
+      AttributeDefinitions: [{ AttributeName: pk, AttributeType: S }, { AttributeName: sk, AttributeType: S }]
+      KeySchema: [{ AttributeName: pk, KeyType: HASH }, { AttributeName: sk, KeyType: RANGE }]
+      TimeToLiveSpecification: { AttributeName: expires_at, Enabled: true }
+      PointInTimeRecoverySpecification: { PointInTimeRecoveryEnabled: true }
+      StreamSpecification: { StreamViewType: KEYS_ONLY }
+
+  DeadLetterTable:
+    Type: AWS::DynamoDB::Table
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
+    Properties:
+      BillingMode: PAY_PER_REQUEST
+      AttributeDefinitions: [{ AttributeName: pk, AttributeType: S }, { AttributeName: sk, AttributeType: S }]
+      KeySchema: [{ AttributeName: pk, KeyType: HASH }, { AttributeName: sk, KeyType: RANGE }]
+      TimeToLiveSpecification: { AttributeName: expires_at, Enabled: true }
+      PointInTimeRecoverySpecification: { PointInTimeRecoveryEnabled: true }
+
+  PayloadBucket:
+    Type: AWS::S3::Bucket
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
+    Properties:
+      BucketEncryption:
+        ServerSideEncryptionConfiguration: [{ ServerSideEncryptionByDefault: { SSEAlgorithm: AES256 } }]
+      PublicAccessBlockConfiguration:
+        BlockPublicAcls: true
+        BlockPublicPolicy: true
+        IgnorePublicAcls: true
+        RestrictPublicBuckets: true
+
+  # Functions. Without ReportBatchItemFailures, Lambda would delete the messages that ingress holds.
+
+  IngressFunction:
+    Type: AWS::Serverless::Function
+    Metadata:
+      BuildMethod: rust-cargolambda
+      BuildProperties: { Binary: pontoon-ingress }
+    Properties:
+      CodeUri: functions/ingress
+      Role: !GetAtt IngressRole.Arn
+      Description: Takes messages from the source queues through their routes
+      Events:
+        Standard:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt IngressQueue.Arn
+            BatchSize: !Ref BatchSize
+            MaximumBatchingWindowInSeconds: !Ref BatchWindow
+            ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
+            FunctionResponseTypes: [ReportBatchItemFailures]
+        Fifo:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt IngressFifoQueue.Arn
+            BatchSize: 10
+            ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
+            FunctionResponseTypes: [ReportBatchItemFailures]
+        Mqtt:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt MqttQueue.Arn
+            BatchSize: !Ref BatchSize
+            MaximumBatchingWindowInSeconds: !Ref BatchWindow
+            ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
+            FunctionResponseTypes: [ReportBatchItemFailures]
+        StandardBackstop:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt IngressBackstop.Arn
+            BatchSize: 10
+            FunctionResponseTypes: [ReportBatchItemFailures]
+        FifoBackstop:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt IngressFifoBackstop.Arn
+            BatchSize: 10
+            FunctionResponseTypes: [ReportBatchItemFailures]
+        MqttBackstop:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt MqttBackstop.Arn
+            BatchSize: 10
+            FunctionResponseTypes: [ReportBatchItemFailures]
+
+  DrainerFunction:
+    Type: AWS::Serverless::Function
+    Metadata:
+      BuildMethod: rust-cargolambda
+      BuildProperties: { Binary: pontoon-drainer }
+    Properties:
+      CodeUri: functions/drainer
+      Role: !GetAtt DrainerRole.Arn
+      Description: Delivers what is in the outbox
+      # The next minute's run does whatever a failed one left.
+      EventInvokeConfig: { MaximumRetryAttempts: 0, MaximumEventAgeInSeconds: 60 }
+      Events:
+        Schedule:
+          Type: Schedule
+          Properties:
+            Schedule: rate(1 minute)
+            Input: '{"wake": "schedule"}'
+        # A stream record is only a hint, so one that is old or keeps failing is left to the schedule.
+        NewRecords:
+          Type: DynamoDB
+          Properties:
+            Stream: !GetAtt OutboxTable.StreamArn
+            StartingPosition: TRIM_HORIZON
+            BatchSize: 1000
+            MaximumRetryAttempts: 2
+            MaximumRecordAgeInSeconds: 300
+            FilterCriteria:
+              Filters:
+                - Pattern: '{"eventName": ["INSERT"], "dynamodb": {"Keys": {"pk": {"S": [{"prefix": "outbox#"}]}}}}'
+
+  RedriveFunction:
+    Type: AWS::Serverless::Function
+    Metadata:
+      BuildMethod: rust-cargolambda
+      BuildProperties: { Binary: pontoon-redrive }
+    Properties:
+      CodeUri: functions/redrive
+      Role: !GetAtt RedriveRole.Arn
+      Description: Lists, replays and purges dead letters
+
+  IngressLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      LogGroupName: !Sub /aws/lambda/${IngressFunction}
+      RetentionInDays: !Ref LogRetentionDays
+
+  DrainerLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      LogGroupName: !Sub /aws/lambda/${DrainerFunction}
+      RetentionInDays: !Ref LogRetentionDays
+
+  RedriveLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      LogGroupName: !Sub /aws/lambda/${RedriveFunction}
+      RetentionInDays: !Ref LogRetentionDays
+
+  # SourceQueueArns. The commas pad the list to ten.
+
+  SourceQueue1:
+    Type: AWS::Lambda::EventSourceMapping
+    Condition: HasSource1
+    Properties:
+      EventSourceArn: !Select [0, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]]
+      FunctionName: !Ref IngressFunction
+      BatchSize: !Ref SourceBatchSize
+      MaximumBatchingWindowInSeconds: !If [HasSourceBatchWindow, !Ref SourceBatchWindow, !Ref AWS::NoValue]
+      ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
+      FunctionResponseTypes: [ReportBatchItemFailures]
+
+  SourceQueue2:
+    Type: AWS::Lambda::EventSourceMapping
+    Condition: HasSource2
+    Properties:
+      EventSourceArn: !Select [1, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]]
+      FunctionName: !Ref IngressFunction
+      BatchSize: !Ref SourceBatchSize
+      MaximumBatchingWindowInSeconds: !If [HasSourceBatchWindow, !Ref SourceBatchWindow, !Ref AWS::NoValue]
+      ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
+      FunctionResponseTypes: [ReportBatchItemFailures]
+
+  SourceQueue3:
+    Type: AWS::Lambda::EventSourceMapping
+    Condition: HasSource3
+    Properties:
+      EventSourceArn: !Select [2, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]]
+      FunctionName: !Ref IngressFunction
+      BatchSize: !Ref SourceBatchSize
+      MaximumBatchingWindowInSeconds: !If [HasSourceBatchWindow, !Ref SourceBatchWindow, !Ref AWS::NoValue]
+      ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
+      FunctionResponseTypes: [ReportBatchItemFailures]
+
+  SourceQueue4:
+    Type: AWS::Lambda::EventSourceMapping
+    Condition: HasSource4
+    Properties:
+      EventSourceArn: !Select [3, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]]
+      FunctionName: !Ref IngressFunction
+      BatchSize: !Ref SourceBatchSize
+      MaximumBatchingWindowInSeconds: !If [HasSourceBatchWindow, !Ref SourceBatchWindow, !Ref AWS::NoValue]
+      ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
+      FunctionResponseTypes: [ReportBatchItemFailures]
+
+  SourceQueue5:
+    Type: AWS::Lambda::EventSourceMapping
+    Condition: HasSource5
+    Properties:
+      EventSourceArn: !Select [4, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]]
+      FunctionName: !Ref IngressFunction
+      BatchSize: !Ref SourceBatchSize
+      MaximumBatchingWindowInSeconds: !If [HasSourceBatchWindow, !Ref SourceBatchWindow, !Ref AWS::NoValue]
+      ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
+      FunctionResponseTypes: [ReportBatchItemFailures]
+
+  SourceQueue6:
+    Type: AWS::Lambda::EventSourceMapping
+    Condition: HasSource6
+    Properties:
+      EventSourceArn: !Select [5, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]]
+      FunctionName: !Ref IngressFunction
+      BatchSize: !Ref SourceBatchSize
+      MaximumBatchingWindowInSeconds: !If [HasSourceBatchWindow, !Ref SourceBatchWindow, !Ref AWS::NoValue]
+      ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
+      FunctionResponseTypes: [ReportBatchItemFailures]
+
+  SourceQueue7:
+    Type: AWS::Lambda::EventSourceMapping
+    Condition: HasSource7
+    Properties:
+      EventSourceArn: !Select [6, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]]
+      FunctionName: !Ref IngressFunction
+      BatchSize: !Ref SourceBatchSize
+      MaximumBatchingWindowInSeconds: !If [HasSourceBatchWindow, !Ref SourceBatchWindow, !Ref AWS::NoValue]
+      ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
+      FunctionResponseTypes: [ReportBatchItemFailures]
+
+  SourceQueue8:
+    Type: AWS::Lambda::EventSourceMapping
+    Condition: HasSource8
+    Properties:
+      EventSourceArn: !Select [7, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]]
+      FunctionName: !Ref IngressFunction
+      BatchSize: !Ref SourceBatchSize
+      MaximumBatchingWindowInSeconds: !If [HasSourceBatchWindow, !Ref SourceBatchWindow, !Ref AWS::NoValue]
+      ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
+      FunctionResponseTypes: [ReportBatchItemFailures]
+
+  SourceQueue9:
+    Type: AWS::Lambda::EventSourceMapping
+    Condition: HasSource9
+    Properties:
+      EventSourceArn: !Select [8, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]]
+      FunctionName: !Ref IngressFunction
+      BatchSize: !Ref SourceBatchSize
+      MaximumBatchingWindowInSeconds: !If [HasSourceBatchWindow, !Ref SourceBatchWindow, !Ref AWS::NoValue]
+      ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
+      FunctionResponseTypes: [ReportBatchItemFailures]
+
+  SourceQueue10:
+    Type: AWS::Lambda::EventSourceMapping
+    Condition: HasSource10
+    Properties:
+      EventSourceArn: !Select [9, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]]
+      FunctionName: !Ref IngressFunction
+      BatchSize: !Ref SourceBatchSize
+      MaximumBatchingWindowInSeconds: !If [HasSourceBatchWindow, !Ref SourceBatchWindow, !Ref AWS::NoValue]
+      ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
+      FunctionResponseTypes: [ReportBatchItemFailures]
+
+  # Permissions. An SQS action ends in * because MiniStack, unlike AWS, takes its batch form for another.
+
+  # All three functions load the config, use the stores and send.
+  BridgePolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Sid: ReadConfig
+            Effect: Allow
+            Action: ["ssm:GetParameter", "ssm:GetParametersByPath"]
+            Resource:
+              - !Sub
+                - arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter${Path}
+                - Path: !If [HasConfigPath, !Ref ConfigPath, !Sub "/pontoon/${AWS::StackName}"]
+              - !Sub
+                - arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter${Path}/*
+                - Path: !If [HasConfigPath, !Ref ConfigPath, !Sub "/pontoon/${AWS::StackName}"]
+          # On AWS these two grant nothing. MiniStack names the wrong resource for these calls.
+          - Sid: ReadConfigOnEmulator
+            Effect: Allow
+            Action: ssm:GetParametersByPath
+            NotResource: !Sub arn:${AWS::Partition}:ssm:*:*:*
+          - Sid: FindBusOnEmulator
+            Effect: Allow
+            Action: events:DescribeEventBus
+            Resource: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/*
+          - Sid: UseTables
+            Effect: Allow
+            Action:
+              - dynamodb:BatchGetItem
+              - dynamodb:BatchWriteItem
+              - dynamodb:ConditionCheckItem
+              - dynamodb:DeleteItem
+              - dynamodb:GetItem
+              - dynamodb:PutItem
+              - dynamodb:Query
+              - dynamodb:UpdateItem
+            Resource: [!GetAtt StateTable.Arn, !GetAtt OutboxTable.Arn, !GetAtt DeadLetterTable.Arn]
+          - Sid: UseBucket
+            Effect: Allow
+            Action: ["s3:DeleteObject", "s3:GetObject", "s3:ListBucket", "s3:PutObject"]
+            Resource: [!GetAtt PayloadBucket.Arn, !Sub "${PayloadBucket.Arn}/*"]
+          # CloudFormation shortens a long stack name in a generated one, so the stack's queues are listed.
+          - Sid: SendToNamesakes
+            Effect: Allow
+            Action:
+              - events:DescribeEventBus
+              - events:PutEvents
+              - iot:Publish
+              - iot:RetainPublish
+              - sns:Publish
+              - sqs:GetQueueAttributes
+              - sqs:SendMessage*
+            Resource:
+              - !GetAtt IngressQueue.Arn
+              - !GetAtt IngressFifoQueue.Arn
+              - !GetAtt SampleOutQueue.Arn
+              - !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/${AWS::StackName}-*
+              - !Sub arn:${AWS::Partition}:iot:${AWS::Region}:${AWS::AccountId}:topic/${AWS::StackName}/*
+              - !Sub arn:${AWS::Partition}:sns:${AWS::Region}:${AWS::AccountId}:${AWS::StackName}-*
+              - !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${AWS::StackName}-*
+          - Sid: NeverSendToInternalQueues
+            Effect: Deny
+            Action: sqs:SendMessage*
+            Resource:
+              - !GetAtt IngressBackstop.Arn
+              - !GetAtt IngressFifoBackstop.Arn
+              - !GetAtt MqttBackstop.Arn
+              - !GetAtt MqttQueue.Arn
+          # This action takes no resource.
+          - Sid: FindIotEndpoint
+            Effect: Allow
+            Action: iot:DescribeEndpoint
+            Resource: "*"
+          - !If
+            - HasKmsKeys
+            - Sid: UseKeys
+              Effect: Allow
+              Action: ["kms:Decrypt", "kms:GenerateDataKey"]
+              Resource: !Split [",", !Ref KmsKeyArns]
+            - !Ref AWS::NoValue
+          - !If
+            - HasS3Reads
+            - Sid: ReadObjects
+              Effect: Allow
+              Action: ["s3:GetObject", "s3:ListBucket"]
+              Resource: !Split [",", !Ref S3ReadArns]
+            - !Ref AWS::NoValue
+          - !If
+            - HasTables
+            - Sid: UseOwnTables
+              Effect: Allow
+              Action:
+                - dynamodb:BatchGetItem
+                - dynamodb:BatchWriteItem
+                - dynamodb:ConditionCheckItem
+                - dynamodb:DeleteItem
+                - dynamodb:GetItem
+                - dynamodb:PutItem
+                - dynamodb:Query
+                - dynamodb:UpdateItem
+              Resource: !Split [",", !Ref TableArns]
+            - !Ref AWS::NoValue
+
+  # A policy holds 6,144 characters, so the list that can be long has one to itself.
+  DestinationsPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: HasDestinations
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Sid: SendToDestinations
+            Effect: Allow
+            Action:
+              - events:DescribeEventBus
+              - events:PutEvents
+              - iot:Publish
+              - iot:RetainPublish
+              - s3:PutObject
+              - sns:Publish
+              - sqs:GetQueueAttributes
+              - sqs:SendMessage*
+            Resource: !Split [",", !Ref DestinationArns]
+
+  # Apart from the roles, because a log group is named after its function, which needs its role first.
+  LogsPolicy:
+    Type: AWS::IAM::Policy
+    Properties:
+      PolicyName: logs
+      Roles: [!Ref IngressRole, !Ref DrainerRole, !Ref RedriveRole]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: ["logs:CreateLogStream", "logs:PutLogEvents"]
+            Resource: [!GetAtt IngressLogs.Arn, !GetAtt DrainerLogs.Arn, !GetAtt RedriveLogs.Arn]
+
+  IngressRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{ Effect: Allow, Principal: { Service: lambda.amazonaws.com }, Action: "sts:AssumeRole" }]
+      ManagedPolicyArns: !If [HasDestinations, [!Ref BridgePolicy, !Ref DestinationsPolicy], [!Ref BridgePolicy]]
+      Policies:
+        - PolicyName: sources
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action:
+                  - sqs:ChangeMessageVisibility*
+                  - sqs:DeleteMessage
+                  - sqs:GetQueueAttributes
+                  - sqs:ReceiveMessage
+                Resource:
+                  - !GetAtt IngressQueue.Arn
+                  - !GetAtt IngressBackstop.Arn
+                  - !GetAtt IngressFifoQueue.Arn
+                  - !GetAtt IngressFifoBackstop.Arn
+                  - !GetAtt MqttQueue.Arn
+                  - !GetAtt MqttBackstop.Arn
+              - !If
+                - HasSource1
+                - Effect: Allow
+                  Action:
+                    - sqs:ChangeMessageVisibility*
+                    - sqs:DeleteMessage
+                    - sqs:GetQueueAttributes
+                    - sqs:ReceiveMessage
+                  Resource: !Split [",", !Ref SourceQueueArns]
+                - !Ref AWS::NoValue
+
+  DrainerRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{ Effect: Allow, Principal: { Service: lambda.amazonaws.com }, Action: "sts:AssumeRole" }]
+      ManagedPolicyArns: !If [HasDestinations, [!Ref BridgePolicy, !Ref DestinationsPolicy], [!Ref BridgePolicy]]
+      Policies:
+        - PolicyName: stream-and-topic-rules
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: ["dynamodb:DescribeStream", "dynamodb:GetRecords", "dynamodb:GetShardIterator"]
+                Resource: !GetAtt OutboxTable.StreamArn
+              - Effect: Allow
+                Action: ["iot:CreateTopicRule", "iot:DeleteTopicRule", "iot:GetTopicRule", "iot:ReplaceTopicRule"]
+                Resource: !Sub
+                  - arn:${AWS::Partition}:iot:${AWS::Region}:${AWS::AccountId}:rule/pontoon_${Name}__*
+                  - Name: !Join [_, !Split ["-", !Ref AWS::StackName]]
+              - Effect: Allow
+                Action: iam:PassRole
+                Resource: !GetAtt MqttRuleRole.Arn
+              # These actions take no resource.
+              - Effect: Allow
+                Action: ["dynamodb:ListStreams", "iot:ListTopicRules"]
+                Resource: "*"
+
+  RedriveRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{ Effect: Allow, Principal: { Service: lambda.amazonaws.com }, Action: "sts:AssumeRole" }]
+      ManagedPolicyArns: !If [HasDestinations, [!Ref BridgePolicy, !Ref DestinationsPolicy], [!Ref BridgePolicy]]
+
+  MqttRuleRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: { Service: iot.amazonaws.com }
+            Action: sts:AssumeRole
+            Condition: { StringEquals: { "aws:SourceAccount": !Ref AWS::AccountId } }
+      Policies:
+        - PolicyName: queues
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: sqs:SendMessage
+                Resource: [!GetAtt MqttQueue.Arn, !GetAtt MqttBackstop.Arn]
+
+  # Monitoring.
+
+  DeadLettersAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: Messages were dead-lettered. Run pontoon dlq summary.
+      Namespace: Pontoon
+      MetricName: dead_lettered
+      Dimensions: [{ Name: stack, Value: !Ref AWS::StackName }]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
+
+  # This covers SourceQueueArns too. The next three also fire when ingress does not run at all.
+  SourceAgeAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: Ingress saw a message that has waited long in its queue. Run pontoon status.
+      Namespace: Pontoon
+      MetricName: oldest_age_seconds
+      Dimensions: [{ Name: stack, Value: !Ref AWS::StackName }, { Name: function, Value: ingress }]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: !Ref AlarmAgeSeconds
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
+
+  IngressQueueAgeAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: A message has waited long in the standard queue. Run pontoon doctor.
+      Namespace: AWS/SQS
+      MetricName: ApproximateAgeOfOldestMessage
+      Dimensions: [{ Name: QueueName, Value: !GetAtt IngressQueue.QueueName }]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: !Ref AlarmAgeSeconds
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
+
+  IngressFifoQueueAgeAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: A message has waited long in the FIFO queue. Run pontoon doctor.
+      Namespace: AWS/SQS
+      MetricName: ApproximateAgeOfOldestMessage
+      Dimensions: [{ Name: QueueName, Value: !GetAtt IngressFifoQueue.QueueName }]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: !Ref AlarmAgeSeconds
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
+
+  MqttQueueAgeAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: A message has waited long in the MQTT queue. Run pontoon doctor.
+      Namespace: AWS/SQS
+      MetricName: ApproximateAgeOfOldestMessage
+      Dimensions: [{ Name: QueueName, Value: !GetAtt MqttQueue.QueueName }]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: !Ref AlarmAgeSeconds
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
+
+  OutboxAgeAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: A record has waited long in the outbox. Run pontoon status.
+      Namespace: Pontoon
+      MetricName: oldest_age_seconds
+      Dimensions: [{ Name: stack, Value: !Ref AWS::StackName }, { Name: function, Value: drainer }]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: !Ref AlarmAgeSeconds
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
+
+  HeldRatioAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: Ingress has held over half of its messages for 15 minutes. The log lines named held say why.
+      Namespace: Pontoon
+      MetricName: held_percent
+      Dimensions: [{ Name: stack, Value: !Ref AWS::StackName }, { Name: function, Value: ingress }]
+      Statistic: Average
+      Period: 300
+      EvaluationPeriods: 3
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 50
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
+
+  ConfigRefusedAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: The newest routes were refused, so older ones or none are in force. Run pontoon status.
+      Namespace: Pontoon
+      MetricName: config_refused
+      Dimensions: [{ Name: stack, Value: !Ref AWS::StackName }]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
+
+  SilentDrainerAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: The drainer has not finished a sweep of the outbox for 15 minutes. Read its log.
+      Namespace: Pontoon
+      MetricName: sweeps
+      Dimensions: [{ Name: stack, Value: !Ref AWS::StackName }, { Name: function, Value: drainer }]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 3
+      ComparisonOperator: LessThanThreshold
+      Threshold: 1
+      TreatMissingData: breaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
+
+  BrokenStoreAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: A table or the bucket is missing, denied or unreadable, and messages are held. Run pontoon doctor.
+      Namespace: Pontoon
+      MetricName: broken_stores
+      Dimensions: [{ Name: stack, Value: !Ref AWS::StackName }]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
+
+  LoopAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: Lambda has stopped ingress from running in a loop. Look for a route that feeds its own source.
+      Namespace: AWS/Lambda
+      MetricName: RecursiveInvocationsDropped
+      Dimensions: [{ Name: FunctionName, Value: !Ref IngressFunction }]
+      Statistic: Sum
+      Period: 300
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
+
+  Dashboard:
+    Type: AWS::CloudWatch::Dashboard
+    Properties:
+      DashboardBody: !Sub |
+        {"widgets": [
+          {"type": "alarm", "width": 24, "height": 3, "properties": {"title": "Alarms", "alarms": [
+            "${DeadLettersAlarm.Arn}", "${SourceAgeAlarm.Arn}", "${OutboxAgeAlarm.Arn}", "${HeldRatioAlarm.Arn}",
+            "${IngressQueueAgeAlarm.Arn}", "${IngressFifoQueueAgeAlarm.Arn}", "${MqttQueueAgeAlarm.Arn}",
+            "${ConfigRefusedAlarm.Arn}", "${SilentDrainerAlarm.Arn}", "${BrokenStoreAlarm.Arn}", "${LoopAlarm.Arn}"]}},
+          {"type": "metric", "width": 12, "properties": {"title": "Received by ingress", "region": "${AWS::Region}", "metrics": [[{"id": "e", "expression":
+            "SEARCH('{Pontoon,stack,function,route} stack=\"${AWS::StackName}\" function=\"ingress\" MetricName=(\"received\")', 'Sum', 60)"}]]}},
+          {"type": "metric", "width": 12, "properties": {"title": "Delivered and stored", "region": "${AWS::Region}", "metrics": [[{"id": "e", "expression":
+            "SEARCH('{Pontoon,stack,function,route} stack=\"${AWS::StackName}\" MetricName=(\"delivered\" OR \"stored\")', 'Sum', 60)"}]]}},
+          {"type": "metric", "width": 12, "properties": {"title": "Held", "region": "${AWS::Region}", "metrics": [[{"id": "e", "expression":
+            "SEARCH('{Pontoon,stack,function,route} stack=\"${AWS::StackName}\" MetricName=(\"retried\" OR \"deferred\")', 'Sum', 60)"}]]}},
+          {"type": "metric", "width": 12, "properties": {"title": "Dead-lettered and discarded", "region": "${AWS::Region}", "metrics": [[{"id": "e", "expression":
+            "SEARCH('{Pontoon,stack,function,route} stack=\"${AWS::StackName}\" MetricName=(\"dead_lettered\" OR \"filtered\" OR \"duplicate\" OR \"dropped\")', 'Sum', 60)"}]]}},
+          {"type": "metric", "width": 12, "properties": {"title": "Oldest message (seconds)", "region": "${AWS::Region}", "metrics": [[{"id": "e", "expression":
+            "SEARCH('{Pontoon,stack,function,route} stack=\"${AWS::StackName}\" MetricName=(\"oldest_age_seconds\")', 'Maximum', 60)"}]]}},
+          {"type": "metric", "width": 12, "properties": {"title": "Function errors and throttles", "region": "${AWS::Region}", "stat": "Sum", "metrics": [
+            ["AWS/Lambda", "Errors", "FunctionName", "${IngressFunction}"], ["AWS/Lambda", "Throttles", "FunctionName", "${IngressFunction}"],
+            ["AWS/Lambda", "Errors", "FunctionName", "${DrainerFunction}"], ["AWS/Lambda", "Throttles", "FunctionName", "${DrainerFunction}"]]}}
+        ]}
+
+Outputs:
+  IngressQueueUrl:
+    Description: The standard queue that routes call ingress
+    Value: !Ref IngressQueue
+  IngressFifoQueueUrl:
+    Description: The FIFO queue that routes call ingress_fifo
+    Value: !Ref IngressFifoQueue
+  SampleOutQueueUrl:
+    Description: A destination for a first route, which calls it sample_out
+    Value: !Ref SampleOutQueue
+  ConfigPath:
+    Description: Where in Parameter Store the routes are
+    Value: !If [HasConfigPath, !Ref ConfigPath, !Sub "/pontoon/${AWS::StackName}"]
+  IngressFunction:
+    Description: The ingress function's name
+    Value: !Ref IngressFunction
+  DrainerFunction:
+    Description: The drainer function's name
+    Value: !Ref DrainerFunction
+  RedriveFunction:
+    Description: The redrive function's name
+    Value: !Ref RedriveFunction
+  Dashboard:
+    Description: The CloudWatch dashboard's name
+    Value: !Ref Dashboard
