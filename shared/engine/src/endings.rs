@@ -44,6 +44,10 @@ impl Ending {
             ..Self::new(place, failure.id.route(), at)
         }
     }
+
+    fn went_through(&self) -> bool {
+        [Place::Delivered, Place::Stored, Place::Redriven].contains(&self.place)
+    }
 }
 
 fn space(message_id: &str) -> String {
@@ -51,11 +55,15 @@ fn space(message_id: &str) -> String {
 }
 
 impl Bridge {
-    /// A later note about the same binding or dead letter replaces this one.
+    /// A later note about the same binding or dead letter replaces this one, unless it would deny that
+    /// the message went through: a second copy of it can be discarded after the first was delivered.
     pub(crate) async fn note_ending(&self, message_id: &str, ending: Ending) {
         let subject = ending.entry.as_ref().or(ending.binding.as_ref()).map_or("", String::as_str);
         let key = Key::new(space(message_id), digest([&ending.route, subject]));
-        let put = |_: Option<&Ending>| (Change::PutUntil(ending.clone(), ending.at + KEPT_FOR), ());
+        let put = |earlier: Option<&Ending>| match earlier {
+            Some(earlier) if earlier.went_through() && !ending.went_through() => (Change::Keep, ()),
+            _ => (Change::PutUntil(ending.clone(), ending.at + KEPT_FOR), ()),
+        };
         self.clock.until(self.clock.now() + NOTE_PATIENCE, self.state.update(&key, &mut Seen::default(), put)).await;
     }
 

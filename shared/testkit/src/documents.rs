@@ -29,6 +29,11 @@ impl MemoryDocuments {
         shelf.documents.insert(document.name.clone(), Document { version, ..document });
     }
 
+    /// Shows `document` again under the version that it had, as a read that lags would.
+    pub fn lag_to(&self, document: Document) {
+        self.0.lock().documents.insert(document.name.clone(), document);
+    }
+
     pub fn remove(&self, name: &str) {
         self.0.lock().documents.remove(name);
     }
@@ -50,6 +55,11 @@ impl ConfigSource for MemoryDocuments {
         let mut shelf = self.0.lock();
         shelf.reads += 1;
         shelf.outage.clone().map_or_else(|| Ok(shelf.documents.values().cloned().collect()), Err)
+    }
+
+    fn is_older(&self, listed: &[Document], known: &[Document]) -> bool {
+        let write = |document: &Document| document.version.parse::<u64>().ok();
+        listed.iter().any(|one| known.iter().any(|other| one.name == other.name && write(one) < write(other)))
     }
 }
 

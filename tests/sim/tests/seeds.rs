@@ -14,8 +14,11 @@ fn run(seeds: std::ops::Range<u64>) -> Totals {
     totals
 }
 
-fn keeps_every_promise(seeds: std::ops::Range<u64>) {
-    let totals = run(seeds);
+/// Some events come in only a few seeds, and any change to the handlers' timing picks other ones.
+#[test]
+fn the_seeds_meet_every_hazard_and_keep_every_promise() {
+    let halves = [0..150, 150..300].map(|seeds| std::thread::spawn(|| run(seeds)));
+    let halves = halves.map(|half| half.join().expect("a seed broke a promise"));
     for event in [
         "kills",
         "freezes",
@@ -25,18 +28,8 @@ fn keeps_every_promise(seeds: std::ops::Range<u64>) {
         "claims by a drainer that had claimed the partition's namesake",
         "sends of a record that was in two layouts",
     ] {
-        assert!(totals.counts.contains_key(event), "these seeds never met: {event}");
+        assert!(halves.iter().any(|half| half.counts.contains_key(event)), "these seeds never met: {event}");
     }
-}
-
-#[test]
-fn the_first_seeds_keep_every_promise() {
-    keeps_every_promise(0..150);
-}
-
-#[test]
-fn the_next_seeds_keep_every_promise() {
-    keeps_every_promise(150..300);
 }
 
 #[test]

@@ -89,9 +89,9 @@ fn meaning(place: Place) -> &'static str {
         Place::FailedAtSource => "its last try failed, and nothing is recorded since.",
         Place::Delivered => "its destination accepted it, after the attempts that failed.",
         Place::Stored => "it went into the outbox, after the attempts that failed.",
-        Place::Discarded => "it was not sent, and is gone.",
+        Place::Discarded => "the route let it go, for the reason given, and keeps no copy.",
         Place::Redriven => "it was a dead letter, and went through its route again.",
-        Place::Purged => "it was a dead letter, and was deleted unsent.",
+        Place::Purged => "it was a dead letter, and was deleted.",
         _ => "a later release knows what this means.",
     }
 }

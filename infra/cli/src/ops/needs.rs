@@ -55,7 +55,9 @@ impl Needs {
 
     pub(super) fn write(&self, page: &mut Page) {
         if self.parameters.iter().all(|(name, _)| *name != DESTINATIONS) {
-            page.line("The routes need no DestinationArns.");
+            let are_attached =
+                if self.destination_arns.is_empty() { "" } else { " The stack may send to theirs already." };
+            page.line(format!("The routes need no DestinationArns.{are_attached}"));
         }
         for (name, value) in &self.parameters {
             page.line(too_long(name, value).unwrap_or_else(|| format!("The routes need {name}={value}")));

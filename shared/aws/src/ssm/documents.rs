@@ -7,7 +7,7 @@ use aws_sdk_ssm::Client;
 use aws_sdk_ssm::types::{Parameter, ParameterType};
 use pontoon_core::port::config::{ConfigSource, Document, Found, OWNERS_FOLDER, SCHEMAS_FOLDER};
 
-use super::generation::{Value, Values};
+use super::generation::{Generation, Value, Values};
 use super::{SECRETS_FOLDER, folder};
 use crate::{Aws, faults};
 
@@ -131,5 +131,10 @@ impl ConfigSource for SsmDocuments {
         }
         found.documents.sort_by(|one, other| one.name.cmp(&other.name));
         Ok(found)
+    }
+
+    fn is_older(&self, listed: &[Document], known: &[Document]) -> bool {
+        let generation = |documents: &[Document]| documents.iter().find_map(|it| Generation::of(&it.version));
+        generation(listed).zip(generation(known)).is_some_and(|(listed, known)| listed < known)
     }
 }

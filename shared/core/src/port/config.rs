@@ -68,6 +68,12 @@ pub trait ConfigSource: Send + Sync {
     async fn read_by_owner(&self) -> Result<Found, String> {
         Ok(Found { documents: self.read().await?, ..Found::default() })
     }
+
+    /// Whether one owner's `listed` documents were written before `known`. A source whose reads can
+    /// lag behind its writes should say.
+    fn is_older(&self, _listed: &[Document], _known: &[Document]) -> bool {
+        false
+    }
 }
 
 /// Why documents did not become a config.

@@ -1,5 +1,6 @@
 //! The config in force: cached for a TTL, agreed between copies, and never partial.
 
+mod gaps;
 mod history;
 mod owners;
 mod refresh;
@@ -151,7 +152,7 @@ impl LiveConfig {
             let ttl = self.ttl().mul_f64(1.0 - 0.2 * self.parts.entropy.fraction());
             let confirmed = cache.active.as_ref().is_some_and(|active| active.confirmed);
             cache.next_look = now + if confirmed { ttl } else { ttl.min(RETRY_AFTER) };
-            self.refused.store(cache.refusal.is_some(), Ordering::Relaxed);
+            self.refused.store(cache.objections(now).is_some(), Ordering::Relaxed);
         }
         cache.active.clone().ok_or_else(|| Fault::deferred(Reason::NO_CONFIG, &cache.trouble))
     }

@@ -9,12 +9,14 @@ use std::time::Duration;
 
 use futures::future::join;
 use pontoon_core::Timestamp;
+use pontoon_core::digest::digest;
 use pontoon_core::port::config::{CompileError, Document, Found};
 use pontoon_core::port::state::{Change, Seen};
 use pontoon_core::port::store::StoreError;
 use pontoon_core::text::shorten;
 
-use super::owners::{Candidate, owners, with_owner};
+use super::gaps::Completed;
+use super::owners::{Candidate, owners};
 use super::snapshot::{self, Head, Refusal, Revision, fingerprint};
 use super::{Active, LiveConfig};
 
@@ -29,7 +31,9 @@ pub(super) struct Cache {
     pub active: Option<Active>,
     pub next_look: Timestamp,
     /// Remembered so that the same bad documents are not compiled on every look.
-    pub refusal: Option<Refusal>,
+    refusal: Option<Refusal>,
+    /// For each owner whose documents could not be had, why.
+    gaps: Vec<String>,
     /// The fingerprint of the config that stays in force in spite of `refusal`.
     settled_on: Option<String>,
     /// Why there is no config, while there is none.
@@ -40,6 +44,16 @@ impl Cache {
     fn note(&mut self, what: &str, error: impl std::fmt::Display) {
         self.trouble = format!("{what}: {error}");
         tracing::warn!(error = %error, "{what}");
+    }
+
+    /// Why some of the newest documents are not in force.
+    pub fn objections(&self, now: Timestamp) -> Option<Refusal> {
+        if self.gaps.is_empty() {
+            return self.refusal.clone();
+        }
+        let faults = self.refusal.iter().flat_map(|refusal| &refusal.errors);
+        let errors: Vec<_> = self.gaps.iter().chain(faults).cloned().collect();
+        refusal(digest(&errors), vec![CompileError::Refused(errors)], now)
     }
 
     fn compiled(&self, fingerprint: &str) -> Option<Active> {
@@ -99,31 +113,19 @@ impl LiveConfig {
         }
     }
 
-    async fn last_good(&self, head: &Head) -> Result<Vec<Document>, StoreError> {
+    async fn is_steady(&self, cache: &mut Cache, found: &Found) -> bool {
+        let is_steady = self.read().await.ok().flatten().as_ref() == Some(found);
+        if !is_steady {
+            cache.note("could not read the route documents", "a second read did not give the same");
+        }
+        is_steady
+    }
+
+    pub(super) async fn last_good(&self, head: &Head) -> Result<Vec<Document>, StoreError> {
         match head.active() {
             Some(revision) => snapshot::load(&self.state, revision).await,
             None => Ok(Vec::new()),
         }
-    }
-
-    /// The documents to judge. An owner whose own cannot be read keeps its last good ones.
-    async fn complete(
-        &self,
-        cache: &mut Cache,
-        found: &Found,
-        head: Option<&Head>,
-    ) -> Result<Option<Vec<Document>>, StoreError> {
-        let mut documents = found.documents.clone();
-        if found.unreadable.is_empty() {
-            return Ok(Some(documents));
-        }
-        found.unreadable.values().for_each(|cause| cache.note("could not read the route documents", cause));
-        let Some(head) = head else { return Ok(None) };
-        let last_good = self.last_good(head).await?;
-        for owner in found.unreadable.keys() {
-            documents = with_owner(&documents, owner.as_deref(), &last_good);
-        }
-        Ok(Some(documents).filter(|documents| !documents.is_empty()))
     }
 
     /// The config that the newest documents make, or as many owners' of them as are sound.
@@ -133,7 +135,12 @@ impl LiveConfig {
         found: &Found,
         head: Option<&Head>,
     ) -> Result<Option<Candidate>, StoreError> {
-        let Some(documents) = self.complete(cache, found, head).await? else { return Ok(None) };
+        found.unreadable.values().for_each(|cause| cache.note("could not read the route documents", cause));
+        let Some(Completed { documents, gaps }) = self.complete(found, head).await? else { return Ok(None) };
+        if gaps != cache.gaps && !self.is_steady(cache, found).await {
+            return Ok(None);
+        }
+        cache.gaps = gaps;
         let (print, in_force) = (fingerprint(&documents), head.and_then(Head::active).map(|it| it.fingerprint.clone()));
         cache.refusal.take_if(|refusal| refusal.fingerprint != print);
         if let Some(refusal) = cache.refusal.as_ref().filter(|_| head.is_none() || cache.settled_on == in_force) {
@@ -142,8 +149,7 @@ impl LiveConfig {
         }
         let compiled = cache.compiled(&print);
         let known = head.map_or(compiled.is_some(), |head| head.is_active(&print));
-        if !known && self.read().await.ok().flatten().as_ref() != Some(found) {
-            cache.note("could not read the route documents", "a second read did not give the same");
+        if !known && !self.is_steady(cache, found).await {
             return Ok(None);
         }
         let compiled = match compiled {
@@ -201,9 +207,9 @@ impl LiveConfig {
                 snapshot::archive(&self.state, oldest).await?;
             }
         }
-        match &cache.refusal {
+        match cache.objections(self.parts.clock.now()) {
             Some(ours) if head.refusal.as_ref().is_none_or(|theirs| theirs.fingerprint != ours.fingerprint) => {
-                head.refusal = Some(ours.clone());
+                head.refusal = Some(ours);
             }
             None if newest.is_some() => head.refusal = None,
             _ => {}

@@ -145,8 +145,8 @@ impl Batch<'_> {
             unreachable!("a message is opened only on a route");
         };
         let Self { bridge, budget, .. } = self;
-        let message = &inbound.arrival.message;
-        Journey { bridge, active, budget, route, message, redrives: 0, only_binding: None }.run(opened).await
+        let (message, was_held) = (&inbound.arrival.message, inbound.arrival.receipt.receive_count > 1);
+        Journey { bridge, active, budget, route, message, redrives: 0, was_held, only_binding: None }.run(opened).await
     }
 
     /// Done for the whole batch at the end, so that the calls share requests.

@@ -75,10 +75,7 @@ impl Batch<'_> {
         bridge.note_recovery(&route.id, None);
         let (key, now) = (attempts_key(message_id), bridge.clock.now());
         let earlier = bridge.clock.until(now + NOTE_PATIENCE, bridge.state.get(&key)).await;
-        let Some(Attempts { failures, binding, .. }) = earlier.and_then(|seen| seen.ok()?.value) else { return };
-        if place == Place::Delivered {
-            bridge.note_recovery(&route.id, binding.as_deref());
-        }
+        let Some(Attempts { failures, .. }) = earlier.and_then(|seen| seen.ok()?.value) else { return };
         let why = (place == Place::Discarded).then(|| fault.as_ref().map_or(fate.to_string(), Fault::to_string));
         let ending = Ending { attempts: failures.attempts, error: why, ..Ending::new(place, &route.id, now) };
         bridge.note_ending(message_id, ending).await;

@@ -37,6 +37,9 @@ impl Dispatch for Dispatcher<'_> {
             }
             let subscriber = binding.subscribers.first().ok_or_else(|| no_such_binding(&binding.id))?;
             bridge.send(self.delivery(), &binding.id, subscriber, envelope, budget).await?;
+            if self.journey.was_held {
+                bridge.note_recovery(&route.id, Some(&binding.id));
+            }
             return Ok(Outcome::Delivered);
         }
         Box::pin(self.store(&bindings, &envelope)).await

@@ -30,6 +30,8 @@ pub(crate) struct Journey<'a> {
     pub route: &'a Route,
     pub message: &'a Message,
     pub redrives: u32,
+    /// Whether its source has handed it over before.
+    pub was_held: bool,
     /// A redrive's one destination, which overrides the resolver and the processors.
     pub only_binding: Option<&'a str>,
 }

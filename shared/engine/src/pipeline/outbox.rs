@@ -93,9 +93,10 @@ impl<'a> Dispatcher<'a> {
     /// Whatever the direct send's fault, the drainer is the one to judge it: the other bindings may
     /// already have the message, so it must not go back to the source.
     async fn send_or_enqueue(&self, binding: &Binding, envelope: &Envelope) -> Result<Outcome, Fault> {
-        let Journey { bridge, route, budget, .. } = self.journey;
+        let Journey { bridge, active, route, budget, .. } = self.journey;
         let mut progress = Progress::default();
-        if !self.in_time(self.holds_key(self.layout(binding, &Role::Queue)?)).await?
+        if !active.head.pauses(&route.id, &binding.id)
+            && !self.in_time(self.holds_key(self.layout(binding, &Role::Queue)?)).await?
             && let Some(subscriber) = binding.subscribers.first()
         {
             match bridge.send(self.delivery(), &binding.id, subscriber, envelope.clone(), budget).await {

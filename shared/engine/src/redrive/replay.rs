@@ -190,7 +190,8 @@ impl<'a> Replay<'a> {
             return Err(Fault::deferred(Reason::BINDING_REMOVED, detail));
         }
         let redrives = failure.redrives.saturating_add(1);
-        let journey = Journey { bridge, active, budget, route, message: &message, redrives, only_binding };
+        let journey =
+            Journey { bridge, active, budget, route, message: &message, redrives, was_held: false, only_binding };
         let fate = match async { journey.run(bridge.open(active, route, &message)?).await }.await {
             Ok(outcome) => outcome.into(),
             Err(fault) if fault.class == Class::Filtered && route.policy.on_filtered == Discard::Drop => Fate::Filtered,

@@ -60,8 +60,9 @@ async fn status_and_trace_show_where_each_destination_stands() {
 
 #[tokio::test(start_paused = true)]
 async fn a_paused_binding_waits_while_the_others_deliver() {
-    for (route, others) in [(FAN_OUT, &["x"][..]), (DIRECT, &[])] {
-        let bridge = bridge(route).await;
+    let direct_first = "bindings: [{ id: a, sender_id: a, durable: { prefetch: false } }]";
+    for (route, rest, others) in [(FAN_OUT, "", &["x"][..]), (FAN_OUT, direct_first, &["x"]), (DIRECT, "", &[])] {
+        let bridge = bridge_with(route, rest).await;
         bridge.handlers().set_binding_paused("r", "a", true).await.unwrap();
         bridge.push("x");
         bridge.run_for(HOUR * 5).await;
@@ -96,6 +97,24 @@ async fn status_shows_an_outage_for_as_long_as_it_lasts_and_its_error_afterwards
         assert!(!status.destinations[0].failing && status.oldest_age_seconds.is_none(), "{status:?}");
         assert_eq!(status.destinations[0].last_error.as_deref(), Some("unavailable: it is down"));
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn status_stops_saying_holding_once_a_deferred_message_has_gone_through() {
+    let bridge = bridge(DIRECT).await;
+    let destinations = async || bridge.copy().handlers().status().await.unwrap().routes.remove(0).destinations;
+    bridge.handlers().set_binding_paused("r", "a", true).await.unwrap();
+    bridge.push("x");
+    bridge.run_for(MINUTE * 10).await;
+    assert!(destinations().await[0].holding);
+    bridge.handlers().set_binding_paused("r", "a", false).await.unwrap();
+    for _ in 0..1800 {
+        if bridge.destinations().attempts().is_empty() {
+            bridge.run_for(SECOND).await;
+        }
+    }
+    bridge.assert_sent("a", &["x"]);
+    assert!(destinations().await.is_empty());
 }
 
 #[tokio::test(start_paused = true)]

@@ -1,6 +1,6 @@
 //! One owner's faults hold up no other owner's change.
 
-use pontoon_core::port::config::Document;
+use pontoon_core::port::config::{ConfigSource, Document};
 use pontoon_testkit::{StoreCall, TestBridge};
 
 use crate::support::*;
@@ -95,4 +95,40 @@ async fn variables_and_schemas_do_not_cross_between_owners() {
     bridge.poll().await;
     bridge.assert_sent("a", &["{}"]);
     bridge.assert_dead_lettered(&[(&refused, "schema_violation")]).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_owner_whose_documents_have_all_gone_keeps_its_routes_and_is_reported() {
+    let bridge = two_owners().await;
+    bridge.documents().remove("/p/_owners/red/routes.yaml");
+    bridge.documents().put(document("blue", "b", ""));
+    assert_eq!(in_force(&bridge).await, "blue>b red>a");
+    assert_eq!(in_force(&bridge.copy()).await, "blue>b red>a");
+    assert!(refusal(&bridge).await.starts_with("/p/_owners/red/routes.yaml: it is gone"));
+    assert!(bridge.drain().await.report.config_refused);
+
+    bridge.documents().put(Document::new("/p/_owners/red/routes.yaml", "routes: []"));
+    assert_eq!((in_force(&bridge).await, refusal(&bridge).await), ("blue>b".into(), String::new()));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_listing_that_lags_does_not_undo_a_change_and_one_that_stays_is_believed() {
+    let bridge = two_owners().await;
+    let before = bridge.documents().read().await.unwrap().into_iter().find(|it| it.owner() == Some("red")).unwrap();
+    bridge.documents().put(document("red", "b", ""));
+    assert_eq!(in_force(&bridge).await, "blue>a red>b");
+    bridge.documents().lag_to(before);
+    bridge.documents().put(document("blue", "b", ""));
+    assert_eq!((in_force(&bridge).await, refusal(&bridge).await), ("blue>b red>b".into(), String::new()));
+    bridge.run_for(MINUTE * 2).await;
+    assert_eq!(in_force(&bridge).await, "blue>b red>a");
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_owner_cannot_make_everyone_depend_on_a_schema_in_s3() {
+    let bridge = two_owners().await;
+    let check = "processors: [{ id: red, type: schema, options: { schema_ref: 's3://red/s.json' } }]";
+    bridge.documents().put(document("red", "b", check));
+    assert_eq!(in_force(&bridge).await, "blue>a red>a");
+    assert!(refusal(&bridge).await.contains("an owner's schema cannot be in S3"));
 }

@@ -84,8 +84,12 @@ async fn thirty_queues_are_attached_and_one_in_the_middle_is_removed() {
     assert_eq!(stack.triggers(Function::Ingress).await, triggers, "another queue's trigger was replaced");
     removed.send(["unread"]).await;
     all_deliver(&queues).await;
-    assert_eq!(removed.receive_bodies(1).await, ["unread"]);
     stack.pontoon("doctor").exits(0).says(&["0 errors, 0 warnings"]);
+
+    // A route whose queue still holds messages is in use, though its trigger has gone.
+    stack.pontoon("config rollback").exits(0);
+    stack.pontoon("config diff routes.yaml").exits(1).says(&["removes the route `shop-15`"]);
+    assert_eq!(removed.receive_bodies(1).await, ["unread"]);
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -93,6 +93,7 @@ async fn two_owners_apply_break_and_roll_back_while_the_others_traffic_flows() {
     goes_to(&stack, "blue", 3).await;
     goes_to(&stack, "red", 1).await;
     stack.pontoon("doctor").exits(1).says(&["_owners/red/token is a SecureString"]);
+    stack.pontoon("status").says(&["_owners/red/token is a SecureString"]);
 }
 
 /// Runs `pontoon` on a terminal, where a person types `answer`.

@@ -84,9 +84,12 @@ async fn check(
     for (arn, queue) in Queue::read_all(&deployment.aws, sources).await {
         match findings.checked(arn, queue) {
             Some(Some(queue)) => queues.push((arn, queue)),
-            Some(None) => {
-                findings.warning("source_missing", arn, "the queue does not exist", "create it before you deploy")
-            }
+            Some(None) => findings.warning(
+                "source_missing",
+                arn,
+                "the queue does not exist",
+                "create it before this template is deployed",
+            ),
             None => {}
         }
     }

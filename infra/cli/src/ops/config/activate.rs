@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use pontoon_aws::{Parameters, SsmDocuments, token_by};
-use pontoon_core::port::config::Document;
+use pontoon_core::port::config::{Document, owner_of};
 use pontoon_core::time::SystemClock;
 use pontoon_core::{Clock, Entropy};
 use pontoon_engine::operator::Synced;
@@ -81,7 +81,8 @@ async fn await_revision(deployment: &Deployment, owner: Option<&str>, documents:
         SystemClock.sleep(BETWEEN_LOOKS).await;
     };
     let listed = deployment.ssm.of_owner(owner).parameters().await.map_err(Failure::unavailable)?.documents();
-    Err(match status.refused {
+    let is_ours = |error: &String| owner_of(error.split(':').next().unwrap_or_default()) == owner;
+    Err(match status.refused.filter(|refused| refused.errors.iter().any(is_ours)) {
         _ if !same(&listed, documents) => Failure::unavailable(
             "the documents are written and not in force: either SSM does not list them yet, or another change came after",
         )

@@ -5,6 +5,7 @@ use pontoon_engine::operator::RouteStatus;
 
 use crate::exit::Result;
 use crate::ops::deployment::{Deployment, INGRESS};
+use crate::ops::queue::Queue;
 use crate::ops::triggers::Triggers;
 use crate::terminal::counted;
 
@@ -22,16 +23,21 @@ async fn find(deployment: &Deployment, new: &Config) -> Result<Vec<String>> {
         return Ok(Vec::new());
     }
     let statuses = deployment.bridge.status().await?.routes;
-    let triggers = if losses.iter().any(|loss| loss.is_whole || loss.orphans_source) {
+    let triggers = if losses.iter().any(Loss::loses_source) {
         Triggers::read(deployment, INGRESS).await?
     } else {
         Triggers(Vec::new())
     };
-    let describe = |loss: &Loss<'_>| {
-        let is_live = triggers.is_live(&deployment.settings.stack.queue_arn(&loss.route.receiver.queue));
-        loss.describe(statuses.iter().find(|status| status.route == loss.route.id), is_live)
-    };
-    Ok(losses.iter().flat_map(describe).collect())
+    let mut sentences = Vec::new();
+    for loss in &losses {
+        let arn = deployment.settings.stack.queue_arn(&loss.route.receiver.queue);
+        // A queue that has lost its trigger a moment ago may still hold messages.
+        let holds_messages =
+            async || Queue::read(&deployment.aws, &arn).await.map(|it| it.is_some_and(|it| it.depth() != (0, 0)));
+        let is_live = loss.loses_source() && (triggers.is_live(&arn) || holds_messages().await?);
+        sentences.extend(loss.describe(statuses.iter().find(|status| status.route == loss.route.id), is_live));
+    }
+    Ok(sentences)
 }
 
 /// What one route of the old config loses.
@@ -64,16 +70,20 @@ impl<'a> Loss<'a> {
         self.orphans_source || !self.bindings.is_empty()
     }
 
+    fn loses_source(&self) -> bool {
+        self.is_whole || self.orphans_source
+    }
+
     fn describe(&self, status: Option<&RouteStatus>, is_live: bool) -> Vec<String> {
         let (id, receiver) = (&self.route.id, &self.route.receiver);
         let mut sentences = Vec::new();
-        if is_live && (self.is_whole || self.orphans_source) {
+        if is_live {
             let subject = if self.is_whole { "the route" } else { "the source of the route" };
             let source =
                 if receiver.topics.is_empty() { receiver.queue.name.clone() } else { receiver.topics.join(", ") };
             let fate = match (self.orphans_source, receiver.topics.is_empty()) {
                 (false, _) => "another route will take its messages",
-                (true, true) => "its messages will be held until they expire into dead letters",
+                (true, true) => "its messages will wait until they expire",
                 (true, false) => "its messages will no longer be received",
             };
             sentences.push(format!("this removes {subject} `{id}`, which has a live source, {source}: {fate}"));

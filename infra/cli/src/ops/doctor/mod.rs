@@ -17,11 +17,14 @@ pub(super) async fn run(deployment: &Deployment, format: &Format) -> Result {
     let (mut findings, path) = (Findings::default(), &deployment.settings.config_path);
     let looked = deployment.look().await;
     let found = deployment.ssm.read_by_owner().await;
-    for cause in found.map_or_else(|cause| vec![cause], |found| found.unreadable.into_values().collect()) {
+    let unreadable = found.map_or_else(|cause| vec![cause], |found| found.unreadable.into_values().collect());
+    for cause in &unreadable {
         findings.error("config_unreadable", path, cause, "mend it; until then no edit of its owner's takes effect");
     }
-    if let Some(refused) = deployment.bridge.config_status().await?.refused {
-        let problem = format!("the newest documents were refused: {}", refused.errors.join("; "));
+    let mut refused = deployment.bridge.config_status().await?.refused.map(|it| it.errors).unwrap_or_default();
+    refused.retain(|error| !unreadable.contains(error));
+    if !refused.is_empty() {
+        let problem = format!("the newest documents were refused: {}", refused.join("; "));
         findings.error("config_refused", path, problem, "mend them, or run `pontoon config rollback`");
     }
     let config = deployment.config().await?;
