@@ -1,7 +1,5 @@
 AWSTemplateFormatVersion: "2010-09-09"
-# The language extensions supply Fn::Length, which finds the places of SourceQueueArns that are in use.
-# They may hand SAM a Number parameter as text, so none stands in a property whose type SAM checks.
-Transform: [AWS::LanguageExtensions, AWS::Serverless-2016-10-31]
+Transform: AWS::Serverless-2016-10-31
 Description: Pontoon, a serverless message bridge
 
 Metadata:
@@ -177,7 +175,10 @@ Conditions:
   HasTables: !Not [!Equals [!Ref TableArns, ""]]
   HasAlarmTopic: !Not [!Equals [!Ref AlarmTopicArn, ""]]
   HasSourceBatchWindow: !Not [!Equals [!Ref SourceBatchWindow, "0"]]
-  # MiniStack cannot take this limit from a parameter, so the default is passed as a literal.
+  # MiniStack can leave a trigger's numbers as text if they come from parameters, so the defaults are literals.
+  HasOwnBatchSize: !Not [!Equals [!Ref BatchSize, "10"]]
+  HasBatchWindow: !Not [!Equals [!Ref BatchWindow, "0"]]
+  HasOwnSourceBatchSize: !Not [!Equals [!Ref SourceBatchSize, "10"]]
   HasOwnConcurrency: !Not [!Equals [!Ref MaxConcurrency, "20"]]
   HasFifoHighThroughput: !Equals [!Ref FifoHighThroughput, "true"]
   HasVpc: !And [!Not [!Equals [!Ref VpcSubnetIds, ""]], !Not [!Equals [!Ref VpcSecurityGroupIds, ""]]]
@@ -185,17 +186,18 @@ Conditions:
   # What only MiniStack needs is left out on AWS, where no account has either of these ids. MiniStack
   # does not resolve the reference in a condition.
   OnEmulator: !Or [!Equals [!Ref AWS::AccountId, "AWS::AccountId"], !Equals [!Ref AWS::AccountId, "000000000000"]]
-  # A place is in use if it holds the six parts of an ARN. The commas pad the list to ten.
-  HasSource1: !Equals [{ "Fn::Length": !Split [":", !Select [0, !Split [",", !Join [",", [!Ref SourceQueueArns, ",,,,,,,,"]]]]] }, 6]
-  HasSource2: !Equals [{ "Fn::Length": !Split [":", !Select [1, !Split [",", !Join [",", [!Ref SourceQueueArns, ",,,,,,,,"]]]]] }, 6]
-  HasSource3: !Equals [{ "Fn::Length": !Split [":", !Select [2, !Split [",", !Join [",", [!Ref SourceQueueArns, ",,,,,,,,"]]]]] }, 6]
-  HasSource4: !Equals [{ "Fn::Length": !Split [":", !Select [3, !Split [",", !Join [",", [!Ref SourceQueueArns, ",,,,,,,,"]]]]] }, 6]
-  HasSource5: !Equals [{ "Fn::Length": !Split [":", !Select [4, !Split [",", !Join [",", [!Ref SourceQueueArns, ",,,,,,,,"]]]]] }, 6]
-  HasSource6: !Equals [{ "Fn::Length": !Split [":", !Select [5, !Split [",", !Join [",", [!Ref SourceQueueArns, ",,,,,,,,"]]]]] }, 6]
-  HasSource7: !Equals [{ "Fn::Length": !Split [":", !Select [6, !Split [",", !Join [",", [!Ref SourceQueueArns, ",,,,,,,,"]]]]] }, 6]
-  HasSource8: !Equals [{ "Fn::Length": !Split [":", !Select [7, !Split [",", !Join [",", [!Ref SourceQueueArns, ",,,,,,,,"]]]]] }, 6]
-  HasSource9: !Equals [{ "Fn::Length": !Split [":", !Select [8, !Split [",", !Join [",", [!Ref SourceQueueArns, ",,,,,,,,"]]]]] }, 6]
-  HasSource10: !Equals [{ "Fn::Length": !Split [":", !Select [9, !Split [",", !Join [",", [!Ref SourceQueueArns, ",,,,,,,,"]]]]] }, 6]
+  # The commas pad the list to ten. MiniStack cannot split text in a condition, and stops before it has to.
+  HasSources: !Not [!Equals [!Ref SourceQueueArns, ""]]
+  HasSource1: !And [!Condition HasSources, !Or [!Condition OnEmulator, !Not [!Equals [!Select [0, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]], ""]]]]
+  HasSource2: !And [!Condition HasSources, !Or [!Condition OnEmulator, !Not [!Equals [!Select [1, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]], ""]]]]
+  HasSource3: !And [!Condition HasSources, !Or [!Condition OnEmulator, !Not [!Equals [!Select [2, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]], ""]]]]
+  HasSource4: !And [!Condition HasSources, !Or [!Condition OnEmulator, !Not [!Equals [!Select [3, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]], ""]]]]
+  HasSource5: !And [!Condition HasSources, !Or [!Condition OnEmulator, !Not [!Equals [!Select [4, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]], ""]]]]
+  HasSource6: !And [!Condition HasSources, !Or [!Condition OnEmulator, !Not [!Equals [!Select [5, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]], ""]]]]
+  HasSource7: !And [!Condition HasSources, !Or [!Condition OnEmulator, !Not [!Equals [!Select [6, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]], ""]]]]
+  HasSource8: !And [!Condition HasSources, !Or [!Condition OnEmulator, !Not [!Equals [!Select [7, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]], ""]]]]
+  HasSource9: !And [!Condition HasSources, !Or [!Condition OnEmulator, !Not [!Equals [!Select [8, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]], ""]]]]
+  HasSource10: !And [!Condition HasSources, !Or [!Condition OnEmulator, !Not [!Equals [!Select [9, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]], ""]]]]
 
 Globals:
   Function:
@@ -387,6 +389,22 @@ Resources:
       Role: !GetAtt IngressRole.Arn
       Description: Takes messages from the source queues through their routes
       Events:
+        Standard:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt IngressQueue.Arn
+            BatchSize: !If [HasOwnBatchSize, !Ref BatchSize, 10]
+            MaximumBatchingWindowInSeconds: !If [HasBatchWindow, !Ref BatchWindow, 0]
+            ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
+            FunctionResponseTypes: [ReportBatchItemFailures]
+        Mqtt:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt MqttQueue.Arn
+            BatchSize: !If [HasOwnBatchSize, !Ref BatchSize, 10]
+            MaximumBatchingWindowInSeconds: !If [HasBatchWindow, !Ref BatchWindow, 0]
+            ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
+            FunctionResponseTypes: [ReportBatchItemFailures]
         Fifo:
           Type: SQS
           Properties:
@@ -412,29 +430,6 @@ Resources:
             Queue: !GetAtt MqttBackstop.Arn
             BatchSize: 10
             FunctionResponseTypes: [ReportBatchItemFailures]
-
-  # These two take Number parameters, so they are not among the function's Events. They have the
-  # logical ids that SAM would give them, since a new id would make a second mapping for the queue.
-
-  IngressFunctionStandard:
-    Type: AWS::Lambda::EventSourceMapping
-    Properties:
-      EventSourceArn: !GetAtt IngressQueue.Arn
-      FunctionName: !Ref IngressFunction
-      BatchSize: !Ref BatchSize
-      MaximumBatchingWindowInSeconds: !Ref BatchWindow
-      ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
-      FunctionResponseTypes: [ReportBatchItemFailures]
-
-  IngressFunctionMqtt:
-    Type: AWS::Lambda::EventSourceMapping
-    Properties:
-      EventSourceArn: !GetAtt MqttQueue.Arn
-      FunctionName: !Ref IngressFunction
-      BatchSize: !Ref BatchSize
-      MaximumBatchingWindowInSeconds: !Ref BatchWindow
-      ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
-      FunctionResponseTypes: [ReportBatchItemFailures]
 
   DrainerFunction:
     Type: AWS::Serverless::Function
@@ -494,15 +489,19 @@ Resources:
       LogGroupName: !Sub /aws/lambda/${RedriveFunction}
       RetentionInDays: !Ref LogRetentionDays
 
-  # SourceQueueArns, a mapping for each place.
+  # SourceQueueArns, a mapping for each place. MiniStack makes all ten, so there the mapping of an empty
+  # place is pointed at no function: the seventh part of the text is ingress only if an ARN fills the first six.
 
   SourceQueue1:
     Type: AWS::Lambda::EventSourceMapping
     Condition: HasSource1
     Properties:
       EventSourceArn: !Select [0, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]]
-      FunctionName: !Ref IngressFunction
-      BatchSize: !Ref SourceBatchSize
+      FunctionName: !If
+        - OnEmulator
+        - !Select [6, !Split [":", !Join [":", [!Select [0, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]], !Ref IngressFunction, "::::none"]]]]
+        - !Ref IngressFunction
+      BatchSize: !If [HasOwnSourceBatchSize, !Ref SourceBatchSize, 10]
       MaximumBatchingWindowInSeconds: !If [HasSourceBatchWindow, !Ref SourceBatchWindow, !Ref AWS::NoValue]
       ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
       FunctionResponseTypes: [ReportBatchItemFailures]
@@ -512,8 +511,11 @@ Resources:
     Condition: HasSource2
     Properties:
       EventSourceArn: !Select [1, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]]
-      FunctionName: !Ref IngressFunction
-      BatchSize: !Ref SourceBatchSize
+      FunctionName: !If
+        - OnEmulator
+        - !Select [6, !Split [":", !Join [":", [!Select [1, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]], !Ref IngressFunction, "::::none"]]]]
+        - !Ref IngressFunction
+      BatchSize: !If [HasOwnSourceBatchSize, !Ref SourceBatchSize, 10]
       MaximumBatchingWindowInSeconds: !If [HasSourceBatchWindow, !Ref SourceBatchWindow, !Ref AWS::NoValue]
       ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
       FunctionResponseTypes: [ReportBatchItemFailures]
@@ -523,8 +525,11 @@ Resources:
     Condition: HasSource3
     Properties:
       EventSourceArn: !Select [2, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]]
-      FunctionName: !Ref IngressFunction
-      BatchSize: !Ref SourceBatchSize
+      FunctionName: !If
+        - OnEmulator
+        - !Select [6, !Split [":", !Join [":", [!Select [2, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]], !Ref IngressFunction, "::::none"]]]]
+        - !Ref IngressFunction
+      BatchSize: !If [HasOwnSourceBatchSize, !Ref SourceBatchSize, 10]
       MaximumBatchingWindowInSeconds: !If [HasSourceBatchWindow, !Ref SourceBatchWindow, !Ref AWS::NoValue]
       ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
       FunctionResponseTypes: [ReportBatchItemFailures]
@@ -534,8 +539,11 @@ Resources:
     Condition: HasSource4
     Properties:
       EventSourceArn: !Select [3, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]]
-      FunctionName: !Ref IngressFunction
-      BatchSize: !Ref SourceBatchSize
+      FunctionName: !If
+        - OnEmulator
+        - !Select [6, !Split [":", !Join [":", [!Select [3, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]], !Ref IngressFunction, "::::none"]]]]
+        - !Ref IngressFunction
+      BatchSize: !If [HasOwnSourceBatchSize, !Ref SourceBatchSize, 10]
       MaximumBatchingWindowInSeconds: !If [HasSourceBatchWindow, !Ref SourceBatchWindow, !Ref AWS::NoValue]
       ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
       FunctionResponseTypes: [ReportBatchItemFailures]
@@ -545,8 +553,11 @@ Resources:
     Condition: HasSource5
     Properties:
       EventSourceArn: !Select [4, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]]
-      FunctionName: !Ref IngressFunction
-      BatchSize: !Ref SourceBatchSize
+      FunctionName: !If
+        - OnEmulator
+        - !Select [6, !Split [":", !Join [":", [!Select [4, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]], !Ref IngressFunction, "::::none"]]]]
+        - !Ref IngressFunction
+      BatchSize: !If [HasOwnSourceBatchSize, !Ref SourceBatchSize, 10]
       MaximumBatchingWindowInSeconds: !If [HasSourceBatchWindow, !Ref SourceBatchWindow, !Ref AWS::NoValue]
       ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
       FunctionResponseTypes: [ReportBatchItemFailures]
@@ -556,8 +567,11 @@ Resources:
     Condition: HasSource6
     Properties:
       EventSourceArn: !Select [5, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]]
-      FunctionName: !Ref IngressFunction
-      BatchSize: !Ref SourceBatchSize
+      FunctionName: !If
+        - OnEmulator
+        - !Select [6, !Split [":", !Join [":", [!Select [5, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]], !Ref IngressFunction, "::::none"]]]]
+        - !Ref IngressFunction
+      BatchSize: !If [HasOwnSourceBatchSize, !Ref SourceBatchSize, 10]
       MaximumBatchingWindowInSeconds: !If [HasSourceBatchWindow, !Ref SourceBatchWindow, !Ref AWS::NoValue]
       ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
       FunctionResponseTypes: [ReportBatchItemFailures]
@@ -567,8 +581,11 @@ Resources:
     Condition: HasSource7
     Properties:
       EventSourceArn: !Select [6, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]]
-      FunctionName: !Ref IngressFunction
-      BatchSize: !Ref SourceBatchSize
+      FunctionName: !If
+        - OnEmulator
+        - !Select [6, !Split [":", !Join [":", [!Select [6, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]], !Ref IngressFunction, "::::none"]]]]
+        - !Ref IngressFunction
+      BatchSize: !If [HasOwnSourceBatchSize, !Ref SourceBatchSize, 10]
       MaximumBatchingWindowInSeconds: !If [HasSourceBatchWindow, !Ref SourceBatchWindow, !Ref AWS::NoValue]
       ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
       FunctionResponseTypes: [ReportBatchItemFailures]
@@ -578,8 +595,11 @@ Resources:
     Condition: HasSource8
     Properties:
       EventSourceArn: !Select [7, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]]
-      FunctionName: !Ref IngressFunction
-      BatchSize: !Ref SourceBatchSize
+      FunctionName: !If
+        - OnEmulator
+        - !Select [6, !Split [":", !Join [":", [!Select [7, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]], !Ref IngressFunction, "::::none"]]]]
+        - !Ref IngressFunction
+      BatchSize: !If [HasOwnSourceBatchSize, !Ref SourceBatchSize, 10]
       MaximumBatchingWindowInSeconds: !If [HasSourceBatchWindow, !Ref SourceBatchWindow, !Ref AWS::NoValue]
       ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
       FunctionResponseTypes: [ReportBatchItemFailures]
@@ -589,8 +609,11 @@ Resources:
     Condition: HasSource9
     Properties:
       EventSourceArn: !Select [8, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]]
-      FunctionName: !Ref IngressFunction
-      BatchSize: !Ref SourceBatchSize
+      FunctionName: !If
+        - OnEmulator
+        - !Select [6, !Split [":", !Join [":", [!Select [8, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]], !Ref IngressFunction, "::::none"]]]]
+        - !Ref IngressFunction
+      BatchSize: !If [HasOwnSourceBatchSize, !Ref SourceBatchSize, 10]
       MaximumBatchingWindowInSeconds: !If [HasSourceBatchWindow, !Ref SourceBatchWindow, !Ref AWS::NoValue]
       ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
       FunctionResponseTypes: [ReportBatchItemFailures]
@@ -600,8 +623,11 @@ Resources:
     Condition: HasSource10
     Properties:
       EventSourceArn: !Select [9, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]]
-      FunctionName: !Ref IngressFunction
-      BatchSize: !Ref SourceBatchSize
+      FunctionName: !If
+        - OnEmulator
+        - !Select [6, !Split [":", !Join [":", [!Select [9, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]], !Ref IngressFunction, "::::none"]]]]
+        - !Ref IngressFunction
+      BatchSize: !If [HasOwnSourceBatchSize, !Ref SourceBatchSize, 10]
       MaximumBatchingWindowInSeconds: !If [HasSourceBatchWindow, !Ref SourceBatchWindow, !Ref AWS::NoValue]
       ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
       FunctionResponseTypes: [ReportBatchItemFailures]

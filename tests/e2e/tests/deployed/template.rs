@@ -64,9 +64,13 @@ fn every_role_takes_the_boundary_and_a_failed_first_deploy_leaves_nothing() {
 }
 
 #[test]
-fn a_queue_policy_has_no_wildcard_action_and_sam_checks_no_number_parameter() {
+fn a_queue_policy_has_no_wildcard_action() {
     let policy = &of_type("AWS::SQS::QueuePolicy")[0].1["Properties"]["PolicyDocument"];
     assert_eq!(policy["Statement"][0]["Action"], "sqs:SendMessage");
-    let events = template()["Resources"]["IngressFunction"]["Properties"]["Events"].take();
-    assert!(events.as_object().unwrap().values().all(|event| event["Properties"]["BatchSize"].is_u64()));
+}
+
+/// On AWS they have refused `RetainExceptOnCreate`, and may hand SAM a number as text.
+#[test]
+fn it_does_without_the_language_extensions() {
+    assert_eq!(template()["Transform"], "AWS::Serverless-2016-10-31");
 }
