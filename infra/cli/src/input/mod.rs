@@ -100,7 +100,8 @@ impl Addressing {
 
     /// A dead letter's message, on the queue of its own route unless another is named.
     pub fn dead_letter(&self, mut message: Message, own: String, config: &Config, stack: &Stack) -> Result<Message> {
-        let own = config.routes.iter().any(|route| route.id == own).then_some(own);
+        // A lone route takes them all, which suits one that was renamed.
+        let own = (config.routes.len() > 1).then_some(own);
         let addressing = Self { route: self.route.clone().or(own), ..self.clone() };
         let receiver = &addressing.route(config)?.receiver;
         message.source = stack.queue_arn(&receiver.queue);

@@ -36,9 +36,15 @@ impl Pausable {
         let what = binding.as_ref().map_or(format!("The route {route}"), |it| format!("The binding {it} of {route}"));
         let (target, cause) =
             (site.target(), if binding.is_some() { "its route" } else { "`paused: true` in its config" });
-        format.print(&json!({ "route": route, "binding": binding, "paused": paused }), |page| {
+        let bindings = site.bridge().paused_bindings(route).await?;
+        let result = json!({ "route": route, "binding": binding, "paused": paused, "paused_bindings": bindings });
+        format.print(&result, |page| {
             page.line(match (wanted, paused) {
                 (true, _) => format!("{what} is paused in {target}. Only `pontoon resume` undoes that."),
+                (false, false) if binding.is_none() && !bindings.is_empty() => format!(
+                    "{what} is running in {target}, but for {}, which only `resume --binding` releases.",
+                    bindings.join(" and ")
+                ),
                 (false, false) => format!("{what} is running in {target}. Each held message goes on at its next try."),
                 (false, true) => format!("{what} is still paused in {target}, by {cause}."),
             });
@@ -83,7 +89,7 @@ pub(super) async fn trace(bridge: &Bridge, message_id: &str, format: &Format) ->
 fn meaning(place: Place) -> &'static str {
     match place {
         Place::DeadLetter => "it was given up, and can be redriven.",
-        Place::Outbox => "it waits for the drainer.",
+        Place::Outbox => "it waits to be sent. `pontoon status` says if its binding is paused or failing.",
         Place::LastValue => "it is its key's current value.",
         Place::LeftOutbox => "the drainer has finished with it. If it gave it up, another row says so.",
         Place::FailedAtSource => "its last try failed, and nothing is recorded since.",

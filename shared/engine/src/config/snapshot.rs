@@ -69,6 +69,11 @@ impl Head {
         !self.paused.is_empty() && (self.paused.contains(route) || self.paused.contains(&pause_name(route, binding)))
     }
 
+    pub fn paused_bindings(&self, route: &str) -> impl Iterator<Item = &str> {
+        let prefix = pause_name(route, "");
+        self.paused.iter().filter_map(move |name| name.strip_prefix(&prefix))
+    }
+
     /// Makes `revision` the active one. Returns one that must be archived before this is stored.
     pub fn push(&mut self, revision: Revision) -> Option<Revision> {
         self.revisions.push(revision);

@@ -8,7 +8,6 @@ use serde::Serialize;
 use super::{DurableStatus, Error, check_names};
 use crate::Bridge;
 use crate::config::Active;
-use crate::config::snapshot::pause_name;
 
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
@@ -34,8 +33,7 @@ impl Bridge {
     ) -> Result<(Vec<DestinationStatus>, Option<u64>), Error> {
         let mut troubles = BTreeMap::from_iter(self.troubles(route).await?);
         troubles.retain(|binding, _| check_names(active, route, binding.as_deref()).is_ok());
-        let paused = active.head.paused.iter().filter_map(|name| name.strip_prefix(&pause_name(route, "")));
-        let paused: BTreeSet<_> = paused.map(|binding| Some(binding.to_owned())).collect();
+        let paused: BTreeSet<_> = active.head.paused_bindings(route).map(|binding| Some(binding.to_owned())).collect();
         for binding in &paused {
             troubles.entry(binding.clone()).or_default();
         }

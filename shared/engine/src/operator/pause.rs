@@ -16,6 +16,11 @@ impl Bridge {
         self.set_pause(route, Some(binding), paused).await
     }
 
+    /// Those of a route's bindings that are paused by themselves, and so stay paused when it is resumed.
+    pub async fn paused_bindings(&self, route: &str) -> Result<Vec<String>, Error> {
+        Ok(self.config.head().await?.paused_bindings(route).map(String::from).collect())
+    }
+
     async fn set_pause(&self, route: &str, binding: Option<&str>, paused: bool) -> Result<bool, Error> {
         let active = self.newest_config().await?;
         let name = binding.map_or_else(|| route.to_owned(), |binding| pause_name(route, binding));

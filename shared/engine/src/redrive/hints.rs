@@ -23,6 +23,15 @@ impl Serving<'_> {
         };
         let of_route = hint("route", &filter.route, routes.collect());
         let of_binding = hint("binding", &filter.binding, bindings.map(String::as_str).collect());
-        Ok(of_route.or(of_binding).into_iter().chain(hint("reason", &filter.reason, reasons.collect())).collect())
+        let of_binding = of_binding.map(|hint| match &filter.route {
+            Some(route) => format!("in the route `{route}`, {hint}"),
+            None => hint,
+        });
+        let of_reason = hint("reason", &filter.reason, reasons.collect());
+        let mut hints: Vec<_> = of_route.or(of_binding).into_iter().chain(of_reason).collect();
+        if hints.is_empty() && filter.ids.is_some() {
+            hints.push("no dead letter matches by id; that is the id that `list` gives, and not the message's".into());
+        }
+        Ok(hints)
     }
 }

@@ -180,6 +180,14 @@ async fn a_filter_that_names_nothing_is_told_the_nearest() {
         ),
         (json!({ "reason": "order_close" }), json!(["there is no reason `order_close`; did you mean `order_closed`?"])),
         (json!({ "binding": "zzz" }), json!(["there is no binding `zzz`; the bindings are: a"])),
+        (
+            json!({ "route": "r", "binding": "b" }),
+            json!(["in the route `r`, there is no binding `b`; the bindings are: a"]),
+        ),
+        (
+            json!({ "ids": ["nope"] }),
+            json!(["no dead letter matches by id; that is the id that `list` gives, and not the message's"]),
+        ),
         (json!({ "route": "rr" }), json!(["there is no route `rr`; did you mean `r`?"])),
         (json!({ "route": "r", "reason": "rejected" }), json!(null)),
     ];

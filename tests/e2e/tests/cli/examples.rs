@@ -59,6 +59,6 @@ fn the_manuals_whole_route_files_are_sound() {
     for block in whole {
         let folder = Folder::new();
         folder.write("routes.yaml", block);
-        folder.pontoon("check routes.yaml").exits(0);
+        folder.pontoon("check routes.yaml --var ENV=prod").exits(0);
     }
 }

@@ -134,3 +134,22 @@ async fn the_template_holds_what_the_routes_need_and_only_what_aws_would_take() 
     stack.pontoon("attach routes.yaml").exits(1).says(&["a stack takes 500"]);
     assert_eq!(attach(&stack, "routes: []").as_object().unwrap().len(), 1);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn what_other_stacks_have_attached_is_warned_of() {
+    let stack = Deployment::new().deploy().await;
+    let names = ["taken", "new"].map(String::from);
+    for name in &names {
+        source(&stack, name).await;
+    }
+    let mut resources = attach(&stack, &routes(&names[..1]));
+    for nth in 0..9 {
+        resources[format!("Another{nth}")] = resources["IngressPolicy1of1"].clone();
+    }
+    stack.write("attached.json", &serde_json::json!({ "Resources": resources }).to_string());
+    sam_deploy(&stack.emulator, "attached", &stack.emulator.scratch().join("attached.json"), &[]).await.exits(0);
+
+    stack.pontoon("attach routes.yaml --owner team").exits(0).says(&["warning trigger_exists", "taken"]);
+    stack.write("routes.yaml", &routes(&names[1..]));
+    stack.pontoon("attach routes.yaml --owner team").exits(0).says(&["warning policy_quota"]);
+}

@@ -57,6 +57,7 @@ async fn an_outage_is_shown_from_its_causes_to_its_end() {
     stack.pontoon("pause stored --binding hok").exits(2).says(&["did you mean `hook`"]);
     stack.pontoon("pause stored --binding hook").exits(0).says(&["binding hook of stored is paused in the stack test"]);
     stack.pontoon("status").says(&["stored", "hook", "paused"]);
+    stack.pontoon("resume stored").exits(0).says(&["but for hook"]);
     stack.pontoon("resume stored --binding hook").exits(0);
     status.store(200, Ordering::Relaxed);
     await_states(&stack, "running").await;

@@ -39,6 +39,9 @@ async fn has_a_bad_day(stack: &Stack, team: &str, other: &str) {
 
     stack.put_routes(&format!("_owners/{team}/by-hand"), "routes: [").await;
     stack.pontoon("status").says(&["by-hand", "not valid YAML"]);
+    stack.pontoon("doctor").exits(1).says(&[&format!("`pontoon config rollback --owner {team}`")]);
+    let diff = stack.pontoon(&format!("config diff team.yaml --owner {team} --var TEAM={team} --json"));
+    assert_eq!(diff.json()["asks"], true);
     stack.write("team.yaml", &format!("{ROUTES}# Changed while {team} was broken.\n"));
     apply(stack, other, "--var MODE=shared_outbox").exits(0);
     goes_to(stack, team, 2).await;
@@ -83,8 +86,18 @@ async fn two_owners_apply_break_and_roll_back_while_the_others_traffic_flows() {
     let changes = history["revisions"].as_array().unwrap().iter().flat_map(|it| it["changes"].as_array().unwrap());
     assert!(changes.clone().count() >= 5 && changes.clone().all(|it| it["owner"] == "red" && it["by"].is_string()));
     stack.pontoon("config history").says(&["blue", "arn:aws:", "added _owners/blue/team.yaml"]);
+    stack.pontoon("config history --owner red --limit 99").says(&["rewrote _owners/red/team.yaml"]);
     stack.pontoon("config show --revision 1").exits(0).says(&["TEAM: \"red\""]);
     stack.pontoon("config history --owner bleu").exits(2).says(&["did you mean `blue`"]);
+
+    let folder = format!("{}/_owners/red", stack.output("ConfigPath"));
+    let listed = stack.ssm.get_parameters_by_path().path(folder).recursive(true).send().await.unwrap();
+    let names = listed.parameters().iter().filter_map(|it| it.name.clone()).collect();
+    stack.ssm.delete_parameters().set_names(Some(names)).send().await.unwrap();
+    stack.pontoon("status").says(&["_owners/red/", "it is gone"]);
+    stack.pontoon("config show --owner red").exits(0).says(&["no documents of `red`"]).says(&["not the ones in force"]);
+    goes_to(&stack, "red", 1).await;
+    stack.pontoon("config rollback --owner red").exits(0);
 
     // What cannot even be read holds up no other owner either.
     let name = format!("{}/_owners/red/token", stack.output("ConfigPath"));

@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use pontoon_aws::{Parameters, SsmDocuments, token_by};
-use pontoon_core::port::config::{Document, owner_of};
+use pontoon_core::port::config::Document;
 use pontoon_core::time::SystemClock;
 use pontoon_core::{Clock, Entropy};
 use pontoon_engine::operator::Synced;
 
 use super::difference::same;
+use super::holding::owner_at_fault;
 use crate::exit::{Exit, Failure, Result};
 use crate::ops::deployment::{Deployment, caller, deadline};
 use crate::ops::output::progress;
@@ -81,7 +82,7 @@ async fn await_revision(deployment: &Deployment, owner: Option<&str>, documents:
         SystemClock.sleep(BETWEEN_LOOKS).await;
     };
     let listed = deployment.ssm.of_owner(owner).parameters().await.map_err(Failure::unavailable)?.documents();
-    let is_ours = |error: &String| owner_of(error.split(':').next().unwrap_or_default()) == owner;
+    let is_ours = |error: &String| owner_at_fault(error) == owner;
     Err(match status.refused.filter(|refused| refused.errors.iter().any(is_ours)) {
         _ if !same(&listed, documents) => Failure::unavailable(
             "the documents are written and not in force: either SSM does not list them yet, or another change came after",

@@ -62,7 +62,13 @@ impl Change<'_> {
     pub async fn show(&self, format: &Format) -> Result {
         let Review { removals, findings } = self.review().await;
         let (differences, needs) = (differences(&self.holding.found.documents(), &self.documents), self.needs().await);
-        let result = json!({ "documents": differences, "needs": needs, "removals": removals, "findings": findings });
+        let result = json!({
+            "documents": differences,
+            "needs": needs,
+            "removals": removals,
+            "findings": findings,
+            "asks": !removals.is_empty() || !self.strays().is_empty(),
+        });
         format.print(&result, |page| {
             for Difference { name, change, diff } in &differences {
                 page.line(format!("{change} {name}"));
@@ -76,10 +82,15 @@ impl Change<'_> {
         Ok(Exit::failed_if(!differences.is_empty()))
     }
 
-    fn ask(&self, removals: &[String]) -> Result<()> {
+    /// The parameters that something else wrote, and that the change removes.
+    fn strays(&self) -> Vec<&str> {
         let plain = self.holding.found.plain.iter();
         let doomed = plain.filter(|one| text_of(&self.documents, &one.name) != Some(&one.text));
-        let doomed: Vec<_> = doomed.map(|document| document.name.as_str()).collect();
+        doomed.map(|document| document.name.as_str()).collect()
+    }
+
+    fn ask(&self, removals: &[String]) -> Result<()> {
+        let doomed = self.strays();
         if !doomed.is_empty() {
             let question = format!("Pontoon did not write {}. Remove it from SSM?", doomed.join(", "));
             confirm(question, "pass --yes to remove it, or apply with --keep-others to keep it")?;

@@ -8,7 +8,7 @@ use serde::Serialize;
 #[derive(Serialize)]
 pub(super) struct Difference {
     pub name: String,
-    /// `added`, `changed` or `removed`.
+    /// `added`, `changed` or `removed`, and in the history also `rewrote`.
     pub change: &'static str,
     pub diff: String,
 }

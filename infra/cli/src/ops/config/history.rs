@@ -91,7 +91,13 @@ impl Options {
             let by = after.iter().filter(is_witness).find_map(author_of);
             self.owner.selects(owner.as_deref()).then_some(Changed { difference, owner, by })
         };
-        differences(before, after).into_iter().filter_map(attribute).collect()
+        let mut all = differences(before, after);
+        // A repair puts back the text that stayed in force, so only the version shows that it was made.
+        let changed: Vec<_> = all.iter().map(|difference| owner_of(&difference.name).map(String::from)).collect();
+        let is_rewritten = |it: &&Document| !before.contains(it) && !changed.contains(&it.owner().map(String::from));
+        let rewrite = |it: &Document| Difference { name: it.name.clone(), change: "rewrote", diff: String::new() };
+        all.extend(after.iter().filter(is_rewritten).map(rewrite));
+        all.into_iter().filter_map(attribute).collect()
     }
 
     fn write(&self, entries: &[Entry<'_>], config_path: &str, page: &mut Page) {
@@ -104,10 +110,8 @@ impl Options {
                     difference.name.strip_prefix(config_path).unwrap_or(&difference.name).trim_start_matches('/');
                 row(or_dash(owner.as_ref()), or_dash(by.as_ref()), format!("{} {name}", difference.change))
             }));
-            match changes.as_deref() {
-                Some([]) => rows.push(row("-".into(), "-".into(), "the same text was written again".into())),
-                None => rows.push(row("-".into(), "-".into(), "the revision before it is not kept".into())),
-                Some(_) => {}
+            if changes.is_none() {
+                rows.push(row("-".into(), "-".into(), "the revision before it is not kept".into()));
             }
         }
         page.table(["REVISION", "ACTIVATED", "OWNER", "BY", "CHANGE"], rows);

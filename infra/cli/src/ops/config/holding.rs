@@ -1,7 +1,7 @@
 //! One owner's share of a stack's documents.
 
 use pontoon_aws::{Parameters, SsmDocuments};
-use pontoon_core::port::config::Document;
+use pontoon_core::port::config::{Document, owner_of};
 use pontoon_core::text::unknown;
 
 use crate::exit::{Exit, Failure, Result};
@@ -38,6 +38,11 @@ impl Owner {
         let absent = self.name.as_deref().filter(|name| !known.contains(name));
         absent.map_or(Ok(()), |name| Err(Exit::Usage.because(unknown("owner", name, known))))
     }
+}
+
+/// The owner of the document that a refusal's line begins with.
+pub(in crate::ops) fn owner_at_fault(error: &str) -> Option<&str> {
+    owner_of(error.split(':').next()?)
 }
 
 pub(super) struct Holding<'a> {

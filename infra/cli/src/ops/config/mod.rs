@@ -10,7 +10,7 @@ mod removals;
 
 pub(super) use activate::{activate, write};
 pub(super) use files::{Files, Loaded};
-pub(super) use holding::Owner;
+pub(super) use holding::{Owner, owner_at_fault};
 use pontoon_core::port::config::{ConfigSource, Document};
 use serde_json::json;
 
@@ -99,17 +99,21 @@ async fn show(deployment: &Deployment, revision: Option<u64>, owner: &Owner, for
             found.documents
         }
     };
-    owner.check(&all)?;
+    if owner.check(&all).is_err() {
+        // An owner whose parameters were deleted still has routes in force.
+        owner.check(all.iter().chain(&deployment.documents().await?))?;
+    }
     let selected = |all: Vec<Document>| Vec::from_iter(all.into_iter().filter(|it| owner.selects(it.owner())));
     let documents = selected(all);
     if revision.is_none()
         && deployment.bridge.config_status().await?.refused.is_some()
         && !same(&documents, &selected(deployment.documents().await?))
     {
-        note("The functions have refused some of these documents; `pontoon status` says why.");
+        note("These documents are not the ones in force; `pontoon status` says why, and --revision shows those.");
     }
     if documents.is_empty() {
-        note(format!("There are no documents under {}.", deployment.settings.config_path));
+        let whose = owner.name.as_ref().map(|name| format!(" of `{name}`")).unwrap_or_default();
+        note(format!("There are no documents{whose} under {}.", deployment.settings.config_path));
     }
     let shown = documents.iter().map(|one| json!({ "name": one.name, "owner": one.owner(), "text": one.text }));
     // One YAML stream. If it is one owner's, `apply` takes it back.

@@ -88,11 +88,12 @@ impl<'a> Loss<'a> {
             };
             sentences.push(format!("this removes {subject} `{id}`, which has a live source, {source}: {fate}"));
         }
+        let when = if status.is_some_and(|status| status.paused) { " if the route is resumed without it" } else { "" };
         let durables = status.iter().flat_map(|status| &status.durables);
         for durable in durables.filter(|it| it.backlog > 0 && self.bindings.contains(&it.binding.as_str())) {
             let (binding, backlog) = (&durable.binding, counted(durable.backlog, "record"));
             sentences.push(format!(
-                "this removes the binding `{binding}` of the route `{id}`, whose backlog of {backlog} will become dead letters"
+                "this removes the binding `{binding}` of the route `{id}`, whose backlog of {backlog} will become dead letters{when}"
             ));
         }
         sentences

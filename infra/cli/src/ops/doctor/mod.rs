@@ -6,8 +6,11 @@ mod rules;
 pub(super) mod secrets;
 pub(super) mod sources;
 
+use std::collections::BTreeSet;
+
 use pontoon_core::port::config::ConfigSource;
 
+use super::config::owner_at_fault;
 use super::deployment::Deployment;
 use super::findings::Findings;
 use super::output::Format;
@@ -23,9 +26,11 @@ pub(super) async fn run(deployment: &Deployment, format: &Format) -> Result {
     }
     let mut refused = deployment.bridge.config_status().await?.refused.map(|it| it.errors).unwrap_or_default();
     refused.retain(|error| !unreadable.contains(error));
-    if !refused.is_empty() {
-        let problem = format!("the newest documents were refused: {}", refused.join("; "));
-        findings.error("config_refused", path, problem, "mend them, or run `pontoon config rollback`");
+    for owner in BTreeSet::from_iter(refused.iter().map(|error| owner_at_fault(error))) {
+        let errors = refused.iter().filter(|error| owner_at_fault(error) == owner).map(String::as_str);
+        let problem = format!("the newest documents were refused: {}", Vec::from_iter(errors).join("; "));
+        let flag = owner.map(|owner| format!(" --owner {owner}")).unwrap_or_default();
+        findings.error("config_refused", path, problem, format!("mend them, or run `pontoon config rollback{flag}`"));
     }
     let config = deployment.config().await?;
     let routes = config.as_ref().map_or(&[][..], |config| &config.routes[..]);
