@@ -8,7 +8,7 @@ permissions:
   contents: read
 
 jobs:
-  # A user's crate is built without our lockfile, so it gets the newest versions that our manifests allow.
+  # A crate that depends on Pontoon ignores our lockfile, so it gets the newest versions that our manifests allow.
   newest:
     runs-on: ubuntu-24.04
     timeout-minutes: 30
