@@ -28,7 +28,7 @@ pub use payloads::Payloads;
 pub use rules::{IotRules, undelivered};
 pub use signed::{SignedClient, SignedReply};
 pub use sns::SnsTransport;
-pub use sqs::{SqsPoller, SqsSource, SqsTransport};
+pub use sqs::{SqsPoller, SqsSource, SqsTransport, max_receive_count};
 pub use ssm::{AwsResources, Parameters, SsmDocuments, author_of, token_by};
 
 /// Adds the senders for AWS's own services, and the reading of payloads from S3.

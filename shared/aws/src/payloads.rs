@@ -4,27 +4,23 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use pontoon_core::{Envelope, Fault, Next, Outcome, Processor, Reason};
-use tokio::sync::Semaphore;
 
 use crate::Aws;
 use crate::message::pointer::{Location, SIZE_ATTRIBUTES};
 use crate::s3::{self, ReadError};
 
 const MAX_PAYLOAD_BYTES: usize = 16 * 1024 * 1024;
-/// A batch of small pointers must not add up to more memory than the function has.
-const MAX_BYTES_IN_FLIGHT: usize = 2 * MAX_PAYLOAD_BYTES;
 const MAX_KEY_BYTES: usize = 1024;
 
-/// Payloads in S3. All fetchers made from one share its limit on memory.
+/// Payloads in S3.
 #[derive(Clone)]
 pub struct Payloads {
     aws: Aws,
-    memory: Arc<Semaphore>,
 }
 
 impl Payloads {
     pub fn new(aws: &Aws) -> Self {
-        Self { aws: aws.clone(), memory: Arc::new(Semaphore::new(MAX_BYTES_IN_FLIGHT)) }
+        Self { aws: aws.clone() }
     }
 
     /// A processor that follows pointers into `buckets` and no others, since the producer picks
@@ -77,7 +73,8 @@ impl Processor for Fetcher {
             ReadError::Failed(fault) => fault,
         };
         let object = s3::open(&self.payloads.aws, &bucket, &key, MAX_PAYLOAD_BYTES).await.map_err(fault)?;
-        let _memory = self.payloads.memory.acquire_many(object.size as u32).await;
+        // A batch of small pointers must not add up to more memory than the function has.
+        let _memory = next.context().reserve(object.size).await?;
         envelope.body = object.read().await.map_err(fault)?;
         envelope.headers.retain(|name, _| !SIZE_ATTRIBUTES.contains(&name.as_str()));
         next.run(envelope).await

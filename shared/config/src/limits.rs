@@ -15,6 +15,8 @@ pub(crate) const MAX_DEFAULT_DEPTH: usize = 16;
 pub(crate) const MAX_ID_BYTES: usize = 100;
 pub(crate) const MAX_BINDINGS: usize = 100;
 pub(crate) const MAX_SUBSCRIBERS: usize = 100;
+/// Over all `shared_outbox` routes, counting each last-value subscriber as one more. Every copy keeps their list in memory.
+pub(crate) const MAX_DURABLES: usize = 50_000;
 /// Each filter is an IoT rule, of which an account has 1,000.
 pub(crate) const MAX_TOPICS: usize = 100;
 /// Each `gzip` can expand a body to 16 MiB.

@@ -11,6 +11,7 @@ use futures::FutureExt;
 use crate::envelope::Envelope;
 use crate::expr::Reading;
 use crate::fault::{Fault, Reason};
+use crate::pool::{Holder, Pool, Share};
 use crate::port::state::State;
 use crate::time::{Clock, Entropy, Timestamp};
 
@@ -54,6 +55,8 @@ pub struct Context<'a> {
     pub route: &'a str,
     /// How many times an operator has redriven the message.
     pub redrives: u32,
+    /// Whether its source has handed it over before.
+    pub was_held: bool,
     /// When the invocation ends. Anything claimed in [`Context::state`] should expire soon after.
     pub deadline: Timestamp,
     /// When the chain is dropped if it has not finished. That can spend an attempt, so a processor
@@ -63,11 +66,23 @@ pub struct Context<'a> {
     pub state: &'a State,
     pub clock: &'a dyn Clock,
     pub entropy: &'a Entropy,
+    /// The process's memory for bodies. See [`Context::reserve`].
+    pub memory: Option<&'a Pool>,
 }
 
 impl<'a> Context<'a> {
     pub fn new(route: &'a str, deadline: Timestamp, state: &'a State, clock: &'a dyn Clock) -> Self {
-        Self { route, redrives: 0, deadline, cut_off: deadline, state, clock, entropy: state.entropy() }
+        let entropy = state.entropy();
+        Self { route, redrives: 0, was_held: false, deadline, cut_off: deadline, state, clock, entropy, memory: None }
+    }
+
+    /// Waits until the process has memory for a body of `bytes` that is about to be fetched. Keep the
+    /// result for as long as the body. A message that would have to wait too long is deferred.
+    pub async fn reserve(&self, bytes: usize) -> Result<Option<Share>, Fault> {
+        let (Some(memory), now) = (self.memory, self.clock.now()) else { return Ok(None) };
+        let share = self.clock.until(now + self.cut_off.since(now) / 3, memory.take(Holder::named(self.route), bytes));
+        let crowded = || Fault::deferred(Reason::DEADLINE, "other messages kept the memory that it needs");
+        share.await.map(Some).ok_or_else(crowded)
     }
 }
 

@@ -19,7 +19,7 @@ pub(crate) enum Kind {
     /// The template's stream filter wakes the drainer on this prefix.
     Pending,
     Fence,
-    Marker,
+    Tombstone,
     DeadLetter,
     Routes,
 }
@@ -30,7 +30,7 @@ impl Kind {
             Self::State => "state",
             Self::Pending => "outbox",
             Self::Fence => "fence",
-            Self::Marker => "done",
+            Self::Tombstone => "done",
             Self::DeadLetter => "dlq",
             Self::Routes => "routes",
         };

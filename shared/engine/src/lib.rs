@@ -11,20 +11,22 @@ mod dead_letter;
 mod drainer;
 mod endings;
 mod error;
+mod health;
 mod ingress;
 mod lanes;
 mod layout;
 mod lease;
 mod log;
+mod memory;
 pub mod operator;
 mod pipeline;
 pub mod redrive;
 mod report;
 mod send;
-mod sockets;
 mod subscriptions;
 mod troubles;
 mod verdict;
+mod worklist;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -36,14 +38,19 @@ use pontoon_core::port::config::{Compiler, ConfigSource};
 use pontoon_core::port::state::{State, StateStore};
 use pontoon_core::route::Config;
 use pontoon_core::{Clock, Entropy, Timestamp};
+use pontoon_limits::{Ceilings, RateLimiter};
 pub use report::{Fate, Report, Tally};
 
 use crate::budget::Budget;
 use crate::config::{Active, LiveConfig};
+use crate::drainer::LastAudit;
 use crate::error::Error;
-use crate::pipeline::{Depths, GrownBodies};
-use crate::sockets::Sockets;
+use crate::health::Addresses;
+use crate::ingress::Deferrals;
+use crate::memory::Memory;
+use crate::pipeline::Depths;
 use crate::troubles::Troubles;
+use crate::worklist::Promises;
 
 /// How long an operator waits for the config.
 const CONFIG_PATIENCE: Duration = Duration::from_secs(60);
@@ -95,8 +102,14 @@ pub struct Bridge {
     state: State,
     config: LiveConfig,
     depths: Depths,
-    sockets: Sockets,
-    grown_bodies: GrownBodies,
+    memory: Memory,
+    addresses: Addresses,
+    /// The senders' limits.
+    rates: RateLimiter,
+    ceilings: Ceilings,
+    deferrals: Deferrals,
+    promises: Promises,
+    last_audit: LastAudit,
     troubles: Troubles,
     observer: Option<Observer>,
 }
@@ -108,10 +121,15 @@ impl Bridge {
             entropy: parts.entropy.clone(),
             state: State::new(parts.state.clone(), parts.entropy.clone()),
             observer: parts.observer.clone(),
+            memory: Memory::new(&parts.clock),
             config: LiveConfig::new(parts),
             depths: Depths::default(),
-            sockets: Sockets::default(),
-            grown_bodies: GrownBodies::default(),
+            addresses: Addresses::default(),
+            rates: RateLimiter::default(),
+            ceilings: Ceilings::default(),
+            deferrals: Deferrals::default(),
+            promises: Promises::default(),
+            last_audit: LastAudit::default(),
             troubles: Troubles::default(),
         }
     }

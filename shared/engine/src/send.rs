@@ -1,13 +1,30 @@
 //! One send to one subscriber. Ingress, the drainer and redrive all go through here.
+//!
+//! A send passes four gates in order: the process's memory, its address's health, its sender's
+//! `max_in_flight`, and its sender's `rate_limit`. The rate comes last because an admission must be used at once.
 
-use pontoon_core::chain::contain_panic;
+use std::time::Duration;
+
+use pontoon_core::chain::{contain_panic, contain_panic_now};
 use pontoon_core::digest::digest;
 use pontoon_core::port::sender::Outgoing;
-use pontoon_core::route::{Route, Subscriber};
-use pontoon_core::{Envelope, Fault, Header, headers};
+use pontoon_core::route::{Route, SenderLimits, Subscriber};
+use pontoon_core::{Context, Envelope, Fault, Header, Reason, headers};
+use pontoon_limits::{Slot, Standing, ledger};
 
 use crate::Bridge;
 use crate::budget::{Budget, out_of_time};
+use crate::config::Active;
+use crate::health::{Address, Need, Watch};
+use crate::memory::request_size;
+
+/// An address that has kept its share of the process this long, with no send ending, may be hanging.
+pub(crate) const STALLED_AFTER: Duration = Duration::from_secs(1);
+/// Well within what a chain is allowed on top of `send_timeout`, so that waiting spends no attempt.
+const MAX_MEMORY_WAIT: Duration = Duration::from_secs(5);
+/// A healthy probe ends quickly, so sends wait this long for its result, and look this often.
+const PROBE_PATIENCE: Duration = Duration::from_secs(1);
+const PROBE_POLL: Duration = Duration::from_millis(50);
 
 /// One journey of one message along one route: everything that survives a redelivery.
 #[derive(Clone, Copy)]
@@ -24,32 +41,163 @@ pub(crate) fn delivery_id(message_id: &str, route: &str, binding: &str, subscrib
     digest([message_id, route, binding, subscriber, &redrives.to_string()])
 }
 
+/// Why a message did not go through.
+pub(crate) enum Unsent {
+    /// It was sent, or found unfit to send.
+    Failed(Fault),
+    /// A gate stopped it, so the destination has not seen it.
+    Stopped(Gate, Fault),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Gate {
+    /// Its address has its share of the process in flight.
+    Crowded,
+    /// Its address is down. `is_total` if that keeps back untried messages too.
+    Health {
+        is_total: bool,
+    },
+    /// One of its sender's limits is full, or their store has failed.
+    Limit,
+    Deadline,
+}
+
+impl Unsent {
+    pub fn crowded() -> Self {
+        Self::Stopped(Gate::Crowded, Fault::deferred(Reason::RATE_LIMITED, "its address has too many sends in flight"))
+    }
+
+    pub fn out_of_time() -> Self {
+        Self::Stopped(Gate::Deadline, out_of_time())
+    }
+
+    pub fn into_fault(self) -> Fault {
+        let (Self::Failed(fault) | Self::Stopped(_, fault)) = self;
+        fault
+    }
+}
+
+/// A message that is addressed and ready to go.
+pub(crate) struct Sending<'a> {
+    bridge: &'a Bridge,
+    route: &'a Route,
+    subscriber: &'a Subscriber,
+    limits: SenderLimits,
+    outgoing: Outgoing,
+    pub address: Address<'a>,
+}
+
+/// How a send stands at the gates.
+#[derive(Clone, Copy)]
+pub(crate) struct Errand<'a> {
+    pub budget: &'a Budget,
+    /// `None` for a send that goes whatever its address's health.
+    pub need: Option<Need>,
+    pub standing: Standing,
+    /// What stays in memory until this send ends, if that is more than its own message.
+    pub pinned_bytes: usize,
+}
+
 impl Bridge {
-    pub(crate) async fn send(
-        &self,
-        delivery: Delivery<'_>,
+    pub(crate) fn prepare_send<'a>(
+        &'a self,
+        active: &Active,
+        delivery: Delivery<'a>,
         binding: &str,
-        subscriber: &Subscriber,
+        subscriber: &'a Subscriber,
         mut envelope: Envelope,
-        budget: &Budget,
-    ) -> Result<(), Fault> {
+    ) -> Result<Sending<'a>, Fault> {
         let Delivery { route, message_id, redrives } = delivery;
-        let sending = async {
-            let _socket = self.sockets.take([&route.id, binding, &subscriber.id], &*self.clock, budget.send_by).await?;
-            let now = self.clock.now();
-            let given = route.policy.send_timeout.min(budget.send_by.since(now));
-            if given.is_zero() {
-                return Err(out_of_time());
-            }
-            let address = subscriber.address.as_ref().map(|template| template.address(&envelope)).transpose()?;
-            envelope.reading().free_scratch();
-            let id = delivery_id(message_id, &route.id, binding, &subscriber.id, redrives);
-            envelope.headers.insert(headers::HOPS.into(), Header::number(envelope.hops().saturating_add(1)));
-            envelope.headers.insert(headers::DELIVERY_ID.into(), Header::text(&id));
-            let sent =
-                self.clock.until(now + given, subscriber.sender.send(Outgoing::new(id, address, envelope))).await;
-            sent.unwrap_or_else(|| Err(budget.overrun("the send", given, route.policy.send_timeout)))
+        let rendered = contain_panic_now(|| subscriber.address.as_ref().map(|it| it.address(&envelope)).transpose())?;
+        let address =
+            Address::new(&subscriber.sender_id, rendered.as_ref().map_or_else(String::new, |it| it.to_string()));
+        envelope.reading().free_scratch();
+        let id = delivery_id(message_id, &route.id, binding, &subscriber.id, redrives);
+        envelope.headers.insert(headers::HOPS.into(), Header::number(envelope.hops().saturating_add(1)));
+        envelope.headers.insert(headers::DELIVERY_ID.into(), Header::text(&id));
+        let (limits, outgoing) = (active.sender_limits(&subscriber.sender_id), Outgoing::new(id, rendered, envelope));
+        Ok(Sending { bridge: self, route, subscriber, limits, outgoing, address })
+    }
+}
+
+impl<'a> Sending<'a> {
+    pub fn health(&self) -> Watch<'_> {
+        Watch { bridge: self.bridge, address: &self.address, policy: &self.route.policy }
+    }
+
+    /// Passes the gates and sends. `on_start` is called as the message leaves.
+    pub async fn send(self, errand: Errand<'_>, on_start: impl FnOnce() + Send) -> Result<(), Unsent> {
+        let (bridge, Errand { budget, need, standing, pinned_bytes }) = (self.bridge, errand);
+        let bytes = request_size(self.outgoing.envelope.size().max(pinned_bytes));
+        let memory = bridge.memory.requests.take_unless_stalled(self.address.holder, bytes, STALLED_AFTER);
+        let memory = bridge.clock.until((bridge.clock.now() + MAX_MEMORY_WAIT).min(budget.send_by), memory).await;
+        let _memory = memory.flatten().ok_or_else(Unsent::crowded)?;
+        if let Some(need) = need {
+            self.pass_health(need).await?;
+        }
+
+        let mut context = Context::new(&self.route.id, budget.deadline, &bridge.state, &*bridge.clock);
+        context.cut_off = budget.process_by;
+        let mut slot = None;
+        let mut result = match self.limits == SenderLimits::default() {
+            true => Ok(()),
+            false => Box::pin(self.pass_limits(context, standing, &mut slot)).await,
         };
-        contain_panic(sending).await.map_err(|fault| fault.at_binding(binding))
+        match result {
+            Ok(()) => result = self.transmit(budget, on_start).await,
+            Err(_) => self.health().report_nothing().await,
+        }
+        if let Some(slot) = slot {
+            context.cut_off = budget.record_by;
+            Box::pin(slot.release(context)).await;
+        }
+        result
+    }
+
+    async fn pass_health(&self, need: Need) -> Result<(), Unsent> {
+        let clock = &self.bridge.clock;
+        while let Some(barred) = self.health().claim(need).await {
+            let can_go_elsewhere = matches!(need, Need::Shared | Need::Shortcut);
+            if can_go_elsewhere || barred.probing_since.is_none_or(|since| clock.now() >= since + PROBE_PATIENCE) {
+                return Err(Unsent::Stopped(Gate::Health { is_total: barred.is_total }, barred.fault(clock.now())));
+            }
+            clock.sleep(PROBE_POLL).await;
+        }
+        Ok(())
+    }
+
+    async fn pass_limits(
+        &self,
+        context: Context<'_>,
+        standing: Standing,
+        slot: &mut Option<Slot<'a>>,
+    ) -> Result<(), Unsent> {
+        let (sender, stopped) = (self.subscriber.sender_id.as_str(), |fault| Unsent::Stopped(Gate::Limit, fault));
+        let whose = format!("the sender `{sender}`");
+        if let Some(ceiling) = self.limits.max_in_flight {
+            let taken = self.bridge.ceilings.take(context, ledger::key("sender_slots", [sender]), ceiling).await;
+            let full = || Fault::deferred(Reason::RATE_LIMITED, format!("{whose} already has {ceiling} in flight"));
+            *slot = Some(taken.map_err(Fault::from).and_then(|slot| slot.ok_or_else(full)).map_err(stopped)?);
+        }
+        let Some(rate) = self.limits.rate_limit else { return Ok(()) };
+        let key = ledger::key("sender_rate", [sender]);
+        self.bridge.rates.admit(context, &key, rate, standing, &whose).await.map_err(stopped)
+    }
+
+    async fn transmit(self, budget: &Budget, on_start: impl FnOnce()) -> Result<(), Unsent> {
+        let Self { bridge, route, subscriber, outgoing, address, .. } = self;
+        let (now, send_timeout) = (bridge.clock.now(), route.policy.send_timeout);
+        let given = send_timeout.min(budget.send_by.since(now));
+        if given.is_zero() {
+            return Err(Unsent::out_of_time());
+        }
+        on_start();
+        let health = Watch { bridge, address: &address, policy: &route.policy };
+        let (id, successes) = (outgoing.id.clone(), health.successes());
+        let sent =
+            bridge.clock.until(now + given, contain_panic(async { subscriber.sender.send(outgoing).await })).await;
+        let sent = sent.unwrap_or_else(|| Err(budget.overrun("the send", given, send_timeout)));
+        health.report(&id, successes, &sent).await;
+        sent.map_err(Unsent::Failed)
     }
 }

@@ -100,7 +100,9 @@ impl Bridge {
         if !is_worth_a_note {
             return;
         }
-        let is_waiting_its_turn = [Reason::PAUSED, Reason::KEY_BLOCKED, Reason::DEADLINE].contains(&fault.reason);
+        // An address that is down must go on showing the error that took it down.
+        let is_waiting_its_turn = [Reason::PAUSED, Reason::KEY_BLOCKED, Reason::DEADLINE].contains(&fault.reason)
+            || (fault.reason == Reason::CIRCUIT_OPEN && fault.binding.is_some());
         trouble.error = (!is_waiting_its_turn).then(|| (fault.to_string(), now));
         if fate.is_held() {
             let until = now + wait + NEXT_NOTE_ALLOWANCE;

@@ -7,6 +7,7 @@ use pontoon_core::route::{Backoff, Discard, OnPermanentFailure, Policy};
 use pontoon_core::{Class, Fault, Reason, Timestamp};
 use serde::{Deserialize, Serialize};
 
+use crate::health::Need;
 use crate::report::Fate;
 
 /// A message's real failures. Deferrals and redeliveries are not among them.
@@ -20,6 +21,17 @@ impl Failures {
     pub fn one_more(earlier: Option<Self>, now: Timestamp) -> Self {
         let earlier = earlier.unwrap_or(Self { attempts: 0, first_at: now });
         Self { attempts: earlier.attempts.saturating_add(1), ..earlier }
+    }
+
+    /// When the message must be tried again even if its address is down. These tries are spread evenly over
+    /// `replay_budget`, so it is given up no later than if every retry had been made.
+    pub fn next_owed_at(self, policy: &Policy) -> Timestamp {
+        let retries = policy.max_replay_attempts.saturating_sub(1).max(1);
+        self.first_at + (policy.replay_budget / retries).saturating_mul(self.attempts.min(retries))
+    }
+
+    pub fn need(self, policy: &Policy, now: Timestamp) -> Need {
+        if now >= self.next_owed_at(policy) { Need::Owed } else { Need::Retry }
     }
 
     /// That of a record whose last failure was `fault`.

@@ -1,36 +1,11 @@
 //! The decisions that both local backends make, each under its own lock.
 
 use std::cmp::Ordering;
-use std::time::Duration;
 
-use pontoon_core::Timestamp;
-use pontoon_core::port::outbox::{Fence, Fenced, Persisted};
+use pontoon_core::port::outbox::Persisted;
 use pontoon_core::port::store::Stored;
 
 const MAX_PAGE_BYTES: usize = 1 << 20;
-
-/// A partition's last claim.
-#[derive(Clone, Debug)]
-pub(crate) struct Claim {
-    pub fence: Fence,
-    pub at: Timestamp,
-}
-
-/// Whether `fence` may claim a partition at `now`.
-pub(crate) fn may_claim(last: Option<&Claim>, fence: &Fence, now: Timestamp, stale_after: Duration) -> Fenced {
-    let Some(last) = last else { return Fenced::Accepted };
-    let mark = last.fence.version;
-    let is_free = last.fence.owner == fence.owner || last.at + stale_after <= now;
-    if fence.version > mark || (fence.version == mark && is_free) { Fenced::Accepted } else { Fenced::Refused { mark } }
-}
-
-/// Whether `fence` made the partition's last claim.
-pub(crate) fn holds(last: Option<&Claim>, fence: &Fence) -> Fenced {
-    match last {
-        Some(last) if last.fence == *fence => Fenced::Accepted,
-        _ => Fenced::Refused { mark: last.map_or(0, |last| last.fence.version) },
-    }
-}
 
 /// What becomes of a record of rank `offered` at a position that holds one of rank `held`.
 pub(crate) fn contest(held: &Option<String>, offered: &Option<String>) -> Persisted {

@@ -6,7 +6,6 @@ mod circuit_breaker;
 mod dedupe;
 mod enrich;
 mod filter;
-mod ledger;
 mod message;
 mod options;
 mod rate_limit;

@@ -7,15 +7,14 @@ use std::sync::Arc;
 use pontoon_core::expr::Field;
 use pontoon_core::extension::{ProcessorType, Setup, SetupError};
 use pontoon_core::headers::TENANT_ID;
-use pontoon_core::{Envelope, Fault, Header, Next, Outcome, Processor, Reason, Timestamp, async_trait};
-use serde::{Deserialize, Serialize};
+use pontoon_core::route::MAX_CEILING;
+use pontoon_core::{Envelope, Fault, Header, Next, Outcome, Processor, Reason, async_trait};
+use pontoon_limits::{Ceilings, ledger};
+use serde::Deserialize;
 
-use crate::ledger::{self, Entry, HELD_RETRY, Hold, Ledger, Request};
 use crate::message::{SHARED_KEY, TENANT_HEADER, check_size, key_text};
 use crate::options::count;
 
-/// A tenant's slots are one stored value, at 33 bytes each.
-const MAX_CEILING: usize = 5000;
 const MAX_TENANT_ID_BYTES: usize = 256;
 
 pub(crate) struct TenantType;
@@ -71,7 +70,14 @@ impl ProcessorType for TenantType {
             terms.max_message_bytes = terms.max_message_bytes.or(max_message_bytes);
         }
         let key = key.unwrap_or_else(|| Field::Header(TENANT_HEADER.into()));
-        Ok(Arc::new(Tenant { id: setup.id.to_owned(), key, require_tenant, usual, tenants, slots: Ledger::new() }))
+        Ok(Arc::new(Tenant {
+            id: setup.id.to_owned(),
+            key,
+            require_tenant,
+            usual,
+            tenants,
+            ceilings: Ceilings::default(),
+        }))
     }
 }
 
@@ -82,7 +88,7 @@ struct Tenant {
     /// For a tenant that is not in `tenants`.
     usual: Terms,
     tenants: BTreeMap<String, Terms>,
-    slots: Ledger<SlotRequest>,
+    ceilings: Ceilings,
 }
 
 impl Tenant {
@@ -117,56 +123,11 @@ impl Processor for Tenant {
         let Some(ceiling) = terms.max_in_flight else { return next.run(envelope).await };
 
         let context = next.context();
-        let key = ledger::key("tenant", [&self.id, tenant]);
-        let hold = Hold::new(context);
-        let release = SlotRequest::Release(hold.clone());
-        if !self.slots.take(context, &key, SlotRequest::Take { hold, ceiling }, &release).await? {
-            let detail = format!("its tenant already has {ceiling} in flight");
-            return Err(Fault::deferred(Reason::RATE_LIMITED, detail).retry_after(HELD_RETRY));
-        }
+        let Some(slot) = self.ceilings.take(context, ledger::key("tenant", [&self.id, tenant]), ceiling).await? else {
+            return Err(Fault::deferred(Reason::RATE_LIMITED, format!("its tenant already has {ceiling} in flight")));
+        };
         let result = next.run(envelope).await;
-        self.slots.settle(context, &key, &release).await;
+        slot.release(context).await;
         result
-    }
-}
-
-/// A list of holders and not a count, so that taking or releasing twice is the same as once.
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-struct Slots {
-    /// When each token's slot lapses.
-    held: BTreeMap<String, Timestamp>,
-}
-
-impl Entry for Slots {
-    fn needed_until(&self, _now: Timestamp) -> Option<Timestamp> {
-        self.held.values().max().copied()
-    }
-}
-
-#[derive(Clone)]
-enum SlotRequest {
-    Take { hold: Hold, ceiling: usize },
-    Release(Hold),
-}
-
-impl Request for SlotRequest {
-    type Entry = Slots;
-    /// Whether the slot is now held.
-    type Reply = bool;
-
-    fn apply(&self, Slots { held }: &mut Slots, now: Timestamp) -> bool {
-        held.retain(|_, until| now < *until);
-        match self {
-            Self::Take { hold, ceiling } => {
-                if held.len() < *ceiling {
-                    held.insert(hold.token.clone(), hold.until);
-                }
-                held.contains_key(&hold.token)
-            }
-            Self::Release(hold) => {
-                held.remove(&hold.token);
-                false
-            }
-        }
     }
 }

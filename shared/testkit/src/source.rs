@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 use pontoon_core::port::source::{Arrival, Receipt, Source};
 use pontoon_core::route::is_fifo;
-use pontoon_core::{Clock, Message, Timestamp};
+use pontoon_core::{Clock, Fault, Message, Reason, Timestamp};
 
 /// A [`Source`] for any number of queues. It never deletes a message by itself.
 pub struct MemorySource {
@@ -21,6 +21,7 @@ struct Queues {
     waiting: BTreeMap<String, BTreeMap<u64, Waiting>>,
     sent: u64,
     retention: Duration,
+    receive_limit: Option<u32>,
 }
 
 struct Waiting {
@@ -37,13 +38,23 @@ impl Waiting {
 
 impl MemorySource {
     pub fn new(clock: Arc<dyn Clock>) -> Self {
-        let queues = Queues { waiting: BTreeMap::new(), sent: 0, retention: Duration::from_secs(14 * 86_400) };
+        let queues = Queues {
+            waiting: BTreeMap::new(),
+            sent: 0,
+            retention: Duration::from_secs(14 * 86_400),
+            receive_limit: None,
+        };
         Self { clock, queues: Mutex::new(queues) }
     }
 
     /// Changes what [`Source::retention`] answers, from 14 days.
     pub fn set_retention(&self, retention: Duration) {
         self.queues.lock().retention = retention;
+    }
+
+    /// Gives every queue a `maxReceiveCount`. Past it, a message arrives as it would from a backstop queue.
+    pub fn set_receive_limit(&self, receives: u32) {
+        self.queues.lock().receive_limit = Some(receives);
     }
 
     /// Adds `message` to the queue that it names. Sending one twice is a duplicate delivery. A FIFO
@@ -64,6 +75,7 @@ impl MemorySource {
     /// group gives none while any of its messages is hidden.
     pub fn receive(&self, queue: &str, limit: usize, visibility: Duration) -> Vec<Arrival> {
         let (mut queues, now) = (self.queues.lock(), self.clock.now());
+        let receive_limit = queues.receive_limit.unwrap_or(u32::MAX);
         let Some(waiting) = queues.waiting.get_mut(queue) else { return Vec::new() };
         let hidden = waiting.values().filter(|held| held.visible_at > now);
         let locked: BTreeSet<String> = hidden.filter_map(|held| held.fifo_group().map(String::from)).collect();
@@ -74,7 +86,12 @@ impl MemorySource {
             held.receive_count += 1;
             let receipt =
                 Receipt { queue: queue.into(), handle: serial.to_string(), receive_count: held.receive_count };
-            Arrival { message: held.message.clone(), receipt, fault: None }
+            let given_up = || Fault::poison(Reason::RECEIVE_LIMIT, "the queue gave up on it");
+            Arrival {
+                message: held.message.clone(),
+                receipt,
+                fault: (held.receive_count > receive_limit).then(given_up),
+            }
         };
         waiting.iter_mut().filter(|(_, held)| is_free(held)).take(limit).map(receive).collect()
     }
@@ -119,5 +136,9 @@ impl Source for MemorySource {
 
     async fn retention(&self, _queue: &str) -> Option<Duration> {
         Some(self.queues.lock().retention)
+    }
+
+    async fn receive_limit(&self, _queue: &str) -> Option<u32> {
+        self.queues.lock().receive_limit
     }
 }

@@ -6,8 +6,9 @@ use pontoon_e2e::emulator::repository;
 use serde_json::Value;
 
 /// A crate may use those of the layers before its own, and no others.
-const LAYERS: [&[&str]; 6] = [
+const LAYERS: [&[&str]; 7] = [
     &["pontoon-core"],
+    &["pontoon-limits"],
     &["pontoon-config", "pontoon-dynamodb", "pontoon-engine", "pontoon-local"],
     &["pontoon-aws", "pontoon-http", "pontoon-processors"],
     &["pontoon-lambda", "pontoon-testkit"],
@@ -16,8 +17,15 @@ const LAYERS: [&[&str]; 6] = [
 ];
 
 /// These run in the simulator and the test kit, where there is no AWS.
-const WITHOUT_AWS: [&str; 6] =
-    ["pontoon-config", "pontoon-core", "pontoon-engine", "pontoon-local", "pontoon-processors", "pontoon-testkit"];
+const WITHOUT_AWS: [&str; 7] = [
+    "pontoon-config",
+    "pontoon-core",
+    "pontoon-engine",
+    "pontoon-limits",
+    "pontoon-local",
+    "pontoon-processors",
+    "pontoon-testkit",
+];
 
 /// Each crate outside `tests/`, with each of its dependencies.
 fn imports() -> Vec<(String, String)> {

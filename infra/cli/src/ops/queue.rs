@@ -50,8 +50,7 @@ impl Queue {
 
     /// The `maxReceiveCount`, which SQS gives as a number or as text.
     pub fn receive_limit(&self) -> Option<u64> {
-        let policy: Value = serde_json::from_str(self.0.get(&QueueAttributeName::RedrivePolicy)?).ok()?;
-        policy["maxReceiveCount"].as_u64().or_else(|| policy["maxReceiveCount"].as_str()?.parse().ok())
+        pontoon_aws::max_receive_count(self.0.get(&QueueAttributeName::RedrivePolicy)?).map(u64::from)
     }
 
     /// Its KMS key, unless AWS manages that.

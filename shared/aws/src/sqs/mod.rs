@@ -7,4 +7,4 @@ mod source;
 
 pub use poller::SqsPoller;
 pub use sender::SqsTransport;
-pub use source::SqsSource;
+pub use source::{SqsSource, max_receive_count};

@@ -15,33 +15,57 @@ use crate::{Aws, faults};
 
 /// SQS's twelve hours count from the receive, which may be a whole invocation ago.
 const MAX_VISIBILITY: Duration = Duration::from_mins(12 * 60 - 30);
-const RETENTION_LIFETIME: Duration = Duration::from_mins(5);
+const LIMITS_LIFETIME: Duration = Duration::from_mins(5);
 /// A missing permission will not be back soon, and each held message asks.
-const UNKNOWN_RETENTION_LIFETIME: Duration = Duration::from_secs(30);
+const UNKNOWN_LIMITS_LIFETIME: Duration = Duration::from_secs(30);
 
 /// Any SQS queue, by its ARN.
 pub struct SqsSource {
     aws: Aws,
     changes: Bulk<ChangeVisibility>,
-    retentions: Cache<Option<Duration>>,
+    limits: Cache<Limits>,
+}
+
+/// What ends a queue's hold on a message.
+#[derive(Clone, Copy, Default)]
+struct Limits {
+    retention: Option<Duration>,
+    receives: Option<u32>,
 }
 
 impl SqsSource {
     pub fn new(aws: &Aws) -> Self {
-        Self {
-            aws: aws.clone(),
-            changes: bulk(ChangeVisibility(aws.clone())),
-            retentions: Cache::new(aws.clock().clone()),
-        }
+        Self { aws: aws.clone(), changes: bulk(ChangeVisibility(aws.clone())), limits: Cache::new(aws.clock().clone()) }
     }
 
-    async fn read_retention(&self, queue: &str) -> Result<Option<Duration>, Fault> {
-        let (client, url) = locate(&self.aws, queue)?;
-        let name = QueueAttributeName::MessageRetentionPeriod;
-        let request = client.get_queue_attributes().queue_url(url).attribute_names(name.clone());
-        let reply = request.send().await.map_err(|error| faults::of_call("sqs:GetQueueAttributes", &error))?;
-        Ok(reply.attributes().and_then(|all| all.get(&name)?.parse().ok()).map(Duration::from_secs))
+    async fn limits(&self, queue: &str) -> Limits {
+        let refresh = async |last: Option<Limits>| match self.read_limits(queue).await {
+            Ok(limits) => (limits, LIMITS_LIFETIME),
+            Err(fault) => {
+                tracing::warn!(queue, error = %fault, "could not read the queue's retention");
+                (last.unwrap_or_default(), UNKNOWN_LIMITS_LIFETIME)
+            }
+        };
+        self.limits.get(queue, refresh).await
     }
+
+    async fn read_limits(&self, queue: &str) -> Result<Limits, Fault> {
+        let (client, url) = locate(&self.aws, queue)?;
+        let request = (client.get_queue_attributes().queue_url(url))
+            .attribute_names(QueueAttributeName::MessageRetentionPeriod)
+            .attribute_names(QueueAttributeName::RedrivePolicy);
+        let reply = request.send().await.map_err(|error| faults::of_call("sqs:GetQueueAttributes", &error))?;
+        let attribute = |name| reply.attributes()?.get(&name);
+        let seconds = attribute(QueueAttributeName::MessageRetentionPeriod).and_then(|text| text.parse().ok());
+        let receives = attribute(QueueAttributeName::RedrivePolicy).and_then(|policy| max_receive_count(policy));
+        Ok(Limits { retention: seconds.map(Duration::from_secs), receives })
+    }
+}
+
+/// Reads a queue's `RedrivePolicy`, which has the count as a number or as text.
+pub fn max_receive_count(redrive_policy: &str) -> Option<u32> {
+    let policy: serde_json::Value = serde_json::from_str(redrive_policy).ok()?;
+    policy["maxReceiveCount"].to_string().trim_matches('"').parse().ok()
 }
 
 #[async_trait]
@@ -52,14 +76,11 @@ impl Source for SqsSource {
     }
 
     async fn retention(&self, queue: &str) -> Option<Duration> {
-        let refresh = async |last: Option<Option<Duration>>| match self.read_retention(queue).await {
-            Ok(retention) => (retention, RETENTION_LIFETIME),
-            Err(fault) => {
-                tracing::warn!(queue, error = %fault, "could not read the queue's retention");
-                (last.flatten(), UNKNOWN_RETENTION_LIFETIME)
-            }
-        };
-        self.retentions.get(queue, refresh).await
+        self.limits(queue).await.retention
+    }
+
+    async fn receive_limit(&self, queue: &str) -> Option<u32> {
+        self.limits(queue).await.receives
     }
 }
 

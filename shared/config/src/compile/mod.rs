@@ -11,6 +11,7 @@ mod receivers;
 mod resolver;
 mod routes;
 mod schemas;
+mod sender_limits;
 mod store_cache;
 mod store_options;
 mod stores;
@@ -51,11 +52,13 @@ impl RouteCompiler {
         let (registry, stack) = (&self.registry, &self.platform.stack);
         let schemas = Schemas::before(&self.platform.resources, documents);
         let (senders, processors) = futures::join!(
-            parts::build(outline.senders, "transport", &registry.senders, stack, &schemas),
-            parts::build(outline.processors, "type", &registry.processors, stack, &schemas),
+            parts::build(outline.senders, "transport", sender_limits::KEYS, &registry.senders, stack, &schemas),
+            parts::build(outline.processors, "type", &[], &registry.processors, stack, &schemas),
         );
         bindings::check_senders(&senders, stack);
+        let limits = senders.values().map(|(_, sender)| (sender.id.to_owned(), sender_limits::read(&sender.keys)));
         let definitions = Definitions {
+            sender_limits: limits.collect(),
             receivers: outline.receivers.define(receivers::KEYS, |entry| receivers::read(entry, registry, stack)),
             bindings: outline.bindings.define(bindings::KEYS, |entry| bindings::read(entry, &senders, stack)),
             senders,
@@ -75,7 +78,7 @@ impl RouteCompiler {
         let stores = plan.specs();
         let mut compiled =
             Compiled::from(Config { routes, stores: plan.open(&self.stores)?, warnings: report.warnings() });
-        (compiled.settings, compiled.stores) = (settings, stores);
+        (compiled.settings, compiled.stores, compiled.sender_limits) = (settings, stores, definitions.sender_limits);
         Some(compiled)
     }
 }

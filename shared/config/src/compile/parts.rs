@@ -8,11 +8,15 @@ use pontoon_core::route::Stack;
 
 use super::catalog::{Catalog, Entry, Section};
 use super::schemas::Schemas;
-use crate::read::Cursor;
+use crate::read::{Cursor, Table};
 use crate::registry::Types;
 
 pub(super) struct Part<'a, T: ?Sized> {
     pub id: &'a str,
+    /// Its `type` or `transport`.
+    pub kind: &'static str,
+    /// All of its entry, for the keys that stand beside `options`.
+    pub keys: Table<'a>,
     /// As its type built it, to be asked about at load.
     pub bare: Arc<T>,
     /// What routes run.
@@ -23,11 +27,12 @@ pub(super) struct Part<'a, T: ?Sized> {
 pub(super) async fn build<'a, T: ?Sized>(
     section: Section<'a>,
     type_key: &'static str,
+    other_keys: &[&'static str],
     types: &Types<T>,
     stack: &Stack,
     schemas: &Schemas,
 ) -> Catalog<'a, Part<'a, T>> {
-    let entries = section.open(&["id", type_key, "options"]);
+    let entries = section.open(&[&["id", type_key, "options"], other_keys].concat());
     let mut builds = Vec::new();
     for entry in &entries {
         builds.push(build_one(entry, type_key, types, Setup::new(entry.id, stack, schemas.of(entry.keys.at.owner()))));
@@ -46,7 +51,7 @@ async fn build_one<'a, T: ?Sized>(
     let kind = entry.keys.required(type_key)?.one_of(type_key, &names)?;
     let options = entry.keys.or_null("options");
     let bare = accept(types.builders[kind].read_and_build(&options, setup).await?, &options)?;
-    Some(Part { id: entry.id, wrapped: types.wrap(entry.id, kind, bare.clone()), bare })
+    Some(Part { id: entry.id, kind, keys: entry.keys.clone(), wrapped: types.wrap(entry.id, kind, bare.clone()), bare })
 }
 
 /// Reports an error at the one of `options` that it is about.

@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use pontoon_core::Processor;
-use pontoon_core::route::{DeliveryMode, DispatchMode, QueueRef, Route, RouteSettings, Stack, is_fifo};
+use pontoon_core::route::{
+    Binding, DeliveryMode, DispatchMode, Durable, QueueRef, Route, RouteSettings, SenderLimits, Stack, is_fifo,
+};
 
 use super::bindings::{Outlet, Senders};
 use super::catalog::{Catalog, Entry, Section};
@@ -12,7 +14,7 @@ use super::parts::Part;
 use super::receivers::Source;
 use super::resolver::Choices;
 use super::{loops, policy};
-use crate::limits::{MAX_BINDINGS, MAX_PARTITIONS, MAX_PROCESSORS};
+use crate::limits::{MAX_BINDINGS, MAX_DURABLES, MAX_PARTITIONS, MAX_PROCESSORS};
 use crate::read::{Cursor, Table, every};
 use crate::report::quoted;
 
@@ -39,6 +41,7 @@ const DEFAULT_PARTITIONS: u32 = 4;
 pub(super) struct Definitions<'a> {
     pub receivers: Catalog<'a, Source>,
     pub senders: Senders<'a>,
+    pub sender_limits: HashMap<String, SenderLimits>,
     pub bindings: Catalog<'a, Outlet>,
     pub processors: Catalog<'a, Part<'a, dyn Processor>>,
     pub stack: &'a Stack,
@@ -52,13 +55,31 @@ pub(super) struct Wired<'a> {
 }
 
 pub(super) fn read_all<'a>(section: Section<'a>, definitions: &Definitions<'a>) -> Vec<Wired<'a>> {
-    let mut readers = Readers::default();
-    let routes = section.define(KEYS, |entry| definitions.route(entry, &mut readers));
+    let (mut readers, mut durables) = (Readers::default(), 0);
+    let routes = section.define(KEYS, |entry| {
+        let wired = definitions.route(entry, &mut readers)?;
+        let was_within_limit = durables <= MAX_DURABLES;
+        durables += count_durables(&wired.route);
+        if was_within_limit && durables > MAX_DURABLES {
+            let rule =
+                format!("all routes together may have {MAX_DURABLES} durables and last-value subscribers at most");
+            entry.keys.or_null("bindings").fault(rule);
+        }
+        (durables <= MAX_DURABLES).then_some(wired)
+    });
     definitions.receivers.warn_of_unused();
     definitions.senders.warn_of_unused();
     definitions.bindings.warn_of_unused();
     definitions.processors.warn_of_unused();
     routes.into_values()
+}
+
+fn count_durables(route: &Route) -> usize {
+    let count = |binding: &Binding| match binding.durable {
+        Durable::LastValue { .. } => 1 + binding.subscribers.len(),
+        Durable::Standard { .. } | Durable::Shared => 1,
+    };
+    if route.delivery_mode == DeliveryMode::SharedOutbox { route.bindings.iter().map(count).sum() } else { 0 }
 }
 
 /// Who reads what. A queue hands each message to one reader, so a second would get only some.
@@ -134,6 +155,9 @@ impl<'a> Definitions<'a> {
             bindings.push(binding);
             feeds.extend(queues.into_iter().map(|queue| (queue, at.clone())));
         }
+        if let Some(limit) = steps.iter().flatten().find(|step| step.kind == "rate_limit").filter(|_| !is_direct) {
+            self.point_to_sender_limit(limit.id, &bindings, &keys.or_null("processors"));
+        }
         let steps = steps.iter().flatten().map(|step| &step.wrapped);
         let route = Route {
             id: entry.id.into(),
@@ -150,6 +174,20 @@ impl<'a> Definitions<'a> {
             policy,
         };
         Some(Wired { route, settings, feeds })
+    }
+
+    /// On `shared_outbox` the chain ends at the outbox, so a processor's limit does not protect a destination.
+    fn point_to_sender_limit(&self, processor: &str, bindings: &[Binding], at: &Cursor<'_>) {
+        let senders = Vec::from_iter(bindings.iter().flat_map(|it| &it.subscribers).map(|it| &it.sender_id));
+        let is_limited = |id: &&String| self.sender_limits.get(*id).is_some_and(|limits| limits.rate_limit.is_some());
+        if let Some(first) = senders.first().filter(|_| !senders.iter().any(is_limited)) {
+            at.warn(format!(
+                "{} limits what enters the outbox, and a backlog leaves it at full speed; \
+                 to limit what the destination sees, give the sender {} its own `rate_limit`",
+                quoted(processor),
+                quoted(first)
+            ));
+        }
     }
 
     /// A binding comes before a sender of the same id.

@@ -6,6 +6,7 @@ use super::Cursor;
 use crate::gobridge;
 use crate::report::{did_you_mean, listed, quoted};
 
+#[derive(Clone)]
 pub(crate) struct Table<'a> {
     pub at: Cursor<'a>,
     pub(super) entries: Vec<(&'static str, Cursor<'a>)>,

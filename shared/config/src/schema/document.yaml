@@ -42,6 +42,18 @@ x-shared:
       id: *id
       transport: { description: The kind of destination. }
       options: { type: object, description: The transport's options. }
+      rate_limit:
+        title: Sender's rate limit
+        description: Bounds its sends from all copies together, with retries and redrives.
+        required: [max_requests, window]
+        properties:
+          max_requests: { type: integer, minimum: 1, description: The most messages in any window. }
+          window: { $ref: "#/definitions/duration", description: The length of the sliding window. }
+      max_in_flight:
+        type: integer
+        minimum: 1
+        maximum: 5000
+        description: The most of its sends that are in flight at once, from all copies together.
 
   processor: &processor
     title: Processor

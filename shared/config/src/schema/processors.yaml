@@ -89,7 +89,11 @@ rate_limit:
     window: { $ref: "#/definitions/duration", default: 1m, description: The length of the sliding window. }
     key:
       $ref: "#/definitions/field"
-      description: By default `x-bridge.tenant-id`, else `x-tenant-id`, else one key that all messages share.
+      description: By default `x-bridge.tenant-id`, else `x-tenant-id`, else one key that all messages share. `none` makes one limit for all messages.
+    overrides:
+      type: object
+      additionalProperties: { type: integer, minimum: 1 }
+      description: By key, its own `max_requests`.
 
 tenant:
   properties:

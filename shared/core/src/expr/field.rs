@@ -65,6 +65,12 @@ impl Field {
     /// The name under which a deserializer is asked for a field.
     pub const NEWTYPE_NAME: &str = "$pontoon::Field";
 
+    /// Reads a field, or the word `none` for no field. A header of that name is `header.none`.
+    pub fn deserialize_or_none<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Self>, D::Error> {
+        let text = named_text(deserializer, Self::NEWTYPE_NAME)?;
+        (!text.trim().eq_ignore_ascii_case("none")).then(|| text.parse().map_err(D::Error::custom)).transpose()
+    }
+
     /// Everything that the field selects. A body that cannot be read has no fields, and the message's
     /// [`Reading`](super::Reading) then keeps it from being discarded for that.
     pub fn values<'a>(&self, envelope: &'a Envelope) -> Vec<Value<'a>> {

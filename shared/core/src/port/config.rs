@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::outbox::OutboxStore;
 use super::store::{StoreError, StoreSpec};
 use crate::extension::SetupError;
-use crate::route::{Config, RouteSettings};
+use crate::route::{Config, RouteSettings, SenderLimits};
 
 /// Below the config path, what is in this folder is a schema and no route document.
 pub const SCHEMAS_FOLDER: &str = "schemas/";
@@ -96,11 +96,13 @@ pub struct Compiled {
     pub settings: HashMap<String, RouteSettings>,
     /// Where each role's store is.
     pub stores: Vec<StoreSpec>,
+    /// By the sender's id. A sender that is left out has none.
+    pub sender_limits: HashMap<String, SenderLimits>,
 }
 
 impl From<Config> for Compiled {
     fn from(config: Config) -> Self {
-        Self { config, settings: HashMap::new(), stores: Vec::new() }
+        Self { config, settings: HashMap::new(), stores: Vec::new(), sender_limits: HashMap::new() }
     }
 }
 

@@ -1,6 +1,6 @@
-//! The outbox: partitions of records sorted by [`Position`], each guarded by a fencing mark.
+//! The outbox: partitions of records sorted by [`Position`], each guarded by a [fence](crate::fencing).
 //!
-//! Finishing a record leaves a marker under its id, apart from the partition, and then deletes it.
+//! Finishing a record leaves a tombstone under its id, apart from the partition, and then deletes it.
 //! So reading costs what the backlog costs, whatever the history, and a record that a redelivery
 //! puts back is recognised and not sent again.
 
@@ -45,7 +45,7 @@ impl Position {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Record {
     pub position: Position,
-    /// What its marker is filed under. A redelivery that meets a config change can store it in two places.
+    /// What its tombstone is filed under. A redelivery that meets a config change can store it in two places.
     pub id: String,
     /// Only on a last value: a record of higher rank replaces it, and one of lower rank never does.
     pub rank: Option<String>,
@@ -112,9 +112,9 @@ pub enum Persisted {
 }
 
 /// A drainer's right to a partition.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Fence {
-    /// The lease's version.
+    /// The lease's epoch.
     pub version: u64,
     pub owner: String,
 }
@@ -124,7 +124,7 @@ pub struct Fence {
 #[must_use]
 pub enum Fenced {
     Accepted,
-    /// Nothing was changed. `mark` is the version that holds the partition.
+    /// Nothing was changed. `mark` is the epoch that holds the partition.
     Refused {
         mark: u64,
     },
@@ -169,12 +169,11 @@ pub trait OutboxStore: Send + Sync {
     /// megabyte of inline payloads at most, or one record.
     async fn read(&self, partition: &str, after: Option<&Position>, limit: usize) -> Result<Page, StoreError>;
 
-    /// Claims the partition's next page, and raises its fencing mark to `fence.version`. Refused
-    /// below the mark. At the mark it is refused to another owner until the last claim is
-    /// `stale_claim_duration` old.
+    /// Claims the partition for one page, by the rule of [`may_claim`](crate::fencing::may_claim) with the
+    /// store's `stale_claim_duration`.
     async fn claim(&self, partition: &str, fence: &Fence, now: Timestamp) -> Result<Fenced, StoreError>;
 
-    /// For each record, whether a marker of the same or a higher rank exists. Read consistently.
+    /// For each record, whether a tombstone of the same or a higher rank exists. Read consistently.
     async fn finished(&self, records: &[&Record]) -> Result<Vec<bool>, StoreError>;
 
     /// The record's payload, or `None` if it is gone because the record was finished or replaced.
@@ -184,10 +183,17 @@ pub trait OutboxStore: Send + Sync {
     /// a record that is gone or was replaced.
     async fn reschedule(&self, partition: &str, fence: &Fence, records: &[&Record]) -> Result<Fenced, StoreError>;
 
-    /// Marks each record finished, then deletes it and its swapped payload unless it was replaced.
-    /// A marker's rank never falls. This needs no fence: a delivery is a fact whoever made it.
+    /// Leaves a tombstone for each record, then deletes it and its swapped payload unless it was replaced.
+    /// A tombstone's rank never falls. This needs no fence: a delivery is a fact whoever made it.
     async fn finish(&self, partition: &str, records: &[&Record], now: Timestamp) -> Result<(), StoreError>;
 
     /// Counts records, and stops once it has counted `up_to`.
     async fn backlog(&self, partition: &str, up_to: usize) -> Result<Backlog, StoreError>;
+
+    /// Counts as many of the records after `after` as one request can. Also gives where to go on from,
+    /// if more may follow.
+    async fn count(&self, partition: &str, after: Option<&Position>) -> Result<(usize, Option<Position>), StoreError> {
+        let page = self.read(partition, after, MAX_PAGE).await?;
+        Ok((page.records.len(), page.next().cloned()))
+    }
 }

@@ -23,7 +23,7 @@ pub struct Receipt {
     /// The ARN of the queue that it was received from.
     pub queue: String,
     pub handle: String,
-    /// Rises on throttles and deferrals too, so it paces waiting and never counts failures.
+    /// Rises on throttles and deferrals too, so it never counts failures.
     pub receive_count: u32,
 }
 
@@ -36,4 +36,9 @@ pub trait Source: Send + Sync {
 
     /// How long after it was sent the queue deletes a message, if that can be found out.
     async fn retention(&self, queue: &str) -> Option<Duration>;
+
+    /// After how many receives the queue takes a message away, if it does and that can be found out.
+    async fn receive_limit(&self, _queue: &str) -> Option<u32> {
+        None
+    }
 }

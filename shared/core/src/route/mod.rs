@@ -1,6 +1,7 @@
 //! A validated config: what the route documents mean, with every reference resolved.
 
 mod binding;
+mod limits;
 mod policy;
 mod receiver;
 mod resolver;
@@ -9,6 +10,7 @@ mod stack;
 use std::sync::Arc;
 
 pub use binding::{Binding, Durable, Subscriber};
+pub use limits::{MAX_CEILING, Rate, SenderLimits};
 pub use policy::{Backoff, Discard, OnPermanentFailure, Policy};
 pub use receiver::{QueueRef, Receiver, Unwrap, is_fifo};
 pub use resolver::{Resolver, Rule, Selection};

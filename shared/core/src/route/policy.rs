@@ -86,8 +86,8 @@ impl Default for Backoff {
 }
 
 impl Backoff {
-    /// The pace of deferrals. It reaches 30 minutes after about 40 waits, so SQS's limit of 1,000
-    /// receives lasts for all of its 14 days of retention.
+    /// The pace of deferrals whose cause has no known end. It reaches 30 minutes after about 40 waits,
+    /// so SQS's limit of 1,000 receives lasts for all of its 14 days of retention.
     pub const DEFERRAL: Self = Self {
         initial_interval: Duration::from_secs(1),
         max_interval: Duration::from_secs(30 * 60),

@@ -1,4 +1,4 @@
-//! Finishing records: marker, then object, then item. A crash anywhere leaves a marked record, which
+//! Finishing records: tombstone, then object, then item. A crash anywhere leaves a record with a tombstone, which
 //! the next drainer finishes again, so no object is forgotten.
 //!
 //! Only ranked records, which another can replace, need conditions; the rest go in batches.
@@ -28,32 +28,27 @@ fn object(record: &Record) -> Option<&str> {
 }
 
 impl DynamoOutbox {
-    pub(super) async fn mark_and_delete(
-        &self,
-        partition: &str,
-        records: &[&Record],
-        now: Timestamp,
-    ) -> Result<(), StoreError> {
+    pub(super) async fn bury(&self, partition: &str, records: &[&Record], now: Timestamp) -> Result<(), StoreError> {
         let expires_at = self.spec.retention.end(now);
         let (swapped, inline): (Vec<&Record>, Vec<&Record>) = records.iter().partition(|it| object(it).is_some());
-        // An item without its object is undeliverable, so its marker may not expire until it is gone.
-        try_join(self.write_markers(&inline, expires_at), self.write_markers(&swapped, None)).await?;
+        // An item without its object is undeliverable, so its tombstone may not expire until it is gone.
+        try_join(self.write_tombstones(&inline, expires_at), self.write_tombstones(&swapped, None)).await?;
         let objects: Vec<_> = swapped.iter().copied().filter_map(object).collect();
         try_join_all(objects.iter().map(|object| self.bucket.delete(object))).await?;
         self.delete_pending(partition, records).await?;
         if expires_at.is_some() {
-            self.write_markers(&swapped, expires_at).await?;
+            self.write_tombstones(&swapped, expires_at).await?;
         }
         Ok(())
     }
 
-    async fn write_markers(&self, records: &[&Record], expires_at: Option<Timestamp>) -> Result<(), StoreError> {
-        let marker = |record: &Record| NewItem::at(Kind::Marker.sole_key(&record.id)).expiring(expires_at);
+    async fn write_tombstones(&self, records: &[&Record], expires_at: Option<Timestamp>) -> Result<(), StoreError> {
+        let tombstone = |record: &Record| NewItem::at(Kind::Tombstone.sole_key(&record.id)).expiring(expires_at);
         let conditional = ranked(records).into_iter().map(|(record, rank)| async move {
             let not_higher = Expression::present_and("attribute_not_exists(#rank) OR #rank <= :rank");
-            self.table.put(marker(record).with("rank", rank), &not_higher.with(":rank", rank).or_absent()).await
+            self.table.put(tombstone(record).with("rank", rank), &not_higher.with(":rank", rank).or_absent()).await
         });
-        let batched = self.table.put_all(one_for_each_id(&unranked(records)).map(marker).collect());
+        let batched = self.table.put_all(one_for_each_id(&unranked(records)).map(tombstone).collect());
         try_join(batched, try_join_all(conditional)).await.map(drop)
     }
 

@@ -1,5 +1,5 @@
 //! The outbox: a partition's pending records under one partition key, its fence under another,
-//! and each marker under its own.
+//! and each tombstone under its own.
 
 mod fence;
 mod finish;
@@ -96,13 +96,14 @@ impl OutboxStore for DynamoOutbox {
     }
 
     async fn finished(&self, records: &[&Record]) -> Result<Vec<bool>, StoreError> {
-        let keys = one_for_each_id(records).map(|record| Kind::Marker.sole_key(&record.id));
-        let markers = self.table.get_all(keys.collect()).await?;
-        let ranks: HashMap<_, _> = markers.iter().filter_map(|it| Some((it.optional_text("pk")?, rank(it)))).collect();
-        let is_marked = |record: &&Record| {
-            ranks.get(Kind::Marker.pk(&record.id).as_str()).is_some_and(|rank| *rank >= record.rank.as_deref())
+        let keys = one_for_each_id(records).map(|record| Kind::Tombstone.sole_key(&record.id));
+        let tombstones = self.table.get_all(keys.collect()).await?;
+        let ranks: HashMap<_, _> =
+            tombstones.iter().filter_map(|it| Some((it.optional_text("pk")?, rank(it)))).collect();
+        let is_buried = |record: &&Record| {
+            ranks.get(Kind::Tombstone.pk(&record.id).as_str()).is_some_and(|rank| *rank >= record.rank.as_deref())
         };
-        Ok(records.iter().map(is_marked).collect())
+        Ok(records.iter().map(is_buried).collect())
     }
 
     async fn load(&self, partition: &str, record: &Record) -> Result<Option<Box<Payload>>, StoreError> {
@@ -126,12 +127,18 @@ impl OutboxStore for DynamoOutbox {
     }
 
     async fn finish(&self, partition: &str, records: &[&Record], now: Timestamp) -> Result<(), StoreError> {
-        self.mark_and_delete(partition, records, now).await
+        self.bury(partition, records, now).await
     }
 
     async fn backlog(&self, partition: &str, up_to: usize) -> Result<Backlog, StoreError> {
         let items = self.table.query_all(&Kind::Pending.pk(partition), up_to, Some("#v, #created_ms")).await?;
         let created = items.iter().map(|item| item.number("created_ms")).collect::<Result<Vec<_>, _>>()?;
         Ok(Backlog { records: created.len(), oldest: created.into_iter().min().map(Timestamp::from_millis) })
+    }
+
+    async fn count(&self, partition: &str, after: Option<&Position>) -> Result<(usize, Option<Position>), StoreError> {
+        let after = after.map(|position| position.0.as_str());
+        let page = self.table.query(&Kind::Pending.pk(partition), after, usize::MAX, Some("#v")).await?;
+        Ok((page.items.len(), page.next.map(Position)))
     }
 }

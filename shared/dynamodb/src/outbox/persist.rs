@@ -38,10 +38,10 @@ impl DynamoOutbox {
                 self.bucket.discard(&object).await;
             }
             // Whoever finished its first copy may have deleted the object since our upload. Left in
-            // the table, the record could outlive its marker and then block its key for good.
+            // the table, the record could outlive its tombstone and then block its key for good.
             Some(location) if self.is_finished(record).await? => {
                 let put_back = Record { payload: Stored::Swapped { bytes, location }, ..record.clone() };
-                self.mark_and_delete(partition, &[&put_back], self.table.0.clients.clock.now()).await?;
+                self.bury(partition, &[&put_back], self.table.0.clients.clock.now()).await?;
             }
             _ => {}
         }

@@ -12,7 +12,8 @@ use pontoon_core::port::store::StoreSpec;
 use pontoon_core::route::{Binding, Config, DeliveryMode, Durable, Route};
 use serde::{Deserialize, Serialize};
 
-use crate::layout::{Layout, Role};
+use super::keys::{FormerKey, Keys};
+use crate::layout::{Layout, Listing, Role};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct History {
@@ -22,6 +23,9 @@ pub(crate) struct History {
     layouts: BTreeMap<String, Vec<Layout>>,
     /// By source, not route, so that renaming a route counts as a change.
     sources: BTreeMap<String, Handling>,
+    /// `None` if an earlier release wrote this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) keys: Option<Keys>,
 }
 
 /// How a source's messages are kept until they are delivered.
@@ -39,6 +43,32 @@ impl History {
 
     pub fn layouts_of(&self, route: &str, binding: &str) -> impl Iterator<Item = &Layout> {
         self.layouts.get(route).into_iter().flatten().filter(move |layout| layout.binding == binding)
+    }
+
+    /// The layouts that have a partition of this name. A former outbox can hold a namesake.
+    pub fn layouts_with<'h>(&'h self, partition: &'h str) -> impl Iterator<Item = &'h Layout> {
+        let mut levels = partition.split('/');
+        let (route, binding) = (levels.next().unwrap_or_default(), levels.next().unwrap_or_default());
+        self.layouts_of(route, binding).filter(|layout| layout.has(partition))
+    }
+
+    /// How many partitions a sweep reads because no list is kept of them.
+    pub fn unlisted_partitions(&self) -> u64 {
+        let unlisted = self.layouts().filter(|layout| layout.is_drained() && layout.listing == Listing::Off);
+        unlisted.map(|layout| u64::from(layout.partitions)).sum()
+    }
+
+    pub fn former_keys(&self) -> impl Iterator<Item = &FormerKey> {
+        self.keys.iter().flat_map(|keys| &keys.former)
+    }
+
+    pub fn forget_key(&mut self, key: &FormerKey) {
+        self.keys.iter_mut().for_each(|keys| keys.former.retain(|other| other != key));
+    }
+
+    /// Whether records may have been stored under ordering keys that this does not know.
+    pub(super) fn lacks_keys(&self) -> bool {
+        self.keys.is_none() && !self.layouts.is_empty()
     }
 
     pub fn settles_at(&self, route: &Route) -> Timestamp {
@@ -63,29 +93,47 @@ impl History {
             layout.outbox = layout.outbox.take().or(earlier_outbox.clone()).filter(|place| !place.same_place(outbox));
         }
 
+        let mut keys = self.keys.take().unwrap_or_else(|| Keys::of(config));
+        let has_queue =
+            |route: &Route| self.layouts.get(&route.id).into_iter().flatten().any(|it| it.role == Role::Queue);
+        let rekeyed = Vec::from_iter(config.routes.iter().map(|it| keys.advance(it, has_queue(it), revision, now)));
+
+        let stored = config.routes.iter().filter(|route| route.delivery_mode == DeliveryMode::SharedOutbox);
+        let wanted = Vec::from_iter(stored.flat_map(|route| wanted_layouts(route, revision)));
+        let partitions: u64 = wanted.iter().filter(|it| it.is_drained()).map(|it| u64::from(it.partitions)).sum();
         let mut earlier = std::mem::take(&mut self.layouts);
-        for route in config.routes.iter().filter(|route| route.delivery_mode == DeliveryMode::SharedOutbox) {
-            let earlier = earlier.entry(route.id.clone()).or_default();
-            let wanted = route.bindings.iter().flat_map(|binding| wanted_layouts(route, binding, revision));
-            self.layouts.insert(route.id.clone(), wanted.map(|layout| adopt(earlier, layout)).collect());
+        for mut layout in wanted {
+            // A new layout has no records yet, so its list is complete from the start.
+            if partitions > Listing::MAX_UNLISTED && layout.is_drained() {
+                layout.listing = Listing::Complete;
+            }
+            let layout = adopt(earlier.entry(layout.route.clone()).or_default(), layout);
+            self.layouts.entry(layout.route.clone()).or_default().push(layout);
         }
         for mut layout in earlier.into_values().flatten() {
             layout.former_since.get_or_insert(now);
             self.layouts.entry(layout.route.clone()).or_default().push(layout);
         }
 
-        for route in &config.routes {
+        keys.retain(|route| self.layouts.contains_key(route));
+        self.keys = Some(keys);
+
+        for (route, is_rekeyed) in config.routes.iter().zip(rekeyed) {
             let signature = signature(route, outbox);
             let first = || Handling { signature: signature.clone(), settles_at: Timestamp::default() };
             let handling = self.sources.entry(source_name(route)).or_insert_with(first);
-            if handling.signature != signature {
+            if handling.signature != signature || is_rekeyed {
                 *handling = Handling { signature, settles_at };
             }
         }
     }
 }
 
-fn wanted_layouts(route: &Route, binding: &Binding, revision: u64) -> Vec<Layout> {
+fn wanted_layouts(route: &Route, revision: u64) -> impl Iterator<Item = Layout> {
+    route.bindings.iter().flat_map(move |binding| layouts_for(route, binding, revision))
+}
+
+fn layouts_for(route: &Route, binding: &Binding, revision: u64) -> Vec<Layout> {
     let roles = match binding.durable {
         Durable::Standard { .. } | Durable::Shared => vec![Role::Queue],
         Durable::LastValue { .. } => {
@@ -100,6 +148,7 @@ fn wanted_layouts(route: &Route, binding: &Binding, revision: u64) -> Vec<Layout
         partitions: route.partitions,
         outbox: None,
         former_since: None,
+        listing: Listing::Off,
     };
     roles.into_iter().map(layout).collect()
 }

@@ -1,7 +1,10 @@
 //! The config in force: cached for a TTL, agreed between copies, and never partial.
 
+mod chunks;
 mod gaps;
+mod head_item;
 mod history;
+mod keys;
 mod owners;
 mod refresh;
 pub(crate) mod snapshot;
@@ -16,13 +19,16 @@ use pontoon_core::batch::{BatchCall, Batcher};
 use pontoon_core::expr::OnUnreadable;
 use pontoon_core::port::config::{Compiled, Compiler};
 use pontoon_core::port::outbox::OutboxStore;
-use pontoon_core::port::state::{Change, State};
+use pontoon_core::port::state::State;
 use pontoon_core::port::store::StoreError;
-use pontoon_core::route::{Config, Policy, Route, RouteSettings};
+use pontoon_core::route::{Config, Policy, Route, RouteSettings, SenderLimits};
 use pontoon_core::{Fault, Message, Reason, Timestamp};
 use tokio::sync::Mutex;
 
+use self::head_item::HeadItem;
+pub(crate) use self::history::History;
 use self::history::place_of;
+pub(crate) use self::keys::FormerKey;
 use self::refresh::Cache;
 use self::snapshot::Head;
 use crate::Parts;
@@ -31,6 +37,7 @@ use crate::layout::Layout;
 
 /// After a look that confirmed nothing, the next comes this soon, or within the TTL.
 const RETRY_AFTER: Duration = Duration::from_secs(2);
+const MAX_AMEND_CONFLICTS: usize = 12;
 
 /// A config and what is known about its standing.
 #[derive(Clone)]
@@ -43,6 +50,7 @@ pub(crate) struct Active {
     fingerprint: Arc<str>,
     index: Arc<Index>,
     settings: Arc<HashMap<String, RouteSettings>>,
+    sender_limits: Arc<HashMap<String, SenderLimits>>,
     compiler: Arc<dyn Compiler>,
 }
 
@@ -55,7 +63,7 @@ struct Index {
 
 impl Active {
     fn new(compiled: Compiled, fingerprint: &str, compiler: Arc<dyn Compiler>) -> Self {
-        let Compiled { config, settings, .. } = compiled;
+        let Compiled { config, settings, sender_limits, .. } = compiled;
         let mut index = Index::default();
         for (place, route) in config.routes.iter().enumerate() {
             index.by_id.insert(route.id.clone(), place);
@@ -69,8 +77,15 @@ impl Active {
             fingerprint: fingerprint.into(),
             index,
             settings,
+            sender_limits: Arc::new(sender_limits),
             compiler,
         }
+    }
+
+    pub fn check_confirmed(&self) -> Result<(), Fault> {
+        let in_doubt =
+            || Fault::deferred(Reason::STORE_UNAVAILABLE, "cannot tell whether other copies run the same config");
+        self.confirmed.then_some(()).ok_or_else(in_doubt)
     }
 
     pub fn route(&self, id: &str) -> Option<&Route> {
@@ -89,6 +104,10 @@ impl Active {
 
     pub fn on_unreadable(&self, route: &str) -> OnUnreadable {
         self.settings.get(route).map(|settings| settings.on_unreadable).unwrap_or_default()
+    }
+
+    pub fn sender_limits(&self, sender: &str) -> SenderLimits {
+        self.sender_limits.get(sender).copied().unwrap_or_default()
     }
 
     pub fn owner(&self, route: &str) -> Option<&str> {
@@ -120,6 +139,7 @@ impl Active {
 pub(crate) struct LiveConfig {
     parts: Parts,
     state: State,
+    head: HeadItem,
     cache: Mutex<Cache>,
     refused: AtomicBool,
     revision_reads: Batcher<ReadRevision>,
@@ -129,7 +149,14 @@ impl LiveConfig {
     pub fn new(parts: Parts) -> Self {
         let state = State::new(parts.state.clone(), parts.entropy.clone());
         let revision_reads = Batcher::new(ReadRevision(state.clone()));
-        Self { parts, state, cache: Mutex::default(), refused: false.into(), revision_reads }
+        Self {
+            head: HeadItem::new(state.clone()),
+            parts,
+            state,
+            cache: Mutex::default(),
+            refused: false.into(),
+            revision_reads,
+        }
     }
 
     pub fn ttl(&self) -> Duration {
@@ -168,19 +195,21 @@ impl LiveConfig {
     }
 
     pub async fn head(&self) -> Result<Head, StoreError> {
-        Ok(self.state.get(&Head::key()).await?.value.unwrap_or_default())
+        Ok(Arc::unwrap_or_clone(self.head.read().await?.head))
     }
 
     /// Changes the stored head without making a new revision.
     pub async fn amend(&self, edit: impl Fn(&mut Head)) -> Result<(), StoreError> {
-        let decide = |stored: Option<&Head>| {
-            let mut head = stored.cloned().unwrap_or_default();
+        let mut seen = self.head.read().await?;
+        for _ in 0..MAX_AMEND_CONFLICTS {
+            let mut head = Head::clone(&seen.head);
             edit(&mut head);
-            (if stored == Some(&head) { Change::Keep } else { Change::Put(head) }, ())
-        };
-        self.state.update(&Head::key(), &mut self.state.get(&Head::key()).await?, decide).await?;
-        self.expire().await;
-        Ok(())
+            if head == *seen.head || self.head.try_write(&mut seen, head).await? {
+                self.expire().await;
+                return Ok(());
+            }
+        }
+        Err(StoreError::Unavailable("too many copies are changing the config at once".into()))
     }
 }
 
@@ -200,7 +229,6 @@ impl BatchCall for ReadRevision {
     }
 
     async fn call(&self, askers: Vec<()>) -> Vec<Self::Reply> {
-        let head = self.0.get::<Head>(&Head::key()).await;
-        vec![head.map(|head| head.value.map_or(0, |head| head.revision())); askers.len()]
+        vec![head_item::stored_revision(&self.0).await; askers.len()]
     }
 }

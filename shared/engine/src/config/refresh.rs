@@ -11,11 +11,12 @@ use futures::future::join;
 use pontoon_core::Timestamp;
 use pontoon_core::digest::digest;
 use pontoon_core::port::config::{CompileError, Document, Found};
-use pontoon_core::port::state::{Change, Seen};
 use pontoon_core::port::store::StoreError;
 use pontoon_core::text::shorten;
 
 use super::gaps::Completed;
+use super::head_item::SeenHead;
+use super::keys::Keys;
 use super::owners::{Candidate, owners};
 use super::snapshot::{self, Head, Refusal, Revision, fingerprint};
 use super::{Active, LiveConfig};
@@ -74,9 +75,9 @@ impl LiveConfig {
 
     async fn look(&self, cache: &mut Cache, limit: Timestamp) {
         // If one of the two hangs, half of the time is left to act on the other.
-        let (clock, key) = (&self.parts.clock, Head::key());
+        let clock = &self.parts.clock;
         let halfway = clock.now() + limit.since(clock.now()) / 2;
-        let (found, seen) = join(clock.until(halfway, self.read()), clock.until(halfway, self.state.get(&key))).await;
+        let (found, seen) = join(clock.until(halfway, self.read()), clock.until(halfway, self.head.read())).await;
         let found = found.unwrap_or_else(|| Err("timed out".into())).unwrap_or_else(|error| {
             cache.note("could not read the route documents", error);
             None
@@ -88,8 +89,8 @@ impl LiveConfig {
 
         let mut newest = None;
         if let Some(found) = found {
-            let head = seen.as_ref().ok().map(|seen: &Seen<Head>| seen.value.clone().unwrap_or_default());
-            newest = self.compile_newest(cache, &found, head.as_ref()).await.unwrap_or_else(|error| {
+            let head = seen.as_ref().ok().map(|seen| seen.head.clone());
+            newest = self.compile_newest(cache, &found, head.as_deref()).await.unwrap_or_else(|error| {
                 cache.note("could not load the last good config", error);
                 None
             });
@@ -100,7 +101,7 @@ impl LiveConfig {
             }
         }
         let newest = newest.map(|newest| newest.active);
-        match seen.ok().and_then(|seen| seen.value).filter(|head| head.active().is_some()) {
+        match seen.ok().map(|seen| seen.head).filter(|head| head.active().is_some()) {
             Some(head) => self.follow(cache, head, newest).await,
             None => run_unstored(cache, newest),
         }
@@ -189,18 +190,15 @@ impl LiveConfig {
     }
 
     /// Brings the stored head in line with this look. Losing the race to another copy is fine.
-    async fn publish(
-        &self,
-        cache: &Cache,
-        seen: &mut Seen<Head>,
-        newest: Option<&Candidate>,
-    ) -> Result<(), StoreError> {
-        let stored = seen.value.clone().unwrap_or_default();
-        let mut head = stored.clone();
+    async fn publish(&self, cache: &Cache, seen: &mut SeenHead, newest: Option<&Candidate>) -> Result<(), StoreError> {
+        let mut head = Head::clone(&seen.head);
         if let Some(Candidate { documents, active }) = newest.filter(|it| !head.is_active(&it.active.fingerprint)) {
             let chunks = snapshot::save(&self.state, &active.fingerprint, documents).await?;
             let (number, now) = (head.revision() + 1, self.parts.clock.now());
             let settles_at = if self.parts.clustered { now + self.ttl() + SETTLE_MARGIN } else { now };
+            if head.history.lacks_keys() {
+                head.history.keys = self.keys_in_force(&seen.head).await?;
+            }
             head.history.advance(&active.config, number, now, settles_at);
             let revision = Revision { number, fingerprint: active.fingerprint.to_string(), chunks, activated_at: now };
             if let Some(oldest) = head.push(revision) {
@@ -214,14 +212,24 @@ impl LiveConfig {
             None if newest.is_some() => head.refusal = None,
             _ => {}
         }
-        if head != stored {
-            self.state.try_change(&Head::key(), seen, Change::Put(head)).await?;
+        if head != *seen.head {
+            self.head.try_write(seen, head).await?;
         }
         Ok(())
     }
 
+    /// For a head that does not record them. New documents are the cure for stored ones that are damaged or
+    /// no longer compile, so that is no error.
+    async fn keys_in_force(&self, head: &Head) -> Result<Option<Keys>, StoreError> {
+        let documents = match self.last_good(head).await {
+            Err(StoreError::Broken(_)) => return Ok(None),
+            loaded => loaded?,
+        };
+        Ok(self.parts.compiler.compile(&documents).await.ok().map(|config| Keys::of(&config)))
+    }
+
     /// Runs the config that `head` names.
-    async fn follow(&self, cache: &mut Cache, head: Head, newest: Option<Active>) {
+    async fn follow(&self, cache: &mut Cache, head: Arc<Head>, newest: Option<Active>) {
         let Some(revision) = head.active() else { return };
         let print = revision.fingerprint.as_str();
         let active = match newest.filter(|newest| *newest.fingerprint == *print).or_else(|| cache.compiled(print)) {
@@ -236,7 +244,7 @@ impl LiveConfig {
                 if cache.active.as_ref().is_none_or(|earlier| earlier.head.revision() != revision.number) {
                     tracing::info!(revision = revision.number, routes = active.config.routes.len(), "config loaded");
                 }
-                cache.active = Some(Active { head: Arc::new(head), confirmed: true, ..active });
+                cache.active = Some(Active { head, confirmed: true, ..active });
             }
             Err(error) => cache.note("could not load the last good config", error),
         }

@@ -2,23 +2,21 @@
 
 use std::collections::BTreeSet;
 
-use futures::future::try_join_all;
 use pontoon_core::Timestamp;
 use pontoon_core::digest::digest;
 use pontoon_core::port::config::Document;
-use pontoon_core::port::state::{Change, Key, MAX_VALUE_BYTES, Seen, State};
+use pontoon_core::port::state::{Change, Key, Seen, State};
 use pontoon_core::port::store::{StoreError, decode, encode};
 use serde::{Deserialize, Serialize};
 
+use super::chunks;
 use super::history::History;
 
 /// Older ones are in the archive, so that the head stays small.
 const REVISIONS_IN_HEAD: usize = 10;
 const ARCHIVE: &str = "config/archive";
-/// A chunk is stored as a JSON string, which at worst doubles it.
-const CHUNK_BYTES: usize = MAX_VALUE_BYTES / 2 - 8;
 
-/// The one item that says which config is in force. Documents are stored apart, so that the look
+/// Says which config is in force. Documents are stored apart, so that the look
 /// that every copy takes once a TTL stays small.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Head {
@@ -47,10 +45,6 @@ pub(crate) struct Refusal {
 }
 
 impl Head {
-    pub fn key() -> Key {
-        Key::alone("config")
-    }
-
     pub fn active(&self) -> Option<&Revision> {
         self.revisions.last()
     }
@@ -90,31 +84,14 @@ pub(crate) fn fingerprint(documents: &[Document]) -> String {
     digest(documents.iter().flat_map(|document| [&document.name, &document.version, &document.text]))
 }
 
-fn chunk_key(fingerprint: &str, index: usize) -> Key {
-    Key::alone(format!("config/{fingerprint}/{index}"))
-}
-
 /// Stores `documents` under their fingerprint, and returns how many chunks that took.
 pub(crate) async fn save(state: &State, fingerprint: &str, documents: &[Document]) -> Result<usize, StoreError> {
-    let text = encode(&documents);
-    let (mut rest, mut chunks) = (text.as_str(), 0);
-    while !rest.is_empty() {
-        let (chunk, after) = rest.split_at(rest.floor_char_boundary(CHUNK_BYTES));
-        // A conflict means that another copy has stored the same text.
-        state.try_change(&chunk_key(fingerprint, chunks), &mut Seen::default(), Change::Put(chunk.to_owned())).await?;
-        (rest, chunks) = (after, chunks + 1);
-    }
-    Ok(chunks)
+    chunks::save(state, fingerprint, &encode(&documents)).await
 }
 
 pub(crate) async fn load(state: &State, revision: &Revision) -> Result<Vec<Document>, StoreError> {
-    let keys: Vec<_> = (0..revision.chunks).map(|index| chunk_key(&revision.fingerprint, index)).collect();
-    let chunks = try_join_all(keys.iter().map(|key| state.get::<String>(key))).await?;
-    let text: Option<String> = chunks.into_iter().map(|chunk| chunk.value).collect();
-    decode(
-        &text
-            .ok_or_else(|| StoreError::Broken(format!("config revision {} has lost its documents", revision.number)))?,
-    )
+    let lost = || StoreError::Broken(format!("config revision {} has lost its documents", revision.number));
+    decode(&chunks::load(state, &revision.fingerprint, revision.chunks).await?.ok_or_else(lost)?)
 }
 
 fn archive_key(number: u64) -> Key {

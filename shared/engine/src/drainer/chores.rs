@@ -1,135 +1,148 @@
-//! What a config change leaves for the drainer: catching a new subscriber up, and forgetting a
-//! layout that nobody writes to any more. Both are safe to repeat and to race.
+//! What a config change leaves for the drainer. Each chore checks something in the outbox, and then
+//! notes the result in the config's history. All are safe to repeat and to race.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use pontoon_core::expr::Condition;
-use pontoon_core::port::outbox::{MAX_PAGE, OutboxStore, Position, Progress, Record};
-use pontoon_core::port::state::{Change, Key};
-use pontoon_core::port::store::{StoreError, Stored};
-use pontoon_core::route::{Binding, Subscriber};
-use pontoon_core::{Envelope, Fault};
-use serde::{Deserialize, Serialize};
+use parking_lot::Mutex;
+use pontoon_core::Timestamp;
+use pontoon_core::port::outbox::MAX_PAGE;
+use pontoon_core::port::store::StoreError;
 
-use super::Run;
-use crate::config::Active;
-use crate::layout::{Layout, Role, file_value};
-use crate::{Bridge, lanes};
+use super::discovery::all_of;
+use super::visit::Partition;
+use super::{Run, Wake};
+use crate::config::{Active, FormerKey, History};
+use crate::lanes;
+use crate::layout::{Layout, Listing, Role};
 
 /// With the TTL, longer than any invocation that began under the former config can last.
-const FORGET_AFTER: Duration = Duration::from_secs(2 * 3600);
-const BOOKMARK_KEPT_FOR: Duration = Duration::from_secs(7 * 86_400);
-/// Each copy holds a payload in memory.
-const COPIES_AT_ONCE: usize = 8;
+const SETTLED_AFTER: Duration = Duration::from_secs(2 * 3600);
+/// Each holds one page.
+const CHORES_AT_ONCE: usize = 4;
 
-/// How far a catch-up has come, so that it can span invocations.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-struct Bookmark {
-    partition: u32,
-    after: Option<Position>,
+#[derive(Clone, Copy)]
+enum Chore<'h> {
+    /// Give a new subscriber's feed the current values.
+    CatchUp(&'h Layout),
+    /// Forget a layout that nobody writes to any more, once it is empty.
+    ForgetLayout(&'h Layout),
+    /// Forget a former ordering key, once no record has it.
+    ForgetKey(&'h FormerKey),
+    /// Have writers keep the worklist for a layout that began without.
+    StartListing(&'h Layout),
+    /// Once all writers do, list the records that came before.
+    CompleteListing(&'h Layout),
 }
 
 impl Run<'_> {
-    pub(super) fn has_chore(&self, layout: &Layout) -> bool {
-        match layout.former_since {
-            Some(since) => self.bridge.clock.now() >= since + self.bridge.config.ttl() + FORGET_AFTER,
-            None => matches!(layout.role, Role::Feed { caught_up: false, .. }),
-        }
-    }
+    /// Does the chores that are due, and returns the partitions that they have put records in.
+    pub(super) async fn chores(&self, wake: &Wake) -> Vec<Partition> {
+        let (active, clock) = (self.config(), &self.bridge.clock);
+        let mut chores = self.chores_due(&active.head.history);
+        // A woken run is in a hurry, and only a catch-up holds up messages.
+        chores.retain(|chore| {
+            active.confirmed && (matches!(chore, Chore::CatchUp(_)) || !matches!(wake, Wake::Records(_)))
+        });
+        let done = Mutex::new(Vec::new());
+        let work = lanes::run(chores, CHORES_AT_ONCE, |chore| self.attempt_chore(&active, chore, &done));
+        clock.until(self.budget.send_by, work).await;
 
-    pub(super) async fn chore(&self, active: Active, layout: Arc<Layout>) {
-        let chore = async {
-            if layout.is_current() {
-                self.catch_up(&active, &layout).await
-            } else {
-                self.forget(&active, &layout).await
+        let (done, now) = (done.into_inner(), self.now());
+        if !done.is_empty() {
+            let note =
+                self.bridge.config.amend(|head| done.iter().for_each(|chore| chore.note(&mut head.history, now)));
+            if let Some(Err(error)) = clock.until(self.budget.record_by, note).await {
+                self.note_fault(None, error.into());
             }
+        }
+        let filled = done.iter().filter_map(|chore| if let Chore::CatchUp(feed) = chore { Some(feed) } else { None });
+        filled.flat_map(|feed| all_of(&active, feed)).collect()
+    }
+
+    fn chores_due<'h>(&self, history: &'h History) -> Vec<Chore<'h>> {
+        let has_settled = |since: Timestamp| self.now() >= since + self.bridge.config.ttl() + SETTLED_AFTER;
+        let needs_list = history.unlisted_partitions() > Listing::MAX_UNLISTED;
+        let of_layout = |layout: &'h Layout| match (layout.former_since, &layout.role, layout.listing) {
+            (Some(since), ..) => has_settled(since).then_some(Chore::ForgetLayout(layout)),
+            (_, Role::Feed { caught_up: false, .. }, _) => Some(Chore::CatchUp(layout)),
+            (_, Role::Values, _) | (.., Listing::Complete) => None,
+            (.., Listing::Off) => needs_list.then_some(Chore::StartListing(layout)),
+            (.., Listing::Since(since)) => has_settled(since).then_some(Chore::CompleteListing(layout)),
         };
-        if let Some(Err(error)) = self.bridge.clock.until(self.budget.send_by, chore).await {
-            self.note_fault(&layout.route, Fault::from(error));
+        let keys = history.former_keys().filter(|key| has_settled(key.replaced_at)).map(Chore::ForgetKey);
+        history.layouts().filter_map(of_layout).chain(keys).collect()
+    }
+
+    async fn attempt_chore<'h>(&self, active: &Active, chore: Chore<'h>, done: &Mutex<Vec<Chore<'h>>>) {
+        let (route, is_done) = match chore {
+            Chore::CatchUp(feed) => (&feed.route, self.catch_up(active, feed).await),
+            Chore::ForgetLayout(layout) => (&layout.route, self.clear_out(active, layout).await),
+            Chore::ForgetKey(key) => (&key.route, is_unused(active, key).await),
+            Chore::StartListing(layout) => (&layout.route, Ok(true)),
+            Chore::CompleteListing(layout) => (&layout.route, self.list_backlog(active, layout).await),
+        };
+        match is_done {
+            Ok(is_done) => done.lock().extend(is_done.then_some(chore)),
+            Err(error) => self.note_fault(Some(route), error.into()),
         }
     }
 
-    async fn forget(&self, active: &Active, layout: &Layout) -> Result<(), StoreError> {
+    /// Says whether `layout` is empty, and takes the partitions that are off the worklist.
+    async fn clear_out(&self, active: &Active, layout: &Layout) -> Result<bool, StoreError> {
         let outbox = active.outbox(layout)?;
-        for index in 0..layout.partitions {
-            if !outbox.read(&layout.partition(index), None, 1).await?.records.is_empty() {
-                return Ok(());
+        for Partition { name, lease, .. } in all_of(active, layout) {
+            if !outbox.read(&name, None, 1).await?.records.is_empty() {
+                return Ok(false);
+            }
+            if layout.listing != Listing::Off && !self.bridge.unlist_partition(&*outbox, &name, &lease).await? {
+                return Ok(false);
             }
         }
-        self.bridge.config.amend(|head| head.history.replace(layout, None)).await
+        Ok(true)
     }
 
-    /// Offers the subscriber every current value. Ranks keep an older one from undoing a newer.
-    async fn catch_up(&self, active: &Active, feed: &Layout) -> Result<(), StoreError> {
-        let Role::Feed { subscriber: id, joined, .. } = &feed.role else { return Ok(()) };
-        let values = active.head.history.layouts_of(&feed.route, &feed.binding);
-        let values = values.into_iter().find(|layout| layout.is_current() && layout.role == Role::Values);
-        let binding = active.route(&feed.route).and_then(|route| route.binding(&feed.binding));
-        let subscriber = binding.and_then(|binding| binding.subscribers.iter().find(|subscriber| subscriber.id == *id));
-        let (Some(values), Some(binding), Some(subscriber), true) = (values, binding, subscriber, active.confirmed)
-        else {
-            return Ok(());
-        };
+    async fn list_backlog(&self, active: &Active, layout: &Layout) -> Result<bool, StoreError> {
+        let outbox = active.outbox(layout)?;
+        for Partition { name, .. } in all_of(active, layout) {
+            if !outbox.read(&name, None, 1).await?.records.is_empty() {
+                self.bridge.list_partition(active, layout, &name, self.now()).await?;
+            }
+        }
+        Ok(true)
+    }
+}
 
-        let (state, outbox) = (&self.bridge.state, active.outbox(feed)?);
-        let key = Key::alone(format!("catch-up/{}", feed.name()));
-        let mut seen = state.get::<Bookmark>(&key).await?;
+/// Whether no record is left from before `key` was replaced. A key's oldest record is its head.
+async fn is_unused(active: &Active, key: &FormerKey) -> Result<bool, StoreError> {
+    let queues = active.head.history.layouts().filter(|layout| layout.route == key.route && layout.role == Role::Queue);
+    for Partition { layout, name, .. } in Vec::from_iter(queues.flat_map(|layout| all_of(active, layout))) {
+        let (outbox, mut after) = (active.outbox(&layout)?, None);
         loop {
-            let Bookmark { partition: index, after } = seen.value.clone().unwrap_or_default();
-            if index >= values.partitions {
-                break;
+            let page = outbox.read(&name, after.as_ref(), MAX_PAGE).await?;
+            if page.records.iter().any(|record| record.revision < key.replaced_in) {
+                return Ok(false);
             }
-            let partition = values.partition(index);
-            let page = outbox.read(&partition, after.as_ref(), MAX_PAGE).await?;
-            let copy =
-                CatchUp { bridge: self.bridge, active, outbox: &*outbox, from: &partition, feed, binding, subscriber };
-            let copied = lanes::run(page.records.iter().collect(), COPIES_AT_ONCE, |value| copy.offer(value)).await;
-            copied.into_iter().collect::<Result<(), _>>()?;
-            let after = page.next().cloned();
-            let bookmark = Bookmark { partition: index + u32::from(after.is_none()), after };
-            state
-                .try_change(&key, &mut seen, Change::PutUntil(bookmark, self.bridge.clock.now() + BOOKMARK_KEPT_FOR))
-                .await?;
+            let Some(last) = page.next() else { break };
+            after = Some(last.past_key());
         }
-        let done =
-            Layout { role: Role::Feed { subscriber: id.clone(), joined: *joined, caught_up: true }, ..feed.clone() };
-        self.bridge.config.amend(|head| head.history.replace(feed, Some(done.clone()))).await
     }
+    Ok(true)
 }
 
-struct CatchUp<'a> {
-    bridge: &'a Bridge,
-    active: &'a Active,
-    outbox: &'a dyn OutboxStore,
-    from: &'a str,
-    feed: &'a Layout,
-    binding: &'a Binding,
-    subscriber: &'a Subscriber,
-}
-
-impl CatchUp<'_> {
-    /// A value that the subscriber's `match` cannot read is not lost, since it stays its key's value.
-    fn is_wanted(&self, mut value: Envelope) -> bool {
-        let (route, subscriber) = (self.feed.route.as_str(), self.subscriber.id.as_str());
-        let reading = self.bridge.start_reading(self.active, route, &mut value);
-        let is_wanted = Condition::all_hold(&self.subscriber.conditions, &value);
-        if let Some(fault) = reading.end_step().err().or_else(|| reading.doubt()).filter(|_| !is_wanted) {
-            tracing::warn!(route, subscriber, message_id = value.id, %fault, "a last value was not offered");
+impl Chore<'_> {
+    fn note(self, history: &mut History, now: Timestamp) {
+        let (old, mut new) = match self {
+            Self::ForgetKey(key) => return history.forget_key(key),
+            Self::ForgetLayout(layout) => return history.replace(layout, None),
+            Self::CatchUp(layout) | Self::StartListing(layout) | Self::CompleteListing(layout) => {
+                (layout, layout.clone())
+            }
+        };
+        match (self, &mut new.role) {
+            (Self::CatchUp(_), Role::Feed { caught_up, .. }) => *caught_up = true,
+            (Self::StartListing(_), _) => new.listing = Listing::Since(now),
+            _ => new.listing = Listing::Complete,
         }
-        is_wanted
-    }
-
-    async fn offer(&self, value: &Record) -> Result<(), StoreError> {
-        // A value that has just been replaced is offered by whoever replaced it.
-        let Some(payload) = self.outbox.load(self.from, value).await? else { return Ok(()) };
-        if self.is_wanted(payload.outgoing().clone()) {
-            let (payload, progress) = (Stored::Inline(payload), Progress::default());
-            let record =
-                Record { payload, progress, created_at: self.bridge.clock.now(), ..file_value(self.feed, value) };
-            self.outbox.persist(&self.feed.partition_of(&record.position), &record, self.binding.swap_over).await?;
-        }
-        Ok(())
+        history.replace(old, Some(new));
     }
 }

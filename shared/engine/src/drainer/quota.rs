@@ -1,62 +1,93 @@
-//! What one binding may use of a drainer, so that it cannot crowd out the others.
+//! What one binding may use of a run, so that it cannot crowd out the others.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-
-use pontoon_core::port::outbox::MAX_PAGE;
+use pontoon_core::pool::{Holder, Pool, Share};
+use pontoon_core::route::Subscriber;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use crate::config::Active;
+use super::Run;
+use crate::health::Address;
 use crate::layout::Layout;
+use crate::send::STALLED_AFTER;
 
-/// Each holds a page of about a megabyte.
-const PARTITIONS_AT_ONCE: usize = 8;
-/// Shared out between the bindings that set no `memory_limit`. A payload in flight is copied a few
-/// times on its way to the wire, so this is well below the smallest function's memory.
-const DEFAULT_MEMORY_BYTES: usize = 12 << 20;
-const MIN_DEFAULT_MEMORY_BYTES: usize = 2 << 20;
+/// How many partitions are read at once, of one binding and of all.
+const TURNS_PER_BINDING: usize = 8;
+const TURNS_PER_RUN: usize = 256;
 
 pub(super) struct Quota {
-    pub turns: Semaphore,
-    /// `max_in_flight`, over all of its partitions.
-    sends: Semaphore,
-    memory: Semaphore,
-    memory_limit: u32,
+    turns: Semaphore,
+    /// The route's `max_in_flight`, over all of the binding's partitions, held by address.
+    sends: Pool,
+    /// The durable's `memory_limit`.
+    payload_bytes: Option<Pool>,
+    /// Whether all of its records go to the same place, so that what stops one stops all.
+    pub has_one_address: bool,
+}
+
+/// The right to read a partition.
+pub(super) struct Turn<'a> {
+    _permits: [Option<SemaphorePermit<'a>>; 2],
 }
 
 impl Quota {
-    /// Waits for room. A payload larger than the limit goes alone.
-    pub async fn reserve(&self, bytes: usize) -> [Option<SemaphorePermit<'_>>; 2] {
-        let bytes = u32::try_from(bytes).unwrap_or(u32::MAX).min(self.memory_limit);
-        [self.sends.acquire().await.ok(), self.memory.acquire_many(bytes).await.ok()]
+    /// Waits for one of the binding's sends. If the address has stalled, that would only keep the
+    /// records of other addresses unread, so it gives up.
+    pub async fn take_send(&self, address: &Address<'_>) -> Option<Share> {
+        match self.has_one_address {
+            true => Some(self.sends.take(address.holder, 1).await),
+            false => self.sends.take_unless_stalled(address.holder, 1, STALLED_AFTER).await,
+        }
+    }
+
+    /// A payload larger than the limit goes alone.
+    pub async fn take_payload_bytes(&self, bytes: usize) -> Option<Share> {
+        Some(self.payload_bytes.as_ref()?.take(Holder::named(()), bytes).await)
     }
 }
 
-#[derive(Default)]
-pub(super) struct Quotas(Mutex<HashMap<String, Arc<Quota>>>);
+pub(super) struct Quotas {
+    turns: Semaphore,
+    by_layout: Mutex<HashMap<String, Arc<Quota>>>,
+}
+
+impl Default for Quotas {
+    fn default() -> Self {
+        Self { turns: Semaphore::new(TURNS_PER_RUN), by_layout: Mutex::default() }
+    }
+}
 
 impl Quotas {
     /// A last-value subscriber has a quota to itself: one that is absent must not slow the rest.
-    pub fn of(&self, active: &Active, layout: &Layout) -> Arc<Quota> {
+    pub fn of(&self, run: &Run<'_>, layout: &Layout) -> Arc<Quota> {
         let create = || {
+            let (active, clock) = (run.config(), &run.bridge.clock);
             let binding = active.route(&layout.route).and_then(|route| route.binding(&layout.binding));
-            let sharers =
-                binding.filter(|_| layout.subscriber().is_some()).map_or(1, |binding| binding.subscribers.len());
-            let default =
-                || (DEFAULT_MEMORY_BYTES / active.head.history.layouts().count().max(1)).max(MIN_DEFAULT_MEMORY_BYTES);
-            let bytes =
-                binding.and_then(|binding| binding.memory_limit).map_or_else(default, |limit| limit / sharers.max(1));
-            let memory_limit = u32::try_from(bytes).unwrap_or(u32::MAX).max(1);
-            let sends = active.policy(&layout.route).max_in_flight.clamp(1, PARTITIONS_AT_ONCE * MAX_PAGE);
+            let subscribers = binding.map_or(&[][..], |binding| &binding.subscribers);
+            let is_served = |it: &&Subscriber| layout.subscriber().is_none_or(|id| id == it.id);
+            let served = Vec::from_iter(subscribers.iter().filter(is_served));
+            let has_one_address = matches!(served[..], [only] if Address::fixed(only).is_some());
+            let sends = active.policy(&layout.route).max_in_flight.clamp(1, Semaphore::MAX_PERMITS);
+            let sharers = if layout.subscriber().is_some() { subscribers.len().max(1) } else { 1 };
+            let payload_bytes = binding.and_then(|binding| binding.memory_limit).map(|limit| (limit / sharers).max(1));
             Arc::new(Quota {
-                turns: Semaphore::new(sends.min(PARTITIONS_AT_ONCE)),
-                sends: Semaphore::new(sends),
-                memory: Semaphore::new(memory_limit as usize),
-                memory_limit,
+                turns: Semaphore::new(sends.min(TURNS_PER_BINDING)),
+                sends: Pool::new(
+                    sends,
+                    if has_one_address { 0 } else { sends.div_ceil(4).min(sends - 1) },
+                    clock.clone(),
+                ),
+                payload_bytes: payload_bytes.map(|bytes| Pool::new(bytes, 0, clock.clone())),
+                has_one_address,
             })
         };
-        self.0.lock().entry(layout.name()).or_insert_with(create).clone()
+        self.by_layout.lock().entry(layout.name()).or_insert_with(create).clone()
+    }
+
+    /// Turns are given in the order of asking.
+    pub async fn turn<'a>(&'a self, quota: &'a Quota) -> Turn<'a> {
+        Turn { _permits: [quota.turns.acquire().await.ok(), self.turns.acquire().await.ok()] }
     }
 }

@@ -1,184 +1,228 @@
-//! When each partition gets its next turn, and when a run has no reason to stay.
+//! When each partition is visited, and when a run has no reason to stay.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
-use pontoon_core::{Fault, Timestamp};
+use pontoon_core::Timestamp;
 
-use super::turn::{Left, Turn};
+use super::visit::{Partition, State, Visited, visit};
 use super::{Run, Wake};
-use crate::config::Active;
-use crate::layout::{Layout, Role};
 
-/// A woken run holds up its stream shard, so while it lasts it watches every partition itself.
+/// A woken run holds up its stream shard, so while it lasts it looks this often for other partitions' work.
 const WATCH_INTERVAL: Duration = Duration::from_secs(1);
+/// With more partitions than this to watch, it looks less often in proportion.
+const WATCHED_PER_INTERVAL: usize = 64;
 /// A woken run waits for a retry only this near. Later ones are the schedule's.
-const WOKEN_PATIENCE: Duration = Duration::from_secs(10);
+const RETRY_PATIENCE: Duration = Duration::from_secs(10);
+/// A leader that is about to let go may have missed the records that woke this run. One that stays
+/// longer than this has looked again by itself.
+const LEASE_PATIENCE: Duration = Duration::from_secs(5);
 /// A run looks at the config again after the TTL, but no more often than this.
 const MIN_CONFIG_INTERVAL: Duration = Duration::from_secs(5);
-/// After this many turns in a row that a store spoiled, a partition is left to the next run.
-const MAX_SETBACKS: u32 = 3;
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
+const MAX_FAILURES: u32 = 3;
 
-/// One partition's place in the run.
-struct Slot {
-    layout: Arc<Layout>,
-    partition: String,
-    running: bool,
-    left: Left,
-    /// When a woken run looks here again, whatever was left.
-    watch_at: Timestamp,
-    setbacks: u32,
+/// One partition that the run has heard of.
+struct Entry {
+    partition: Partition,
+    state: State,
+    /// When it is next visited. `None` if nothing is planned, or it is being visited now.
+    planned: Option<Timestamp>,
+    is_being_visited: bool,
+    /// Whether it was found to have work during its visit, which may have looked too early to see that.
+    is_wanted_again: bool,
+    /// Reading it again before this would cost too much.
+    rests_until: Timestamp,
+    failures: u32,
 }
 
 enum Event {
-    TurnEnded(usize, Left, u32),
-    Config(Result<Active, Fault>),
-    ChoreEnded,
+    /// The run stays for these if `urgent`, and otherwise visits them only while it has other work.
+    Found {
+        partitions: Vec<Partition>,
+        urgent: bool,
+    },
+    Visited(usize, Visited),
+    ConfigRefreshed {
+        has_changed: bool,
+    },
+    ChoresEnded(Vec<Partition>),
 }
 
 pub(super) struct Scheduler<'a> {
     run: &'a Run<'a>,
-    wake: Wake,
-    active: Active,
-    slots: Vec<Slot>,
-    /// Places in `slots`, by the name of their lease.
+    wake: &'a Wake,
+    started: Timestamp,
+    entries: Vec<Entry>,
+    /// Places in `entries`, by the name of their lease.
     places: BTreeMap<String, usize>,
-    chores_begun: Vec<Layout>,
-    /// `None` while a look at the config is under way.
+    /// The planned visits, and the places of those among them that the run stays for.
+    agenda: BTreeSet<(Timestamp, usize)>,
+    awaited: BTreeSet<usize>,
+    /// Each is `None` while that job is under way, or is not this kind of run's.
     config_due: Option<Timestamp>,
-    work: FuturesUnordered<BoxFuture<'a, Event>>,
+    watch_due: Option<Timestamp>,
+    jobs: FuturesUnordered<BoxFuture<'a, Event>>,
 }
 
 impl<'a> Scheduler<'a> {
-    pub fn new(run: &'a Run<'a>, wake: Wake, active: Active) -> Self {
-        let (slots, places, chores_begun, work) = Default::default();
-        let mut scheduler = Self { run, wake, active, slots, places, chores_begun, config_due: None, work };
-        scheduler.take_in_config();
-        scheduler
+    pub fn new(run: &'a Run<'a>, wake: &'a Wake) -> Self {
+        let (entries, places, agenda, awaited, config_due, watch_due, jobs) = Default::default();
+        Self { run, wake, started: run.now(), entries, places, agenda, awaited, config_due, watch_due, jobs }
     }
 
     pub async fn run(mut self) {
         let (clock, budget) = (&self.run.bridge.clock, self.run.budget);
+        self.handle(Event::ConfigRefreshed { has_changed: true });
         loop {
             let now = clock.now();
             let mut wake_at = budget.answer_by;
-            if now < budget.send_by && (!self.work.is_empty() || self.has_reason_to_stay(now)) {
+            if now < budget.send_by && !(self.jobs.is_empty() && self.awaited.is_empty()) {
                 wake_at = self.start_what_is_due(now).min(budget.send_by);
-            } else if self.work.is_empty() || now >= budget.answer_by {
+            } else if self.jobs.is_empty() || now >= budget.answer_by {
                 break;
             }
-            if self.work.is_empty() {
+            if self.jobs.is_empty() {
                 clock.sleep(wake_at.since(now)).await;
-            } else if let Some(Some(event)) = clock.until(wake_at, self.work.next()).await {
+            } else if let Some(Some(event)) = clock.until(wake_at, self.jobs.next()).await {
                 self.handle(event);
             }
         }
         let mut drained = self.run.drained.lock();
-        drained.next_due = self.slots.iter().filter_map(|slot| slot.left.due_at()).min();
-        drained.busy_until = self.slots.iter().filter_map(|slot| slot.left.busy_until()).min();
-    }
-
-    /// When `slot` gets its next turn for what it left, if this run is to wait for that.
-    fn awaited(&self, slot: &Slot, now: Timestamp) -> Option<Timestamp> {
-        let (at, patience) = match (slot.left, &self.wake) {
-            (Left::Nothing, _) | (Left::Busy(_), Wake::Sweep | Wake::Records(_)) => return None,
-            (Left::Setback(_), _) if slot.setbacks >= MAX_SETBACKS => return None,
-            (Left::Setback(at), _) | (Left::Due(at) | Left::Busy(at), Wake::Schedule) => (at, Duration::MAX),
-            (Left::Due(at), Wake::Records(_)) => (at, WOKEN_PATIENCE),
-            (Left::Due(at), Wake::Sweep) => (at, Duration::ZERO),
-        };
-        (at.since(now) <= patience && at < self.run.budget.send_by).then_some(at)
-    }
-
-    fn has_reason_to_stay(&self, now: Timestamp) -> bool {
-        self.slots.iter().any(|slot| self.awaited(slot, now).is_some())
+        drained.next_due = self.entries.iter().filter_map(|entry| entry.state.due_at(clock.now())).min();
+        drained.busy_until = self.entries.iter().filter_map(|entry| entry.state.leased_until()).min();
     }
 
     /// Returns when something next falls due.
     fn start_what_is_due(&mut self, now: Timestamp) -> Timestamp {
         let run = self.run;
         if self.config_due.take_if(|due| *due <= now).is_some() {
-            // The run's own time for preparing may be long past.
-            let budget = run.bridge.budget(run.budget.deadline);
-            self.work.push(async move { Event::Config(run.bridge.config.current(&budget).await) }.boxed());
-        }
-        let mut next = self.config_due.unwrap_or(run.budget.send_by);
-        for place in 0..self.slots.len() {
-            let slot = &self.slots[place];
-            let watched = matches!(self.wake, Wake::Records(_)).then_some(slot.watch_at);
-            match self.awaited(slot, now).into_iter().chain(watched).min().filter(|_| !slot.running) {
-                Some(at) if at <= now => {
-                    let turn = Turn::new(run, self.active.clone(), slot.layout.clone(), slot.partition.clone());
-                    self.work.push(turn.take().map(move |(left, pages)| Event::TurnEnded(place, left, pages)).boxed());
-                    self.slots[place].running = true;
+            let before = run.config().head;
+            let refresh = async move {
+                run.refresh_config().await;
+                let after = run.config().head;
+                Event::ConfigRefreshed {
+                    has_changed: (after.revision(), &after.paused) != (before.revision(), &before.paused),
                 }
-                Some(at) => next = next.min(at),
-                None => {}
-            }
+            };
+            self.jobs.push(refresh.boxed());
         }
-        next
+        if self.watch_due.take_if(|due| *due <= now).is_some() {
+            self.jobs
+                .push(run.partitions_with_work().map(|partitions| Event::Found { partitions, urgent: false }).boxed());
+        }
+        while let Some(&(_, place)) = self.agenda.first().filter(|(at, _)| *at <= now) {
+            self.unplan(place);
+            let entry = &mut self.entries[place];
+            entry.is_being_visited = true;
+            self.jobs.push(visit(run, entry.partition.clone()).map(move |it| Event::Visited(place, it)).boxed());
+        }
+        let due = [self.config_due, self.watch_due, self.agenda.first().map(|(at, _)| *at)];
+        due.into_iter().flatten().min().unwrap_or(run.budget.send_by)
     }
 
     fn handle(&mut self, event: Event) {
-        let now = self.run.bridge.clock.now();
+        let (run, now) = (self.run, self.run.now());
         match event {
-            Event::TurnEnded(place, left, pages_searched) => {
-                let slot = &mut self.slots[place];
-                (slot.running, slot.left) = (false, left);
-                // A partition that is costly to search is searched less often.
-                slot.watch_at = now + WATCH_INTERVAL * pages_searched.max(1);
-                slot.setbacks = if matches!(left, Left::Setback(_)) { slot.setbacks + 1 } else { 0 };
-                if slot.setbacks > 0 {
-                    self.config_due = self.config_due.map(|due| due.min(now));
+            Event::ConfigRefreshed { has_changed } => {
+                self.config_due = Some(now + run.bridge.config.ttl().max(MIN_CONFIG_INTERVAL));
+                if has_changed {
+                    self.look_for_work();
                 }
             }
-            Event::Config(looked) => {
-                self.active = looked.unwrap_or_else(|_| self.active.clone());
-                self.take_in_config();
+            Event::Found { partitions, urgent } => {
+                if matches!(self.wake, Wake::Records(_)) {
+                    self.watch_due = Some(now + WATCH_INTERVAL * (1 + partitions.len() / WATCHED_PER_INTERVAL) as u32);
+                }
+                self.take_in(partitions, urgent);
             }
-            // A catch-up has filled partitions that may have been found empty meanwhile.
-            Event::ChoreEnded => {
-                let feeds = self.slots.iter_mut().filter(|slot| slot.layout.subscriber().is_some());
-                feeds.for_each(|slot| slot.left = Left::Due(now));
+            Event::ChoresEnded(filled) => self.take_in(filled, true),
+            Event::Visited(place, visited) => self.plan_after(place, visited),
+        }
+    }
+
+    fn look_for_work(&mut self) {
+        let (run, wake) = (self.run, self.wake);
+        let find = async move {
+            let partitions = match wake {
+                Wake::Records(names) => run.partitions_named(names).await,
+                Wake::Sweep | Wake::Schedule => [run.partitions_with_work().await, run.partitions_to_audit()].concat(),
+            };
+            Event::Found { partitions, urgent: true }
+        };
+        self.jobs.push(find.boxed());
+        self.jobs.push(run.chores(wake).map(Event::ChoresEnded).boxed());
+    }
+
+    fn take_in(&mut self, mut partitions: Vec<Partition>, urgent: bool) {
+        // A binding's partitions take turns, and a run may end before all have had one. So each starts elsewhere.
+        let first = (partitions.len() as f64 * self.run.bridge.entropy.fraction()) as usize;
+        partitions.rotate_left(first);
+        let now = self.run.now();
+        for partition in partitions {
+            let place = *self.places.entry(partition.lease.clone()).or_insert(self.entries.len());
+            if place == self.entries.len() {
+                self.entries.push(Entry {
+                    partition,
+                    state: State::Due(now),
+                    planned: None,
+                    is_being_visited: false,
+                    is_wanted_again: false,
+                    rests_until: now,
+                    failures: 0,
+                });
+            }
+            let entry = &mut self.entries[place];
+            if entry.is_being_visited {
+                entry.is_wanted_again |= urgent;
+            } else {
+                let at = entry.rests_until.max(now);
+                self.plan(place, at, urgent);
             }
         }
     }
 
-    /// Gives each partition of the config a slot, and starts the chores that it calls for.
-    fn take_in_config(&mut self) {
-        let (run, now) = (self.run, self.run.bridge.clock.now());
-        *run.newest.lock() = self.active.confirmed.then(|| self.active.head.clone());
-        self.config_due = Some(now + run.bridge.config.ttl().max(MIN_CONFIG_INTERVAL));
-        for layout in self.active.head.history.layouts().filter(|layout| layout.role != Role::Values) {
-            let shared = Arc::new(layout.clone());
-            for partition in layout.all_partitions() {
-                let place = *self.places.entry(self.active.lease_name(layout, &partition)).or_insert(self.slots.len());
-                if let Some(slot) = self.slots.get_mut(place) {
-                    slot.layout = shared.clone();
-                    continue;
-                }
-                let left = match &self.wake {
-                    Wake::Records(woken) if !woken.contains(&partition) => Left::Nothing,
-                    _ => Left::Due(now),
-                };
-                let watch_at = now + WATCH_INTERVAL;
-                self.slots.push(Slot {
-                    layout: shared.clone(),
-                    partition,
-                    running: false,
-                    left,
-                    watch_at,
-                    setbacks: 0,
-                });
+    fn plan_after(&mut self, place: usize, Visited { state, rest }: Visited) {
+        let (now, entry) = (self.run.now(), &mut self.entries[place]);
+        (entry.state, entry.is_being_visited, entry.rests_until) = (state, false, now + rest);
+        entry.failures = if state == State::Failed { entry.failures + 1 } else { 0 };
+        let (at, is_awaited) = match (state, self.wake) {
+            _ if std::mem::take(&mut entry.is_wanted_again) => (now, true),
+            (State::Idle, _) | (State::Leased(_), Wake::Sweep) => return,
+            (State::Failed, _) if entry.failures >= MAX_FAILURES => return,
+            (State::Failed, _) => (now + PAUSE_AFTER_FAILURE, true),
+            (State::Due(at), Wake::Sweep) => (at, at <= now),
+            (State::Due(at), Wake::Records(_)) => (at, at.max(entry.rests_until) <= now + RETRY_PATIENCE),
+            (State::Due(at) | State::Leased(at), Wake::Schedule) => (at, true),
+            (State::Leased(_), Wake::Records(names)) => {
+                (now + WATCH_INTERVAL, now < self.started + LEASE_PATIENCE && names.contains(&entry.partition.name))
             }
-            if !self.chores_begun.contains(layout) && run.has_chore(layout) {
-                self.chores_begun.push(layout.clone());
-                self.work.push(run.chore(self.active.clone(), shared).map(|()| Event::ChoreEnded).boxed());
-            }
+        };
+        let at = at.max(entry.rests_until);
+        self.plan(place, at, is_awaited);
+        if state == State::Failed {
+            self.config_due = self.config_due.map(|due| due.min(now));
         }
+    }
+
+    /// Plans a visit for `at`, unless one is planned for earlier.
+    fn plan(&mut self, place: usize, at: Timestamp, is_awaited: bool) {
+        let was_awaited = self.awaited.contains(&place);
+        let at = self.unplan(place).map_or(at, |earlier| earlier.min(at));
+        if at < self.run.budget.send_by {
+            self.entries[place].planned = Some(at);
+            self.agenda.insert((at, place));
+            self.awaited.extend((is_awaited || was_awaited).then_some(place));
+        }
+    }
+
+    fn unplan(&mut self, place: usize) -> Option<Timestamp> {
+        self.awaited.remove(&place);
+        let at = self.entries[place].planned.take()?;
+        self.agenda.remove(&(at, place));
+        Some(at)
     }
 }

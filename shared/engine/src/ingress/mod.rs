@@ -1,6 +1,7 @@
 //! The ingress handler: one batch in, one settlement for each message out.
 
 mod settle;
+mod waits;
 
 use std::time::Duration;
 
@@ -10,6 +11,7 @@ use pontoon_core::port::source::{Arrival, Source};
 use pontoon_core::route::{Policy, Route};
 use pontoon_core::{Fault, Outcome, Timestamp};
 pub(crate) use settle::{Attempts, attempts_key};
+pub(crate) use waits::Deferrals;
 
 use crate::budget::Budget;
 use crate::config::Active;
@@ -59,6 +61,8 @@ struct Inbound<'a> {
     arrival: &'a Arrival,
     route: Option<&'a Route>,
     ordering_key: Option<String>,
+    /// Whether later messages of its lane are in the batch.
+    has_followers: bool,
 }
 
 impl Inbound<'_> {
@@ -114,7 +118,7 @@ impl Batch<'_> {
             Ok(opened) => opened.ordering_key().cloned(),
             Err(_) => fifo_group(message).map(String::from),
         };
-        (Inbound { index, arrival, route, ordering_key }, opened)
+        (Inbound { index, arrival, route, ordering_key, has_followers: false }, opened)
     }
 
     async fn run_route<'a>(&self, messages: Vec<Prepared<'a>>) -> Vec<(Inbound<'a>, Settlement)> {
@@ -127,8 +131,9 @@ impl Batch<'_> {
     /// Once one message is held, those behind it are held untried and for as long.
     async fn run_lane<'a>(&self, lane: Vec<Prepared<'a>>) -> Vec<(Inbound<'a>, Settlement)> {
         let mut settled = Vec::with_capacity(lane.len());
-        let mut held_for = None;
-        for (inbound, opened) in lane {
+        let (mut held_for, length) = (None, lane.len());
+        for (mut inbound, opened) in lane {
+            inbound.has_followers = settled.len() + 1 < length;
             let settlement = match held_for {
                 Some(wait) => Box::pin(self.hold_behind(&inbound, wait)).await,
                 None => self.settle(&inbound, self.run(&inbound, opened).await).await,

@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use pontoon_core::digest::digest;
 use pontoon_core::port::state::{Change, Key, Seen};
-use pontoon_core::route::{Backoff, OnPermanentFailure, Policy};
+use pontoon_core::route::{OnPermanentFailure, Policy};
 use pontoon_core::{Class, Fault, Outcome, Reason, Timestamp};
 use serde::{Deserialize, Serialize};
 
+use super::waits::guard;
 use super::{Batch, Inbound, Settlement};
 use crate::blocks::Block;
 use crate::dead_letter::Casualty;
@@ -50,7 +51,8 @@ impl Batch<'_> {
             Ok(outcome) => Settlement::done(outcome.into(), None),
             Err(fault) => {
                 let recorded = clock.until(self.budget.record_by, Box::pin(self.record(inbound, fault.clone()))).await;
-                recorded.unwrap_or_else(|| self.defer(inbound, fault.escalate(Class::Deferred, Reason::DEADLINE)))
+                recorded
+                    .unwrap_or_else(|| self.deferral(inbound, fault.escalate(Class::Deferred, Reason::DEADLINE), None))
             }
         };
         if !settlement.fate.is_held() && inbound.arrival.receipt.receive_count > 1 {
@@ -98,7 +100,7 @@ impl Batch<'_> {
         if fault.class == Class::Retryable {
             match self.count_failure(inbound, &fault).await {
                 Ok(counted) => failures = counted,
-                Err(uncounted) => return self.hold(inbound, self.defer(inbound, uncounted), failures).await,
+                Err(uncounted) => return self.hold(inbound, self.defer(inbound, uncounted).await, failures).await,
             }
         }
 
@@ -106,18 +108,23 @@ impl Batch<'_> {
         let held = match verdict {
             Verdict::Discard(fate) => return self.discard(inbound, fate, fault),
             Verdict::DeadLetter => return self.give_up(inbound, fault, failures).await,
+            // SQS is about to take it away, and with it the untried messages that were received as often.
+            Verdict::Retry if inbound.has_followers && self.is_last_receive(inbound).await => {
+                return self.give_up(inbound, fault.escalate(Class::Retryable, Reason::RECEIVE_LIMIT), failures).await;
+            }
             Verdict::Retry => {
+                bridge.deferrals.forget(&inbound.arrival.message.envelope.id);
                 let wait = wait(&policy.backoff, failures.attempts, &fault, bridge.entropy.fraction());
                 Settlement { fate: Fate::Retried, fault: Some(fault), wait, attempts: Some(failures.attempts) }
             }
-            Verdict::Defer => self.defer(inbound, fault),
+            Verdict::Defer => self.defer(inbound, fault).await,
             Verdict::Block => {
                 let message_id = &inbound.arrival.message.envelope.id;
                 let block = Block::new(inbound.route_id(), message_id, inbound.ordering_key.as_deref(), &fault, now);
                 if bridge.note_block(block).await == Ok(true) {
                     return self.give_up(inbound, fault, failures).await;
                 }
-                self.defer(inbound, fault.escalate(Class::Deferred, Reason::KEY_BLOCKED))
+                self.defer(inbound, fault.escalate(Class::Deferred, Reason::KEY_BLOCKED)).await
             }
         };
         self.hold(inbound, held, failures).await
@@ -145,9 +152,20 @@ impl Batch<'_> {
         Settlement::done(fate, Some(fault))
     }
 
-    fn defer(&self, inbound: &Inbound<'_>, fault: Fault) -> Settlement {
-        let nth = inbound.arrival.receipt.receive_count;
-        let wait = wait(&Backoff::DEFERRAL, nth, &fault, self.bridge.entropy.fraction());
+    async fn is_last_receive(&self, inbound: &Inbound<'_>) -> bool {
+        let receipt = &inbound.arrival.receipt;
+        self.source.receive_limit(&receipt.queue).await.is_some_and(|limit| receipt.receive_count >= limit)
+    }
+
+    async fn defer(&self, inbound: &Inbound<'_>, fault: Fault) -> Settlement {
+        self.deferral(inbound, fault, self.source.receive_limit(&inbound.arrival.receipt.queue).await)
+    }
+
+    fn deferral(&self, inbound: &Inbound<'_>, fault: Fault, receive_limit: Option<u32>) -> Settlement {
+        let (bridge, arrival) = (self.bridge, inbound.arrival);
+        let wait =
+            bridge.deferrals.wait(&arrival.message.envelope.id, &fault, bridge.clock.now(), bridge.entropy.fraction());
+        let wait = wait.max(guard(arrival.receipt.receive_count, receive_limit));
         Settlement { fate: Fate::Deferred, fault: Some(fault), wait, attempts: None }
     }
 
@@ -170,7 +188,7 @@ impl Batch<'_> {
     }
 
     async fn give_up(&self, inbound: &Inbound<'_>, fault: Fault, failures: Failures) -> Settlement {
-        let Ok(active) = &self.active else { return self.defer(inbound, fault) };
+        let Ok(active) = &self.active else { return self.defer(inbound, fault).await };
         let casualty = Casualty {
             route: inbound.route_id(),
             message: &inbound.arrival.message,
@@ -181,7 +199,7 @@ impl Batch<'_> {
         };
         match self.bridge.dead_letter(&*active.config.stores.dead_letters, casualty, &fault).await {
             Ok(()) => Settlement::done(Fate::DeadLettered, Some(fault)),
-            Err(unwritten) => self.defer(inbound, unwritten),
+            Err(unwritten) => self.defer(inbound, unwritten).await,
         }
     }
 }

@@ -4,15 +4,15 @@ use std::collections::BTreeSet;
 
 use futures::future::try_join_all;
 
-use pontoon_core::route::{DeliveryMode, OnPermanentFailure};
+use pontoon_core::route::{DeliveryMode, Durable, OnPermanentFailure};
 use serde::Serialize;
 
 use super::{DestinationStatus, Error};
 use crate::Bridge;
 use crate::config::Active;
 use crate::config::snapshot::Revision;
-use crate::drainer::Note;
-use crate::layout::{Layout, Role};
+use crate::drainer::Checkpoint;
+use crate::layout::{Layout, Listing, Role};
 use crate::lease::Lease;
 
 /// Counting costs reads, so it stops here in each partition.
@@ -132,19 +132,20 @@ impl Bridge {
         let active = active?;
         let mut ids: indexmap::IndexSet<&String> = active.config.routes.iter().map(|route| &route.id).collect();
         ids.extend(active.head.history.layouts().map(|layout| &layout.route));
+        let listed = BTreeSet::from_iter(self.listed_partitions(&active).await?.into_iter().map(|it| it.name));
         let mut routes = Vec::new();
         for ids in Vec::from_iter(ids).chunks(ROUTES_AT_ONCE) {
-            routes.extend(try_join_all(ids.iter().map(|id| self.route_status(&active, id))).await?);
+            routes.extend(try_join_all(ids.iter().map(|id| self.route_status(&active, &listed, id))).await?);
         }
         Ok(Status { config, routes })
     }
 
-    async fn route_status(&self, active: &Active, id: &str) -> Result<RouteStatus, Error> {
+    async fn route_status(&self, active: &Active, listed: &BTreeSet<String>, id: &str) -> Result<RouteStatus, Error> {
         let route = active.route(id);
         let layouts = active.head.history.layouts().filter(|layout| layout.route == id);
         let bindings: indexmap::IndexSet<&String> = layouts.map(|layout| &layout.binding).collect();
         let durables =
-            try_join_all(bindings.into_iter().map(|binding| self.durable_status(active, id, binding))).await?;
+            try_join_all(bindings.into_iter().map(|binding| self.durable_status(active, listed, id, binding))).await?;
         let blocking = route.is_some_and(|route| route.policy.on_permanent_failure == OnPermanentFailure::Block);
         let blocks = if blocking { self.blocks(id).await? } else { Vec::new() };
         let blocked_keys = blocks.into_iter().map(|block| BlockedKey {
@@ -168,7 +169,13 @@ impl Bridge {
         })
     }
 
-    async fn durable_status(&self, active: &Active, route: &str, id: &str) -> Result<DurableStatus, Error> {
+    async fn durable_status(
+        &self,
+        active: &Active,
+        listed: &BTreeSet<String>,
+        route: &str,
+        id: &str,
+    ) -> Result<DurableStatus, Error> {
         let binding = active.route(route).and_then(|route| route.binding(id));
         let kind = binding.map_or("removed", |binding| binding.durable.name());
         let subscribers = binding.iter().flat_map(|binding| &binding.subscribers);
@@ -177,8 +184,15 @@ impl Bridge {
         let mut status = DurableStatus { binding: id.to_owned(), kind, subscribers, ..DurableStatus::default() };
         let layouts: Vec<&Layout> = active.head.history.layouts_of(route, id).collect();
         for layout in layouts {
-            for index in 0..layout.partitions {
-                self.survey(active, layout, layout.partition(index), &mut status).await?;
+            for partition in Vec::from_iter(layout.all_partitions()) {
+                if layout.listing != Listing::Complete || listed.contains(&active.lease_name(layout, &partition)) {
+                    self.survey(active, layout, partition, &mut status).await?;
+                }
+            }
+        }
+        if let Some(shared) = binding.filter(|binding| matches!(binding.durable, Durable::Shared)) {
+            for subscriber in &shared.subscribers {
+                status.failing_subscribers.extend(self.is_failing(subscriber).await?.then(|| subscriber.id.clone()));
             }
         }
         Ok(status)
@@ -201,10 +215,8 @@ impl Bridge {
         status.oldest_age_seconds =
             status.oldest_age_seconds.max(backlog.oldest.map(|oldest| now.since(oldest).as_secs()));
         let leases = self.leases(active);
-        let lease = Lease::<Note>::read(&leases, &active.lease_name(layout, &partition)).await?;
-        let failing = lease.note().subscribers.into_keys().filter(|id| status.subscribers.contains(id));
-        status.failing_subscribers.extend(failing.collect::<Vec<_>>());
-        if let Some((owner, expires_at)) = lease.holder(now) {
+        let lease = Lease::<Checkpoint>::read(&leases, &active.lease_name(layout, &partition)).await?;
+        if let Some((owner, expires_at)) = lease.terms().holder(now) {
             status.holders.push(Holder { partition, owner: owner.to_owned(), expires_at: expires_at.to_string() });
         }
         Ok(())

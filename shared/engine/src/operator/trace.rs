@@ -11,11 +11,11 @@ use crate::Bridge;
 use crate::config::Active;
 use crate::endings::Ending;
 use crate::ingress::{Attempts, attempts_key};
-use crate::layout::{Layout, Role, message_mark};
+use crate::layout::{Layout, Role, message_tag};
 use crate::send::delivery_id;
 
 const DEAD_LETTERS_PER_PAGE: usize = 1000;
-/// Markers are filed by redrive count, so this many counts are tried.
+/// Tombstones are filed by redrive count, so this many counts are tried.
 const REDRIVES_SEARCHED: u32 = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -147,14 +147,12 @@ async fn in_partition(
     message_id: &str,
 ) -> Result<Vec<Sighting>, Error> {
     let place = if layout.role == Role::Values { Place::LastValue } else { Place::Outbox };
-    let (mark, mut after, mut sightings) = (message_mark(message_id), None, Vec::new());
+    let (tag, mut after, mut sightings) = (message_tag(message_id), None, Vec::new());
     loop {
         let page = outbox.read(&partition, after.as_ref(), MAX_PAGE).await?;
         after = page.next().cloned();
-        let found = page
-            .records
-            .into_iter()
-            .filter(|record| record.rank.as_ref().unwrap_or(&record.position.0).contains(&mark));
+        let found =
+            page.records.into_iter().filter(|record| record.rank.as_ref().unwrap_or(&record.position.0).contains(&tag));
         sightings.extend(found.map(|record| Sighting {
             location: Some(partition.clone()),
             at: Some(record.created_at.to_string()),

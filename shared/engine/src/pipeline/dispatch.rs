@@ -4,65 +4,53 @@ use async_trait::async_trait;
 use pontoon_core::chain::Dispatch;
 use pontoon_core::expr::Condition;
 use pontoon_core::route::{Binding, DeliveryMode};
-use pontoon_core::{Envelope, Fault, Header, Outcome, Reason, Timestamp, headers};
+use pontoon_core::{Context, Envelope, Fault, Header, Outcome, Reason, Timestamp, headers};
+use pontoon_limits::Standing;
 
 use super::Journey;
-use crate::send::Delivery;
+use super::former::{EarlierKey, earlier_keys};
 
 pub(super) struct Dispatcher<'a> {
     pub journey: Journey<'a>,
     /// When the chain is dropped.
     pub cut_off: Timestamp,
-    /// These two are taken before the chain runs: order and loop detection are not a processor's.
+    pub standing: Standing,
+    /// These three are taken before the chain runs: order and loop detection are not a processor's.
     pub ordering_key: Option<String>,
+    pub earlier_keys: Vec<EarlierKey>,
     hops: Option<Header>,
 }
 
 #[async_trait]
 impl Dispatch for Dispatcher<'_> {
     async fn dispatch(&self, mut envelope: Envelope, chosen: Option<&str>) -> Result<Outcome, Fault> {
-        let Journey { bridge, route, budget, .. } = self.journey;
         envelope.ordering_key.clone_from(&self.ordering_key);
         envelope.headers.extend(self.hops.clone().map(|hops| (headers::HOPS.to_owned(), hops)));
         let bindings = self.bindings(&envelope, chosen)?;
         envelope.reading().end_step()?;
 
-        // What uses the outbox is boxed, so that a plain direct send's future does not carry its size.
-        if let (DeliveryMode::DirectHold, [binding]) = (route.delivery_mode, &bindings[..]) {
-            if self.journey.active.head.pauses(&route.id, &binding.id) {
-                return Err(Fault::deferred(Reason::PAUSED, "the binding is paused").at_binding(&binding.id));
-            }
-            if self.ordering_key.is_some() {
-                Box::pin(self.in_time(self.check_former_layouts(binding))).await?;
-            }
-            let subscriber = binding.subscribers.first().ok_or_else(|| no_such_binding(&binding.id))?;
-            bridge.send(self.delivery(), &binding.id, subscriber, envelope, budget).await?;
-            if self.journey.was_held {
-                bridge.note_recovery(&route.id, Some(&binding.id));
-            }
-            return Ok(Outcome::Delivered);
+        if let (DeliveryMode::DirectHold, [binding]) = (self.journey.route.delivery_mode, &bindings[..]) {
+            return self.send_directly(binding, envelope).await.map_err(|fault| fault.at_binding(&binding.id));
         }
+        // Boxed, so that a plain direct send's future does not carry its size.
         Box::pin(self.store(&bindings, &envelope)).await
     }
 }
 
-fn no_such_binding(id: &str) -> Fault {
+pub(super) fn no_such_binding(id: &str) -> Fault {
     Fault::poison(Reason::BINDING_REMOVED, format!("the route has no binding `{id}`"))
 }
 
 impl<'a> Dispatcher<'a> {
-    pub fn new(journey: Journey<'a>, opened: &Envelope, cut_off: Timestamp) -> Self {
+    pub fn new(journey: Journey<'a>, opened: &Envelope, context: Context<'_>) -> Self {
         Self {
             journey,
-            cut_off,
+            cut_off: context.cut_off,
+            standing: Standing::of(context),
+            earlier_keys: earlier_keys(&journey, opened),
             ordering_key: opened.ordering_key.clone(),
             hops: opened.headers.get(headers::HOPS).cloned(),
         }
-    }
-
-    pub fn delivery(&self) -> Delivery<'a> {
-        let Journey { route, message, redrives, .. } = self.journey;
-        Delivery { route, message_id: &message.envelope.id, redrives }
     }
 
     fn bindings(&self, envelope: &Envelope, chosen: Option<&str>) -> Result<Vec<&'a Binding>, Fault> {

@@ -13,10 +13,8 @@ use pontoon_core::{Envelope, Fault, Outcome, Reason};
 
 use super::Journey;
 use super::dispatch::Dispatcher;
-use crate::layout::{
-    Layout, Role, are_ordered_by_sent_time, file_value, is_ranked_across_queues, value_position, value_rank,
-    value_rank_across_queues,
-};
+use super::outbox::Parcel;
+use crate::layout::{Layout, Rank, Role, file_value, value_position};
 
 /// What a last-value durable makes of a message.
 pub(super) struct Keyed<'b> {
@@ -52,25 +50,23 @@ impl Dispatcher<'_> {
         &self,
         binding: &Binding,
         keyed: &Keyed<'_>,
-        envelope: &Envelope,
+        parcel: Parcel<'_>,
     ) -> Result<Outcome, Fault> {
         let Journey { bridge, active, message, redrives, .. } = self.journey;
-        let position = keyed.position.clone();
-        let mut value =
-            Record { rank: Some(value_rank(&message.envelope, redrives)), ..self.record(position, envelope) };
-        let persist = async |layout: &Layout, value: &Record| {
-            let (partition, record) = (layout.partition_of(&value.position), file_value(layout, value));
-            active.config.stores.outbox.persist(&partition, &record, binding.swap_over).await
+        let persist = async |layout: &Layout, rank: &Rank| {
+            let finish = |record| file_value(layout, &Record { rank: Some(rank.to_string()), ..record });
+            self.persist(binding, layout, keyed.position.clone(), parcel, finish).await
         };
 
-        let values = self.layout(binding, &Role::Values)?;
-        while persist(values, &value).await? == Persisted::Superseded {
-            if is_ranked_across_queues(&value) || !self.may_be_newer_by_time(values, &value.position).await? {
+        let (values, mut rank) =
+            (self.layout(binding, &Role::Values)?, Rank::within_queue(&message.envelope, redrives));
+        while persist(values, &rank).await? == Persisted::Superseded {
+            if rank.is_across_queues() || !self.in_time(self.may_be_newer_by_time(values, &keyed.position)).await? {
                 return Ok(Outcome::Duplicate);
             }
-            value.rank = Some(value_rank_across_queues(&message.envelope, redrives));
+            rank = Rank::across_queues(&message.envelope, redrives);
         }
-        if bridge.config.stored_revision().await? > active.head.revision() {
+        if self.in_time(async { Ok(bridge.config.stored_revision().await?) }).await? > active.head.revision() {
             bridge.config.expire().await;
             return Err(Fault::deferred(Reason::CONFIG_CHANGING, "a newer config may have other subscribers"));
         }
@@ -78,7 +74,7 @@ impl Dispatcher<'_> {
         for subscriber in &keyed.takers {
             let feed =
                 self.layouts(binding).find(|feed| feed.is_current() && feed.subscriber() == Some(&subscriber.id));
-            offers.extend(feed.map(|feed| persist(feed, &value)));
+            offers.extend(feed.map(|feed| persist(feed, &rank)));
         }
         try_join_all(offers).await?;
         Ok(Outcome::Stored)
@@ -90,11 +86,10 @@ impl Dispatcher<'_> {
         let outbox = &*active.config.stores.outbox;
         let changed = || Fault::deferred(Reason::IN_PROGRESS, "its key's value changed while it was being read");
         let held = values.head(outbox, position).await?.ok_or_else(changed)?;
-        if is_ranked_across_queues(&held) {
-            return Ok(true);
-        }
-        if are_ordered_by_sent_time(&held, &message.envelope) {
-            return Ok(false);
+        match Rank::of(&held) {
+            Some(rank) if rank.is_across_queues() => return Ok(true),
+            Some(rank) if rank.shares_clock_with(&message.envelope) => return Ok(false),
+            _ => {}
         }
         let held = outbox.load(&values.partition_of(position), &held).await?.ok_or_else(changed)?.message;
         Ok(held.source != message.source && held.envelope.sent_at <= message.envelope.sent_at)

@@ -1,7 +1,9 @@
 //! A message's way from arrival to its destinations or the outbox. Ingress and redrive share it.
 
 mod depth;
+mod direct;
 mod dispatch;
+mod former;
 mod last_value;
 mod open;
 mod outbox;
@@ -9,7 +11,7 @@ mod outbox;
 use std::time::Duration;
 
 pub(crate) use depth::Depths;
-pub(crate) use open::{GrownBodies, Opened};
+pub(crate) use open::Opened;
 use pontoon_core::route::{Route, is_fifo};
 use pontoon_core::{Context, Fault, Message, Next, Outcome, Reason};
 
@@ -56,7 +58,7 @@ impl Journey<'_> {
         let (envelope, _room) = match opened {
             Opened::Ready(envelope) => (*envelope, None),
             Opened::Grown { bytes, .. } => {
-                let room = bridge.room_for(bytes, budget.send_by).await?;
+                let room = bridge.room_for(route, bytes, budget.send_by).await?;
                 (bridge.envelope_of(active, route, message)?, Some(room))
             }
         };
@@ -71,7 +73,7 @@ impl Journey<'_> {
             return Err(Fault::poison(Reason::MAX_HOPS, format!("it has crossed {} bridges", envelope.hops())));
         }
         if envelope.ordering_key.is_some() {
-            self.check_confirmed()?;
+            active.check_confirmed()?;
             let wait = self.active.head.history.settles_at(route).since(now);
             if !wait.is_zero() {
                 let detail = "the route's layout has changed, and other copies may not know yet";
@@ -80,20 +82,14 @@ impl Journey<'_> {
         }
 
         let mut context = Context::new(&route.id, budget.deadline, &bridge.state, &*bridge.clock);
-        context.redrives = self.redrives;
+        (context.redrives, context.was_held) = (self.redrives, self.was_held);
+        context.memory = Some(&bridge.memory.payloads);
         let allowed = route.policy.send_timeout.saturating_add(PROCESSING_ALLOWANCE);
         let given = allowed.min(budget.process_by.since(now));
         context.cut_off = now + given;
-        let dispatcher = dispatch::Dispatcher::new(*self, &envelope, context.cut_off);
+        let dispatcher = dispatch::Dispatcher::new(*self, &envelope, context);
         let chain = Next::new(&route.processors, &dispatcher, context).run(envelope);
         let ended = bridge.clock.until(context.cut_off, chain).await;
         ended.unwrap_or_else(|| Err(budget.overrun("a processor", given, allowed)))
-    }
-
-    fn check_confirmed(&self) -> Result<(), Fault> {
-        if self.active.confirmed {
-            return Ok(());
-        }
-        Err(Fault::deferred(Reason::STORE_UNAVAILABLE, "cannot tell whether other copies run the same config"))
     }
 }

@@ -6,17 +6,15 @@
 
 use pontoon_core::chain::contain_panic_now;
 use pontoon_core::expr::Reading;
+use pontoon_core::pool::{Holder, Share};
 use pontoon_core::route::Route;
 use pontoon_core::{Envelope, Fault, Message, Reason, Timestamp, headers};
-use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::fifo_group;
 use crate::Bridge;
 use crate::budget::out_of_time;
 use crate::config::Active;
 
-/// For all the grown bodies of a process.
-const MAX_GROWN_BYTES: u32 = 32 << 20;
 const GROWTH_ALWAYS_KEPT: usize = 1024;
 
 /// A message that its route can open.
@@ -31,14 +29,6 @@ impl Opened {
             Self::Ready(envelope) => envelope.ordering_key.as_ref(),
             Self::Grown { ordering_key, .. } => ordering_key.as_ref(),
         }
-    }
-}
-
-pub(crate) struct GrownBodies(Semaphore);
-
-impl Default for GrownBodies {
-    fn default() -> Self {
-        Self(Semaphore::new(MAX_GROWN_BYTES as usize))
     }
 }
 
@@ -57,11 +47,10 @@ impl Bridge {
         Ok(Opened::Grown { bytes, ordering_key: envelope.ordering_key })
     }
 
-    /// Waits until a grown body may be in memory. It may stay there until the permit is dropped.
-    pub(super) async fn room_for(&self, bytes: usize, limit: Timestamp) -> Result<SemaphorePermit<'_>, Fault> {
-        let bytes = u32::try_from(bytes).map_or(MAX_GROWN_BYTES, |bytes| bytes.min(MAX_GROWN_BYTES));
-        let permit = self.clock.until(limit, self.grown_bodies.0.acquire_many(bytes)).await;
-        permit.and_then(Result::ok).ok_or_else(out_of_time)
+    /// Waits until a grown body may be in memory. It may stay there until the share is dropped.
+    pub(super) async fn room_for(&self, route: &Route, bytes: usize, limit: Timestamp) -> Result<Share, Fault> {
+        let share = self.memory.payloads.take(Holder::named(route.id.as_str()), bytes);
+        self.clock.until(limit, share).await.ok_or_else(out_of_time)
     }
 
     /// Unwrapped, with its ordering key, and without bridge headers that a producer could have forged.

@@ -3,19 +3,31 @@
 use std::time::Duration;
 
 use futures::future::join_all;
-use pontoon_core::port::outbox::{Payload, Position, Progress, Record};
+use pontoon_core::pool::Holder;
+use pontoon_core::port::outbox::{Payload, Persisted, Position, Progress, Record};
 use pontoon_core::port::store::Stored;
 use pontoon_core::route::{Binding, DispatchMode, Durable};
-use pontoon_core::{Class, Envelope, Fault, Outcome, Reason};
+use pontoon_core::{Envelope, Fault, Outcome, Reason};
 
 use super::dispatch::Dispatcher;
 use super::{Journey, last_value};
+use crate::budget::out_of_time;
 use crate::layout::{Layout, Role, queue_position};
+use crate::memory::{request_size, stored_size};
 use crate::send::delivery_id;
 use crate::verdict::{Failures, wait};
 
 /// For each step at the outbox.
 const MAX_STORE_WAIT: Duration = Duration::from_secs(5);
+
+/// A message as the processors left it. All of its bindings share this one copy, and each makes its own
+/// record only while it has memory for the write.
+#[derive(Clone, Copy)]
+pub(super) struct Parcel<'e> {
+    envelope: &'e Envelope,
+    /// The size of one of its records.
+    bytes: usize,
+}
 
 impl<'a> Dispatcher<'a> {
     /// A slow store of ours is not the message's fault, so it must end as a deferral before the
@@ -28,18 +40,23 @@ impl<'a> Dispatcher<'a> {
     }
 
     /// Every check comes before any write, so that a message that must wait has gone nowhere yet.
-    pub async fn store(&self, bindings: &[&Binding], envelope: &Envelope) -> Result<Outcome, Fault> {
-        self.journey.check_confirmed()?;
+    pub async fn store(&self, bindings: &[&'a Binding], envelope: &Envelope) -> Result<Outcome, Fault> {
+        self.journey.active.check_confirmed()?;
         let values = last_value::read(bindings, envelope)?;
         let queued = bindings.iter().zip(&values).filter(|(_, value)| value.is_none());
-        let checks = join_all(queued.map(|(binding, _)| self.admit(binding)).collect::<Vec<_>>());
+        let checks = join_all(queued.map(|(binding, _)| Box::pin(self.admit(binding))).collect::<Vec<_>>());
         self.in_time(async { checks.await.into_iter().collect::<Result<(), _>>() }).await?;
 
+        let arrived = &self.journey.message.envelope;
+        let is_changed = envelope.body != arrived.body || envelope.headers != arrived.headers;
+        let parcel =
+            Parcel { envelope, bytes: stored_size(envelope) + if is_changed { stored_size(arrived) } else { 0 } };
+        // Each kind is boxed, so that a write that waits for memory takes little of it.
         let writes = bindings.iter().zip(&values).map(|(binding, value)| async move {
             match (value, &binding.durable) {
-                (Some(value), _) => self.in_time(self.keep_value(binding, value, envelope)).await,
-                (_, Durable::Standard { prefetch: false }) => self.send_or_enqueue(binding, envelope).await,
-                _ => self.enqueue(binding, envelope, Progress::default()).await,
+                (Some(value), _) => Box::pin(self.keep_value(binding, value, parcel)).await,
+                (_, Durable::Standard { prefetch: false }) => Box::pin(self.send_or_enqueue(binding, parcel)).await,
+                _ => self.enqueue(binding, parcel, Progress::default()).await,
             }
         });
         let outcomes = join_all(writes).await.into_iter().collect::<Result<Vec<_>, _>>()?;
@@ -49,7 +66,7 @@ impl<'a> Dispatcher<'a> {
 
     async fn admit(&self, binding: &Binding) -> Result<(), Fault> {
         let Journey { bridge, active, route, .. } = self.journey;
-        self.check_former_layouts(binding).await?;
+        self.check_former_records(binding).await?;
         match route.policy.max_outbox_depth {
             Some(limit) => {
                 bridge.depths.admit(active, self.layout(binding, &Role::Queue)?, limit, &*bridge.clock).await
@@ -67,63 +84,61 @@ impl<'a> Dispatcher<'a> {
         layout.ok_or_else(|| Fault::deferred(Reason::CONFIG_CHANGING, "the binding has no place in the outbox yet"))
     }
 
-    fn position(&self) -> Position {
-        queue_position(&self.journey.message.envelope, self.ordering_key.as_deref(), self.journey.redrives)
-    }
-
-    /// Whether `layout` holds a record of this message's ordering key.
-    async fn holds_key(&self, layout: &Layout) -> Result<bool, Fault> {
-        if self.ordering_key.is_none() {
-            return Ok(false);
-        }
-        Ok(layout.head(&*self.journey.active.outbox(layout)?, &self.position()).await?.is_some())
-    }
-
-    pub async fn check_former_layouts(&self, binding: &Binding) -> Result<(), Fault> {
-        let former: Vec<_> =
-            self.layouts(binding).filter(|layout| !layout.is_current() && layout.role == Role::Queue).collect();
-        for layout in former {
-            if self.holds_key(layout).await? {
-                return Err(Fault::deferred(Reason::CONFIG_CHANGING, "its key still has records in the former layout"));
-            }
-        }
-        Ok(())
-    }
-
     /// Whatever the direct send's fault, the drainer is the one to judge it: the other bindings may
     /// already have the message, so it must not go back to the source.
-    async fn send_or_enqueue(&self, binding: &Binding, envelope: &Envelope) -> Result<Outcome, Fault> {
-        let Journey { bridge, active, route, budget, .. } = self.journey;
+    async fn send_or_enqueue(&self, binding: &'a Binding, parcel: Parcel<'_>) -> Result<Outcome, Fault> {
+        let Journey { bridge, active, route, .. } = self.journey;
+        let is_behind_a_record = async || match &self.ordering_key {
+            Some(key) => Ok(self.in_time(self.head_of(self.layout(binding, &Role::Queue)?, key)).await?.is_some()),
+            None => Ok::<_, Fault>(false),
+        };
         let mut progress = Progress::default();
-        if !active.head.pauses(&route.id, &binding.id)
-            && !self.in_time(self.holds_key(self.layout(binding, &Role::Queue)?)).await?
-            && let Some(subscriber) = binding.subscribers.first()
-        {
-            match bridge.send(self.delivery(), &binding.id, subscriber, envelope.clone(), budget).await {
+        if !active.head.pauses(&route.id, &binding.id) && !is_behind_a_record().await? {
+            match self.try_shortcut(binding, parcel.envelope).await {
                 Ok(()) => return Ok(Outcome::Delivered),
-                Err(fault) if fault.class == Class::Retryable => {
+                Err(Some(fault)) => {
                     let now = bridge.clock.now();
                     let not_before = now + wait(&route.policy.backoff, 1, &fault, bridge.entropy.fraction());
                     progress = Failures::one_more(None, now).progress(&fault, not_before);
                 }
-                Err(_) => {}
+                Err(None) => {}
             }
         }
-        self.enqueue(binding, envelope, progress).await
+        self.enqueue(binding, parcel, progress).await
     }
 
-    async fn enqueue(&self, binding: &Binding, envelope: &Envelope, progress: Progress) -> Result<Outcome, Fault> {
-        let Journey { active, route, message, redrives, .. } = self.journey;
+    async fn enqueue(&self, binding: &Binding, parcel: Parcel<'_>, progress: Progress) -> Result<Outcome, Fault> {
+        let Journey { route, message, redrives, .. } = self.journey;
+        let position = queue_position(&message.envelope, self.ordering_key.as_deref(), redrives);
         let id = delivery_id(&message.envelope.id, &route.id, &binding.id, "", redrives);
-        let record = Record { id, progress, ..self.record(self.position(), envelope) };
-        let partition = self.layout(binding, &Role::Queue)?.partition_of(&record.position);
-        let outbox = &active.config.stores.outbox;
-        self.in_time(async { Ok(outbox.persist(&partition, &record, binding.swap_over).await?) }).await?;
+        let finish = |record| Record { id, progress, ..record };
+        self.persist(binding, self.layout(binding, &Role::Queue)?, position, parcel, finish).await?;
         Ok(Outcome::Stored)
     }
 
+    /// Waits for memory, and writes the record that `finish` makes of the plain one.
+    pub async fn persist(
+        &self,
+        binding: &Binding,
+        layout: &Layout,
+        position: Position,
+        parcel: Parcel<'_>,
+        finish: impl FnOnce(Record) -> Record,
+    ) -> Result<Persisted, Fault> {
+        let Journey { bridge, active, route, budget, .. } = self.journey;
+        let memory = bridge.memory.requests.take(Holder::named(&route.id), request_size(parcel.bytes));
+        let give_up_at = self.cut_off - (self.cut_off.since(bridge.clock.now()) / 2).min(MAX_STORE_WAIT * 2);
+        let _memory = bridge.clock.until(give_up_at, memory).await.ok_or_else(out_of_time)?;
+        let write = async {
+            let (partition, record) = (layout.partition_of(&position), finish(self.record(position, parcel.envelope)));
+            bridge.list_partition(active, layout, &partition, budget.deadline).await?;
+            Ok(active.config.stores.outbox.persist(&partition, &record, binding.swap_over).await?)
+        };
+        Box::pin(self.in_time(write)).await
+    }
+
     /// A record of this message, with no id yet.
-    pub fn record(&self, position: Position, envelope: &Envelope) -> Record {
+    fn record(&self, position: Position, envelope: &Envelope) -> Record {
         let Journey { bridge, active, route, message, redrives, only_binding, .. } = self.journey;
         let mut processed = envelope.clone();
         let ordering_key = processed.ordering_key.take();

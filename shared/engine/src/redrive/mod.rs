@@ -2,6 +2,7 @@
 
 mod held;
 mod hints;
+mod pace;
 mod replay;
 mod reply;
 mod request;

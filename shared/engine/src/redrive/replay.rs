@@ -7,15 +7,15 @@
 use std::time::Duration;
 
 use futures::future::join;
-use parking_lot::Mutex;
 use pontoon_core::port::dead_letters::{DeadLetter, Failure, Page};
 
 use pontoon_core::port::store::Stored;
 use pontoon_core::route::{Discard, Policy};
-use pontoon_core::{Class, Fault, Message, Reason, Timestamp};
+use pontoon_core::{Class, Fault, Message, Outcome, Reason};
 use tokio::sync::Semaphore;
 
 use super::held::HeldKeys;
+use super::pace::Pace;
 use super::scan::Scan;
 use super::{Error, PAGE_SIZE, Redriven, Request, Serving};
 use crate::budget::{Budget, out_of_time};
@@ -31,14 +31,18 @@ use crate::report::{Fate, Report};
 const ENTRIES_PER_LEASE: usize = 100;
 /// A page's time on top of the route's `send_timeout`.
 const PAGE_ALLOWANCE: Duration = Duration::from_secs(10);
-/// Each may be a megabyte.
+/// Each may be a megabyte. They are not in the memory budget, since their journeys take from that meanwhile.
 const SWAPPED_AT_ONCE: usize = 8;
+/// A paced page holds this many seconds' worth, so that the pauses between pages cost little of the rate.
+const PACED_PAGE_SECONDS: f64 = 2.0;
+/// An entry waits for a limit that has room this soon, if need be in the next request. Otherwise it is deferred.
+const LIMIT_PATIENCE: Duration = Duration::from_secs(90);
+const MIN_LIMIT_WAIT: Duration = Duration::from_millis(100);
 
 pub(super) struct Replay<'a> {
     serving: &'a Serving<'a>,
     owner: String,
-    /// The earliest that `rate` lets the next message start.
-    next_start: Mutex<Timestamp>,
+    pace: Pace,
     swapped: Semaphore,
 }
 
@@ -67,8 +71,12 @@ impl Replayed {
 impl<'a> Replay<'a> {
     pub fn new(serving: &'a Serving<'a>) -> Self {
         let bridge = serving.bridge;
-        let (next_start, swapped) = (Mutex::new(bridge.clock.now()), Semaphore::new(SWAPPED_AT_ONCE));
-        Self { serving, owner: bridge.entropy.token(), next_start, swapped }
+        Self {
+            serving,
+            owner: bridge.entropy.token(),
+            pace: Pace::new(serving.request.rate),
+            swapped: Semaphore::new(SWAPPED_AT_ONCE),
+        }
     }
 
     pub async fn run(&self, scan: &mut Scan<'_>, report: &mut Report) -> Result<Redriven, Error> {
@@ -82,7 +90,7 @@ impl<'a> Replay<'a> {
                 scan.pass(page.next);
                 continue;
             }
-            let next_start = *self.next_start.lock();
+            let next_start = self.pace.next_start();
             if next_start >= budget.send_by {
                 break;
             }
@@ -102,15 +110,16 @@ impl<'a> Replay<'a> {
                 break;
             }
             let leg = Leg { active: &active, budget: bridge.budget(deadline) };
-            // About a second's worth, so that pacing never eats the page's time.
-            let wanted = request.rate.map_or(usize::MAX, |rate| rate.ceil() as usize).min(ENTRIES_PER_LEASE).min(room);
-            let page = scan.read(ENTRIES_PER_LEASE, wanted).await;
+            // Pacing must never eat the page's time.
+            let paced = request.rate.map(|rate| ((rate * PACED_PAGE_SECONDS).ceil() as usize).min(PAGE_SIZE));
+            let wanted = paced.unwrap_or(ENTRIES_PER_LEASE).min(room);
+            let page = scan.read(wanted.max(ENTRIES_PER_LEASE), wanted).await;
             if let Ok(page) = &page {
                 let results = self.page(&leg, page, &policy, &scan.cursor.held_keys).await;
                 account(request, page, results, scan, &mut reply, report);
             }
             // If this fails the lease runs out by itself, and the work is done all the same.
-            let _ = lease.release(&self.owner, 0, ()).await;
+            let _ = lease.release(&self.owner, None, ()).await;
             page?;
         }
         Ok(Redriven { cursor: scan.resume(), ..reply })
@@ -152,23 +161,12 @@ impl<'a> Replay<'a> {
         results
     }
 
-    async fn pace(&self) {
-        let (Some(rate), clock) = (self.serving.request.rate, &self.serving.bridge.clock) else { return };
-        let start = {
-            let mut next_start = self.next_start.lock();
-            let start = (*next_start).max(clock.now());
-            *next_start = start + Duration::from_millis((1000.0 / rate).ceil() as u64);
-            start
-        };
-        clock.sleep(start.since(clock.now())).await;
-    }
-
     /// An `Err` leaves the entry as it was.
     async fn entry(&self, leg: &Leg<'_>, entry: &DeadLetter) -> Result<Replayed, Fault> {
         let (Serving { bridge, request, .. }, failure) = (*self.serving, &entry.failure);
         let (Leg { active, budget }, store) = (leg, &self.serving.active.config.stores.dead_letters);
-        self.pace().await;
-        let _room = match entry.message {
+        bridge.clock.sleep(self.pace.take(bridge.clock.now()).since(bridge.clock.now())).await;
+        let _memory = match entry.message {
             Stored::Swapped { .. } => self.swapped.acquire().await.ok(),
             Stored::Inline(_) => None,
         };
@@ -192,7 +190,7 @@ impl<'a> Replay<'a> {
         let redrives = failure.redrives.saturating_add(1);
         let journey =
             Journey { bridge, active, budget, route, message: &message, redrives, was_held: false, only_binding };
-        let fate = match async { journey.run(bridge.open(active, route, &message)?).await }.await {
+        let fate = match self.run_within_limits(journey).await {
             Ok(outcome) => outcome.into(),
             Err(fault) if fault.class == Class::Filtered && route.policy.on_filtered == Discard::Drop => Fate::Filtered,
             Err(fault) if fault.class == Class::Deferred => return Err(fault),
@@ -208,6 +206,22 @@ impl<'a> Replay<'a> {
         join(store.remove(entry), bridge.note_ending(&failure.message_id, ending)).await.0?;
         tracing::info!(route = route.id, message_id = failure.message_id, %fate, "redriven");
         Ok(Replayed { fate, fault: None })
+    }
+
+    /// A dead letter has no queue to wait in, so it waits here for a rate limit or a ceiling.
+    async fn run_within_limits(&self, journey: Journey<'_>) -> Result<Outcome, Fault> {
+        let Journey { bridge, active, route, message, budget, .. } = journey;
+        loop {
+            let fault = match journey.run(bridge.open(active, route, message)?).await {
+                Err(fault) if (fault.class, &fault.reason) == (Class::Deferred, &Reason::RATE_LIMITED) => fault,
+                ended => return ended,
+            };
+            let wait = fault.retry_after.unwrap_or_default().max(MIN_LIMIT_WAIT);
+            if wait > LIMIT_PATIENCE {
+                return Err(fault);
+            }
+            bridge.clock.sleep(wait.min(budget.send_by.since(bridge.clock.now()))).await;
+        }
     }
 
     fn failed_again(&self, failure: &Failure, redrives: u32, fault: &Fault) -> Failure {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
+use pontoon_core::fencing::{Claim, holds, may_claim};
 use pontoon_core::port::outbox::{
     Backlog, Fence, Fenced, MAX_PAGE, OutboxStore, Page, Payload, Persisted, Position, Record,
 };
@@ -13,7 +14,7 @@ use pontoon_core::port::store::{StoreError, StoreSpec, Stored, encode};
 use pontoon_core::{Envelope, Timestamp};
 
 use super::expiring::{Expires, Expiring};
-use crate::rules::{Claim, PageRoom, contest, holds, inline, may_claim};
+use crate::rules::{PageRoom, contest, inline};
 
 /// An [`OutboxStore`] in memory. It honours `swap_over` as DynamoDB does, though that saves
 /// nothing here, so that tests take the same path as production.
@@ -26,7 +27,7 @@ pub struct MemoryOutbox {
 struct Data {
     partitions: BTreeMap<String, BTreeMap<Position, Pending>>,
     claims: BTreeMap<String, Claim>,
-    markers: Expiring<String, Marker>,
+    tombstones: Expiring<String, Tombstone>,
 }
 
 struct Pending {
@@ -34,12 +35,12 @@ struct Pending {
     swapped: Option<Box<Payload>>,
 }
 
-struct Marker {
+struct Tombstone {
     rank: Option<String>,
     expires_at: Option<Timestamp>,
 }
 
-impl Expires for Marker {
+impl Expires for Tombstone {
     fn expires_at(&self) -> Option<Timestamp> {
         self.expires_at
     }
@@ -120,14 +121,14 @@ impl OutboxStore for MemoryOutbox {
         let mut data = self.data.lock();
         let answer = may_claim(data.claims.get(partition), fence, now, self.spec.stale_claim_duration.0);
         if answer == Fenced::Accepted {
-            data.claims.insert(partition.to_owned(), Claim { fence: fence.clone(), at: now });
+            data.claims.insert(partition.to_owned(), Claim::new(fence.clone(), now));
         }
         Ok(answer)
     }
 
     async fn finished(&self, records: &[&Record]) -> Result<Vec<bool>, StoreError> {
-        let markers = &self.data.lock().markers.entries;
-        Ok(records.iter().map(|record| markers.get(&record.id).is_some_and(|it| it.rank >= record.rank)).collect())
+        let tombstones = &self.data.lock().tombstones.entries;
+        Ok(records.iter().map(|record| tombstones.get(&record.id).is_some_and(|it| it.rank >= record.rank)).collect())
     }
 
     async fn load(&self, partition: &str, record: &Record) -> Result<Option<Box<Payload>>, StoreError> {
@@ -152,8 +153,8 @@ impl OutboxStore for MemoryOutbox {
         let mut data = self.data.lock();
         let expires_at = self.spec.retention.end(now);
         for record in records {
-            if data.markers.entries.get(&record.id).is_none_or(|marker| marker.rank <= record.rank) {
-                data.markers.insert(record.id.clone(), Marker { rank: record.rank.clone(), expires_at }, now);
+            if data.tombstones.entries.get(&record.id).is_none_or(|tombstone| tombstone.rank <= record.rank) {
+                data.tombstones.insert(record.id.clone(), Tombstone { rank: record.rank.clone(), expires_at }, now);
             }
             if data.find(partition, record).is_some()
                 && let Some(pending) = data.partitions.get_mut(partition)

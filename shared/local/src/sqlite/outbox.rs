@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use pontoon_core::Timestamp;
+use pontoon_core::fencing::{Claim, holds, may_claim};
 use pontoon_core::port::outbox::{
     Backlog, Fence, Fenced, MAX_PAGE, OutboxStore, Page, Payload, Persisted, Position, Record,
 };
@@ -12,7 +13,7 @@ use rusqlite::{Connection, OptionalExtension, Row};
 
 use super::database::Database;
 use super::{from_column, to_column};
-use crate::rules::{Claim, PageRoom, contest, holds, inline, may_claim};
+use crate::rules::{PageRoom, contest, inline};
 
 pub(super) struct SqliteOutbox {
     pub database: Arc<Database>,
@@ -31,8 +32,8 @@ impl Identity {
         Self { position: record.position.0.clone(), id: record.id.clone(), rank: record.rank.clone() }
     }
 
-    /// The rank of its marker, if it has one.
-    fn marked_rank(&self, connection: &Connection) -> rusqlite::Result<Option<Option<String>>> {
+    /// The rank of its tombstone, if it has one.
+    fn tombstone_rank(&self, connection: &Connection) -> rusqlite::Result<Option<Option<String>>> {
         let mut select = connection.prepare_cached("SELECT rank FROM markers WHERE id = ?")?;
         select.query_row([&self.id], |row| row.get(0)).optional()
     }
@@ -74,7 +75,7 @@ impl RawRecord {
 fn last_claim(connection: &Connection, partition: &str) -> rusqlite::Result<Option<Claim>> {
     let read = |row: &Row| {
         let fence = Fence { version: row.get::<_, i64>("mark")?.cast_unsigned(), owner: row.get("owner")? };
-        Ok(Claim { fence, at: from_column(row.get("claimed_ms")?) })
+        Ok(Claim::new(fence, from_column(row.get("claimed_ms")?)))
     };
     connection.prepare_cached("SELECT * FROM fences WHERE partition = ?")?.query_row([partition], read).optional()
 }
@@ -126,7 +127,7 @@ impl OutboxStore for SqliteOutbox {
     async fn finished(&self, records: &[&Record]) -> Result<Vec<bool>, StoreError> {
         let records: Vec<_> = records.iter().map(Identity::of).collect();
         let look = move |connection: &Connection| {
-            records.iter().map(|it| Ok(it.marked_rank(connection)?.is_some_and(|rank| rank >= it.rank))).collect()
+            records.iter().map(|it| Ok(it.tombstone_rank(connection)?.is_some_and(|rank| rank >= it.rank))).collect()
         };
         self.database.read(look).await
     }
@@ -158,7 +159,7 @@ impl OutboxStore for SqliteOutbox {
             let mut mark = connection.prepare_cached("REPLACE INTO markers VALUES (?, ?, ?)")?;
             let sql = "DELETE FROM outbox WHERE partition = ? AND position = ? AND rank IS ?";
             for record in records {
-                if record.marked_rank(connection)?.is_none_or(|rank| rank <= record.rank) {
+                if record.tombstone_rank(connection)?.is_none_or(|rank| rank <= record.rank) {
                     mark.execute((&record.id, &record.rank, expires_ms))?;
                 }
                 connection.prepare_cached(sql)?.execute((&partition, record.position, record.rank))?;

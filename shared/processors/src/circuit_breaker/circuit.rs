@@ -12,9 +12,8 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use pontoon_core::Timestamp;
+use pontoon_limits::ledger::{Entry, Hold, Request};
 use serde::{Deserialize, Serialize};
-
-use crate::ledger::{Entry, HELD_RETRY, Hold, Request};
 
 /// A circuit that nothing has changed for this long may start again as closed.
 const REMEMBERED_FOR: Duration = Duration::from_secs(24 * 60 * 60);
@@ -80,16 +79,17 @@ pub(super) struct Step {
 pub(super) enum Passage {
     Free,
     Probe,
-    Barred(Duration),
+    /// For this long, or while another message probes.
+    Barred(Option<Duration>),
 }
 
 impl Step {
     fn arrive(&self, circuit: &mut Circuit, now: Timestamp) -> Passage {
         let successes = match circuit {
             Circuit::Closed { .. } => return Passage::Free,
-            Circuit::Open { until } if now < *until => return Passage::Barred(until.since(now)),
+            Circuit::Open { until } if now < *until => return Passage::Barred(Some(until.since(now))),
             Circuit::HalfOpen { probe: Some(probe), .. } if probe.is_live(now) && *probe != self.hold => {
-                return Passage::Barred(HELD_RETRY);
+                return Passage::Barred(None);
             }
             Circuit::Open { .. } => 0,
             Circuit::HalfOpen { successes, .. } => *successes,

@@ -8,10 +8,10 @@ use std::time::Duration;
 use pontoon_core::expr::Field;
 use pontoon_core::extension::{ProcessorType, Setup, SetupError};
 use pontoon_core::{Class, Envelope, Fault, Next, Outcome, Period, Processor, Reason, async_trait};
+use pontoon_limits::ledger::{self, Hold, Ledger};
 use serde::Deserialize;
 
 use self::circuit::{Event, Passage, Step, Thresholds};
-use crate::ledger::{self, Hold, Ledger};
 use crate::message::{SHARED_KEY, key_text};
 use crate::options::{count, duration};
 
@@ -47,7 +47,12 @@ impl ProcessorType for CircuitBreakerType {
             successes: count("success_threshold", successes, usize::MAX)?,
             reset_timeout: duration("reset_timeout", options.reset_timeout, DEFAULT_RESET_TIMEOUT)?,
         };
-        Ok(Arc::new(CircuitBreaker { id: setup.id.to_owned(), key: options.key, thresholds, circuits: Ledger::new() }))
+        Ok(Arc::new(CircuitBreaker {
+            id: setup.id.to_owned(),
+            key: options.key,
+            thresholds,
+            circuits: Ledger::default(),
+        }))
     }
 }
 
@@ -72,8 +77,9 @@ impl Processor for CircuitBreaker {
         let step = |event| Step { event, hold: hold.clone(), thresholds: self.thresholds };
         let passage = self.circuits.take(context, &key, step(Event::Arrived), &step(Event::Inconclusive)).await?;
         if let Passage::Barred(wait) = passage {
-            let detail = "sends for its key keep failing, so they are paused";
-            return Err(Fault::deferred(Reason::CIRCUIT_OPEN, detail).retry_after(wait));
+            let mut fault = Fault::deferred(Reason::CIRCUIT_OPEN, "sends for its key keep failing, so they are paused");
+            fault.retry_after = wait;
+            return Err(fault);
         }
         let result = next.run(envelope).await;
         let event = match &result {

@@ -14,11 +14,11 @@ use pontoon_core::expr::{Field, Value};
 use pontoon_core::extension::{ProcessorType, Setup, SetupError};
 use pontoon_core::port::state::Key;
 use pontoon_core::{Envelope, Fault, Next, Outcome, Period, Processor, Reason, async_trait, meta};
+use pontoon_limits::ledger::{self, Hold, Ledger};
 use serde::Deserialize;
 
 use self::record::{Answer, Step};
 use self::version::{Format, Version};
-use crate::ledger::{self, HELD_RETRY, Hold, Ledger};
 use crate::options::duration;
 
 const DEFAULT_WINDOW: Duration = Duration::from_secs(60 * 60);
@@ -70,7 +70,7 @@ impl ProcessorType for DedupeType {
             version: options.version,
             version_format,
             on_missing_key: options.on_missing_key,
-            records: Ledger::new(),
+            records: Ledger::default(),
         }))
     }
 }
@@ -156,7 +156,7 @@ impl Processor for Dedupe {
             Answer::Duplicate => return envelope.reading().check_no_guess().map(|()| Outcome::Duplicate),
             Answer::InProgress => {
                 let detail = "another message with its key is being delivered";
-                return Err(Fault::deferred(Reason::IN_PROGRESS, detail).retry_after(HELD_RETRY));
+                return Err(Fault::deferred(Reason::IN_PROGRESS, detail));
             }
         }
         let result = next.run(envelope).await;

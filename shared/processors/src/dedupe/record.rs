@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use pontoon_core::Timestamp;
+use pontoon_limits::ledger::{Entry, Hold, Request};
 use serde::{Deserialize, Serialize};
 
 use super::version::Version;
-use crate::ledger::{Entry, Hold, Request};
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Record {

@@ -126,6 +126,10 @@ impl<S: OutboxStore + ?Sized> OutboxStore for Linked<S> {
     async fn backlog(&self, partition: &str, up_to: usize) -> Result<Backlog, StoreError> {
         self.call(StoreCall::ReadOutbox, || self.store.backlog(partition, up_to)).await
     }
+
+    async fn count(&self, partition: &str, after: Option<&Position>) -> Result<(usize, Option<Position>), StoreError> {
+        self.call(StoreCall::ReadOutbox, || self.store.count(partition, after)).await
+    }
 }
 
 #[async_trait]

@@ -95,8 +95,8 @@ impl Options {
     async fn follow(&self, site: &Site, mut request: Request, expected: u64, totals: &mut Totals) -> Result<()> {
         let bar = progress(if request.dry_run { "counting" } else { "redriving" }, expected);
         let rate = self.rate.filter(|_| !request.dry_run);
-        let paced = rate.map_or(usize::MAX, |rate| (rate * SECONDS_PER_PACED_REQUEST).ceil() as usize);
-        let step = if request.dry_run { usize::MAX } else { paced.min(ENTRIES_PER_REQUEST) };
+        let paced = rate.map(|rate| (rate * SECONDS_PER_PACED_REQUEST).ceil() as usize);
+        let step = if request.dry_run { usize::MAX } else { paced.unwrap_or(ENTRIES_PER_REQUEST) };
         let (limit, mut busy_since, mut stalls) = (self.limit.unwrap_or(usize::MAX), None, 0);
         loop {
             let started = SystemClock.now();

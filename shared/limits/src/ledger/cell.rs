@@ -1,6 +1,6 @@
-//! One key's waiting requests, and the turn to write them.
+//! One key's waiting requests, which are written together.
 //!
-//! Whichever caller gets the turn writes for all. If it is dropped midway, the others ask again.
+//! Whichever caller gets the lock writes for all. If that caller is dropped midway, the others ask again.
 //! A [`Batcher`](pontoon_core::batch::Batcher) cannot do this job: its calls overlap, and they cannot
 //! borrow the clock, which a request must read afresh after each conflict.
 
@@ -17,6 +17,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Entry, Request};
 
+/// When a backlog arrives, every copy asks at the same moment, and one of them wins each round.
+const MAX_CONFLICTS: usize = 100;
+
 #[derive(Serialize, Deserialize)]
 struct Stored<E> {
     format: u32,
@@ -29,7 +32,8 @@ type Decision<R> = (Change<Stored<<R as Request>::Entry>>, Result<Vec<<R as Requ
 
 pub(super) struct Cell<R: Request> {
     waiting: Mutex<Vec<(R, oneshot::Sender<Answer<R>>)>>,
-    /// Holding this is the turn. What it holds is a guess that saves a read whenever it is right.
+    /// The value as this copy last saw it. A write is tried against that, which saves a read unless another
+    /// copy has changed it. Only the caller that holds this lock may write.
     seen: futures::lock::Mutex<Sight<R>>,
     /// See [`Ledger::queue_for`](super::Ledger::queue_for). This kind of lock is granted in the order of asking.
     pub(super) queue: Arc<tokio::sync::Mutex<()>>,
@@ -78,20 +82,19 @@ async fn write<R: Request>(
     seen: &mut Sight<R>,
     requests: &[R],
 ) -> Result<Vec<R::Reply>, StoreError> {
-    // A write proves the guess right or wrong. Writing nothing proves nothing, so that needs a read.
-    let mut trusted = requests.iter().all(R::tolerates_stale);
-    loop {
-        let decided = context.state.update(key, seen, |stored| {
-            let (change, replies) = decide(stored, requests, context.clock.now());
-            trusted |= !matches!(change, Change::Keep);
-            (change, replies)
-        });
-        let replies = decided.await?;
-        if std::mem::replace(&mut trusted, true) {
+    // A write that succeeds proves `seen` to be current. A decision to write nothing proves nothing, so
+    // it needs a read.
+    let mut is_current = requests.iter().all(R::tolerates_stale);
+    for _ in 0..MAX_CONFLICTS {
+        let (change, replies) = decide(seen.value.as_ref(), requests, context.clock.now());
+        if matches!(change, Change::Keep) && !is_current {
+            *seen = context.state.get(key).await?;
+        } else if context.state.try_change(key, seen, change).await? {
             return replies;
         }
-        *seen = context.state.get(key).await?;
+        is_current = true;
     }
+    Err(StoreError::Unavailable(format!("too many copies are changing {} at once", key.space)))
 }
 
 fn decide<R: Request>(stored: Option<&Stored<R::Entry>>, requests: &[R], now: Timestamp) -> Decision<R> {

@@ -1,6 +1,6 @@
 //! Values that every copy of the bridge shares, changed a batch at a time.
 //!
-//! A processor states its rule as a [`Request`], a pure function of the value and the time. The
+//! A rule is stated as a [`Request`], a pure function of the value and the time. The
 //! requests that are waiting on one key are applied together and written with one compare-and-swap.
 //! While that write is in flight the next ones gather, so a copy never conflicts with itself.
 
@@ -23,7 +23,7 @@ use tokio::sync::OwnedMutexGuard;
 use self::cell::Cell;
 
 /// Forgetting a key costs one more store call, and nothing else.
-const MAX_CACHED_KEYS: NonZeroUsize = NonZeroUsize::new(512).expect("it is not zero");
+pub(crate) const MAX_CACHED_KEYS: NonZeroUsize = NonZeroUsize::new(512).expect("it is not zero");
 /// How long a [`Hold`] outlives its invocation, to cover clocks that differ.
 const HOLD_GRACE: Duration = Duration::from_secs(1);
 const MAX_STORE_WAIT: Duration = Duration::from_secs(10);
@@ -31,17 +31,15 @@ const MAX_QUEUE_WAIT: Duration = Duration::from_secs(5);
 /// The longest pause before each further try to record how a message ended.
 const SETTLE_PAUSES: [Duration; 3] =
     [Duration::from_millis(20), Duration::from_millis(100), Duration::from_millis(500)];
-/// When to ask again for something that another message holds, since most holds are brief.
-pub(crate) const HELD_RETRY: Duration = Duration::from_secs(1);
 
 /// What is stored under a key. The default stands for no item.
-pub(crate) trait Entry: Clone + Default + PartialEq + Serialize + DeserializeOwned + Send + Sync {
+pub trait Entry: Clone + Default + PartialEq + Serialize + DeserializeOwned + Send + Sync {
     /// When the store may forget it, or `None` if it no longer says anything.
     fn needed_until(&self, now: Timestamp) -> Option<Timestamp>;
 }
 
 /// A change to an [`Entry`]. After a lost reply it is applied again, which must be safe.
-pub(crate) trait Request: Clone + Send + Sync {
+pub trait Request: Clone + Send + Sync {
     type Entry: Entry;
     type Reply: Send;
 
@@ -55,43 +53,46 @@ pub(crate) trait Request: Clone + Send + Sync {
 
 /// A claim on something, which lapses by itself if its holder is killed.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Hold {
-    pub(crate) token: String,
-    pub(crate) until: Timestamp,
+pub struct Hold {
+    pub token: String,
+    pub until: Timestamp,
 }
 
 impl Hold {
-    pub(crate) fn new(context: Context<'_>) -> Self {
+    pub fn new(context: Context<'_>) -> Self {
         Self { token: context.entropy.token(), until: context.deadline.max(context.clock.now()) + HOLD_GRACE }
     }
 
-    pub(crate) fn is_live(&self, now: Timestamp) -> bool {
+    pub fn is_live(&self, now: Timestamp) -> bool {
         now < self.until
     }
 }
 
 /// The key for `parts`, which may be any text of any length.
-pub(crate) fn key<const N: usize>(kind: &str, parts: [&str; N]) -> Key {
+pub fn key<const N: usize>(kind: &str, parts: [&str; N]) -> Key {
     Key::alone(format!("{kind}/{}", digest(parts)))
 }
 
-pub(crate) struct Ledger<R: Request> {
+/// The values of one kind, with what this copy last saw of each.
+pub struct Ledger<R: Request> {
     cells: Mutex<LruCache<Key, Arc<Cell<R>>>>,
 }
 
-impl<R: Request> Ledger<R> {
-    pub(crate) fn new() -> Self {
+impl<R: Request> Default for Ledger<R> {
+    fn default() -> Self {
         Self { cells: Mutex::new(LruCache::new(MAX_CACHED_KEYS)) }
     }
+}
 
+impl<R: Request> Ledger<R> {
     /// Applies `request` durably. After an error it may or may not have been applied.
-    pub(crate) async fn submit(&self, context: Context<'_>, key: &Key, request: R) -> Result<R::Reply, StoreError> {
+    pub async fn submit(&self, context: Context<'_>, key: &Key, request: R) -> Result<R::Reply, StoreError> {
         in_time(context, self.cell(key).submit(context, key, request)).await
     }
 
     /// Waits for the messages of this copy that asked for `key` earlier, until each has dropped its guard.
     /// That saves a trip back to the source, and safety does not rest on it, so it gives up early.
-    pub(crate) async fn queue_for(&self, context: Context<'_>, key: &Key) -> Option<OwnedMutexGuard<()>> {
+    pub async fn queue_for(&self, context: Context<'_>, key: &Key) -> Option<OwnedMutexGuard<()>> {
         let now = context.clock.now();
         let limit = now + (context.cut_off.since(now) / 4).min(MAX_QUEUE_WAIT);
         context.clock.until(limit, self.cell(key).queue.clone().lock_owned()).await
@@ -99,13 +100,7 @@ impl<R: Request> Ledger<R> {
 
     /// Asks for a [`Hold`]. A write whose reply was lost may have taken it, so an error is followed
     /// by `release`; otherwise the message would come back to find itself in the way.
-    pub(crate) async fn take(
-        &self,
-        context: Context<'_>,
-        key: &Key,
-        request: R,
-        release: &R,
-    ) -> Result<R::Reply, StoreError> {
+    pub async fn take(&self, context: Context<'_>, key: &Key, request: R, release: &R) -> Result<R::Reply, StoreError> {
         let reply = self.submit(context, key, request).await;
         if reply.is_err() {
             warn_if_unrecorded(context, key, self.submit(context, key, release.clone()).await);
@@ -115,7 +110,7 @@ impl<R: Request> Ledger<R> {
 
     /// Records how a message ended. That result is already decided, so this cannot fail. What it
     /// could not release lapses by itself.
-    pub(crate) async fn settle(&self, context: Context<'_>, key: &Key, request: &R) {
+    pub async fn settle(&self, context: Context<'_>, key: &Key, request: &R) {
         let cell = self.cell(key);
         let insist = async {
             for pause in SETTLE_PAUSES {

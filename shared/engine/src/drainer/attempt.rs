@@ -1,0 +1,192 @@
+//! One try of one record.
+
+use std::time::Duration;
+
+use pontoon_core::port::outbox::{Payload, Progress, Record};
+use pontoon_core::port::store::Stored;
+use pontoon_core::route::{Backoff, OnPermanentFailure};
+use pontoon_core::{Class, Fault, Reason, Timestamp};
+
+use super::leader::Leader;
+use super::subscribers::Destination;
+use crate::blocks::Block;
+use crate::config::Active;
+use crate::dead_letter::Casualty;
+use crate::endings::Ending;
+use crate::log::Line;
+use crate::operator::Place;
+use crate::report::Fate;
+use crate::send::{Gate, Unsent};
+use crate::verdict::{Failures, Verdict, check_age, judge, wait};
+
+/// A lane waits for a sender's limit that has room this soon. For a later one it is cheaper to read the page again.
+const LIMIT_PATIENCE: Duration = Duration::from_secs(10);
+const MIN_LIMIT_WAIT: Duration = Duration::from_millis(100);
+
+/// How one record's try ended.
+pub(super) enum Step {
+    Finished(Fate),
+    /// It waits, with this progress, and so does the rest of its key.
+    Rescheduled(Fate, Progress),
+    /// It was not tried, and stays as it is stored. It is worth another look then.
+    Left {
+        until: Timestamp,
+    },
+}
+
+pub(super) struct Attempt<'a> {
+    pub leader: &'a Leader<'a>,
+    pub record: &'a Record,
+    /// The size of its lane.
+    pub pinned_bytes: usize,
+    pub on_send: &'a (dyn Fn() + Sync),
+}
+
+/// One that has failed before but has no time for that counts from its creation.
+pub(super) fn failures_of(record: &Record) -> Option<Failures> {
+    let Progress { attempts, first_failed_at, .. } = record.progress;
+    (attempts > 0).then(|| Failures { attempts, first_at: first_failed_at.unwrap_or(record.created_at) })
+}
+
+/// `record`, failing once more at `now`, as a dead letter needs it.
+pub(crate) fn casualty_of<'a>(route: &'a str, record: &Record, payload: &'a Payload, now: Timestamp) -> Casualty<'a> {
+    Casualty {
+        route,
+        message: &payload.message,
+        ordering_key: payload.ordering_key.as_deref(),
+        redrives: payload.redrives,
+        pinned: payload.pinned,
+        failures: Failures::one_more(failures_of(record), now),
+    }
+}
+
+impl Attempt<'_> {
+    /// What is large is boxed, since thousands of lanes may be waiting at once.
+    pub async fn make(&self) -> Step {
+        let Self { leader, record, .. } = *self;
+        let Leader { run, partition, .. } = leader;
+        let bytes = match &record.payload {
+            Stored::Inline(payload) => payload.message.envelope.size(),
+            Stored::Swapped { bytes, .. } => *bytes,
+        };
+        let _within_limit = leader.quota.take_payload_bytes(bytes).await;
+        let _memory = match &record.payload {
+            Stored::Inline(_) => None,
+            Stored::Swapped { .. } => Some(run.bridge.memory.payloads.take(partition.holder(), bytes).await),
+        };
+        let payload = match Box::pin(self.load()).await {
+            Ok(payload) => payload,
+            Err(step) => return step,
+        };
+        loop {
+            let Some(active) = leader.config_to_send() else { return Step::Left { until: run.budget.send_by } };
+            let step = match self.deliver(&active, &payload).await {
+                Ok(()) => {
+                    if record.progress.last_error.is_some() {
+                        run.bridge.note_recovery(&partition.layout.route, Some(&partition.layout.binding));
+                    }
+                    Step::Finished(Fate::Delivered)
+                }
+                Err(Unsent::Failed(fault)) if fault.reason == Reason::DEADLINE => Step::Left { until: run.now() },
+                Err(Unsent::Failed(fault)) => Box::pin(self.fail(&active, &payload, fault)).await,
+                Err(Unsent::Stopped(Gate::Deadline, _)) => continue,
+                Err(Unsent::Stopped(Gate::Limit, fault)) if is_soon_over(&fault) => {
+                    run.bridge.clock.sleep(fault.retry_after.unwrap_or_default().max(MIN_LIMIT_WAIT)).await;
+                    continue;
+                }
+                Err(Unsent::Stopped(gate, fault)) => Step::Left { until: leader.leave(record, gate, fault) },
+            };
+            let blocks = active.policy(&partition.layout.route).on_permanent_failure == OnPermanentFailure::Block;
+            if blocks && record.progress.deferrals > 0 && matches!(step, Step::Finished(_)) {
+                let message_id = &payload.message.envelope.id;
+                Box::pin(run.bridge.clear_block(&partition.layout.route, message_id, Some(&partition.name))).await;
+            }
+            return step;
+        }
+    }
+
+    async fn load(&self) -> Result<Box<Payload>, Step> {
+        let Leader { run, partition, outbox, .. } = self.leader;
+        self.leader.config_to_send().ok_or(Step::Left { until: run.budget.send_by })?;
+        let payload =
+            outbox.load(&partition.name, self.record).await.map_err(|error| self.defer(None, error.into()))?;
+        // It has been finished or replaced since its page was read.
+        payload.ok_or(Step::Left { until: run.now() })
+    }
+
+    async fn deliver(&self, active: &Active, payload: &Payload) -> Result<(), Unsent> {
+        let destination = Destination::of(active, &self.leader.partition.layout).map_err(Unsent::Failed)?;
+        let since = if payload.redrives > 0 { self.record.created_at } else { payload.message.envelope.sent_at };
+        check_age(&destination.route.policy, since, self.leader.run.now()).map_err(Unsent::Failed)?;
+        Box::pin(self.send(&destination, payload)).await
+    }
+
+    async fn fail(&self, active: &Active, payload: &Payload, fault: Fault) -> Step {
+        let (record, Leader { run, partition, .. }) = (self.record, self.leader);
+        let (bridge, layout, now) = (run.bridge, &partition.layout, run.now());
+        let (policy, fault) = (&active.policy(&layout.route), fault.at_binding(&layout.binding));
+        let (route, message_id) = (layout.route.as_str(), &payload.message.envelope.id);
+        let casualty = casualty_of(route, record, payload, now);
+        // No policy drops or blocks what a config change left behind.
+        let orphaned = [Reason::ROUTE_REMOVED, Reason::BINDING_REMOVED].contains(&fault.reason);
+        let (verdict, fault) =
+            if orphaned { (Verdict::DeadLetter, fault) } else { judge(policy, fault, casualty.failures, now) };
+        let attempts = casualty.failures.attempts;
+        match verdict {
+            Verdict::Discard(fate) => {
+                self.tell(Line::new(route, message_id, fate, &fault));
+                let (binding, error) = (Some(layout.binding.clone()), Some(fault.to_string()));
+                let ending = Ending::new(Place::Discarded, route, now);
+                bridge.note_ending(message_id, Ending { binding, error, attempts, ..ending }).await;
+                Step::Finished(fate)
+            }
+            Verdict::DeadLetter => {
+                match bridge.dead_letter(&*active.config.stores.dead_letters, casualty, &fault).await {
+                    Ok(()) => {
+                        bridge.note_trouble(route, Fate::DeadLettered, &fault, record.created_at, Duration::ZERO);
+                        Step::Finished(Fate::DeadLettered)
+                    }
+                    Err(unwritten) => self.defer(Some(message_id), unwritten),
+                }
+            }
+            Verdict::Retry => {
+                let wait = wait(&policy.backoff, attempts, &fault, bridge.entropy.fraction());
+                let line = Line::new(route, message_id, Fate::Retried, &fault);
+                self.tell(Line { attempts: Some(attempts), wait: Some(wait), ..line });
+                let progress = casualty.failures.progress(&fault, now + wait);
+                Step::Rescheduled(Fate::Retried, Progress { deferrals: record.progress.deferrals, ..progress })
+            }
+            Verdict::Defer => self.defer(Some(message_id), fault),
+            Verdict::Block => {
+                let block = Block::new(route, message_id, payload.ordering_key.as_deref(), &fault, now);
+                let block = Block { record: Some((partition.name.clone(), record.position.clone())), ..block };
+                let unlisted = bridge.note_block(block).await.err();
+                let fault = unlisted.map_or_else(|| fault.escalate(Class::Deferred, Reason::KEY_BLOCKED), Fault::from);
+                self.defer(Some(message_id), fault)
+            }
+        }
+    }
+
+    /// Tells the log and `status`.
+    fn tell(&self, line: Line<'_>) {
+        let Line { route, fate, fault, wait, .. } = line;
+        self.leader.run.bridge.note_trouble(route, fate, fault, self.record.created_at, wait.unwrap_or_default());
+        Line { record: Some(&self.record.id), ..line }.write();
+    }
+
+    fn defer(&self, message_id: Option<&str>, fault: Fault) -> Step {
+        let (run, layout, progress) = (self.leader.run, &self.leader.partition.layout, &self.record.progress);
+        let deferrals = progress.deferrals.saturating_add(1);
+        let known = fault.retry_after.map(|known| known.clamp(MIN_LIMIT_WAIT, Backoff::DEFERRAL.max_interval));
+        let wait = known.unwrap_or_else(|| Backoff::DEFERRAL.wait(deferrals, run.bridge.entropy.fraction()));
+        let fault = fault.at_binding(&layout.binding);
+        self.tell(Line { message_id, wait: Some(wait), ..Line::new(&layout.route, "", Fate::Deferred, &fault) });
+        run.drained.lock().report.route(&layout.route).note(&fault);
+        let (not_before, last_error) = (Some(run.now() + wait), Some(fault.to_string()));
+        Step::Rescheduled(Fate::Deferred, Progress { deferrals, not_before, last_error, ..progress.clone() })
+    }
+}
+
+fn is_soon_over(limit: &Fault) -> bool {
+    limit.reason == Reason::RATE_LIMITED && limit.retry_after <= Some(LIMIT_PATIENCE)
+}

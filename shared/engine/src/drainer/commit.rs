@@ -1,0 +1,115 @@
+//! A leader's third stage: writing down how records ended, many to a request.
+
+use std::time::Duration;
+
+use futures::StreamExt;
+use futures::channel::mpsc::UnboundedReceiver;
+use futures::future::join3;
+use pontoon_core::Fault;
+use pontoon_core::pool::Share;
+use pontoon_core::port::outbox::{MAX_PAGE, Position, Record};
+use pontoon_core::port::store::StoreError;
+
+use super::attempt::Step;
+use super::lane::due_at;
+use super::leader::Leader;
+use crate::report::Tally;
+
+/// How long a step waits for others to share its request, while any lane is running.
+const LINGER: Duration = Duration::from_millis(250);
+
+/// What a lane tells this stage.
+pub(super) enum Report {
+    Step(Box<Record>, Step),
+    /// It follows the lane's steps, so the key is freed only once those are written.
+    LaneEnded {
+        first: Position,
+        has_more: bool,
+        _memory: Share,
+    },
+}
+
+/// The reports that are written together.
+#[derive(Default)]
+struct Batch {
+    tally: Tally,
+    finished: Vec<Record>,
+    rescheduled: Vec<Record>,
+    ended: Vec<Report>,
+}
+
+impl Leader<'_> {
+    /// After an error it still writes what it can, since each record that it finishes is one duplicate less.
+    pub async fn commit_all(&self, mut reports: UnboundedReceiver<Report>) -> Result<(), Fault> {
+        let mut result = Ok(());
+        while let Some(first) = reports.next().await {
+            let mut batch = Batch::default();
+            self.add(&mut batch, first);
+            let gather = async {
+                while batch.finished.len().max(batch.rescheduled.len()) < MAX_PAGE
+                    && batch.ended.len() < self.board(|board| board.lanes.len())
+                    && let Some(report) = reports.next().await
+                {
+                    self.add(&mut batch, report);
+                }
+            };
+            self.run.bridge.clock.until(self.run.now() + LINGER, gather).await;
+            if let Err(error) = self.write(&batch).await {
+                self.update(|board| board.is_halted = true);
+                result = Err(error.into());
+            }
+            self.free_keys(batch.ended);
+        }
+        result
+    }
+
+    fn add(&self, batch: &mut Batch, report: Report) {
+        match report {
+            Report::Step(record, Step::Finished(fate)) => {
+                batch.tally.add(fate);
+                batch.finished.push(*record);
+            }
+            Report::Step(record, Step::Rescheduled(fate, progress)) => {
+                let record = Record { progress, ..*record };
+                self.update(|board| board.note_due(due_at(&record)));
+                batch.tally.add(fate);
+                batch.rescheduled.push(record);
+            }
+            Report::Step(_, Step::Left { until }) => self.update(|board| board.note_due(until)),
+            ended @ Report::LaneEnded { .. } => batch.ended.push(ended),
+        }
+    }
+
+    async fn write(&self, Batch { tally, finished, rescheduled, .. }: &Batch) -> Result<(), StoreError> {
+        let Self { run, partition, outbox, .. } = self;
+        if tally.received() > 0 {
+            self.update(|board| board.has_progressed = true);
+            run.drained.lock().report.route(&partition.layout.route).merge(tally);
+        }
+        let finish = async {
+            match &finished[..] {
+                [] => Ok(()),
+                records => outbox.finish(&partition.name, &Vec::from_iter(records), run.now()).await,
+            }
+        };
+        let reschedule = async {
+            if let Some(fence) = self.fence.get().filter(|_| !rescheduled.is_empty()) {
+                self.heed(outbox.reschedule(&partition.name, fence, &Vec::from_iter(rescheduled)).await?);
+            }
+            Ok(())
+        };
+        let (finished, rescheduled, ()) = join3(finish, reschedule, run.bridge.write_troubles()).await;
+        finished.and(rescheduled)
+    }
+
+    fn free_keys(&self, ended: Vec<Report>) {
+        self.update(|board| {
+            for report in ended {
+                if let Report::LaneEnded { first, has_more, .. } = report {
+                    board.lanes.remove(first.key());
+                    board.unfinished.extend(has_more.then_some(first));
+                }
+            }
+        });
+    }
+}

@@ -1,0 +1,80 @@
+//! A leader's second stage: one key's records, sent in order until one does not go through.
+
+use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender};
+use futures::future::BoxFuture;
+use futures::{FutureExt, StreamExt};
+use parking_lot::Mutex;
+use pontoon_core::pool::Share;
+use pontoon_core::port::outbox::{Position, Record};
+use pontoon_core::port::store::Stored;
+use pontoon_core::{Envelope, Timestamp};
+
+use super::attempt::{Attempt, Step};
+use super::commit::Report;
+use super::leader::Leader;
+use crate::config::Active;
+use crate::report::Fate;
+
+/// What a record takes in memory beside its bodies and headers.
+const RECORD_OVERHEAD_BYTES: usize = 1024;
+
+pub(super) struct Lane {
+    /// The position of its first record.
+    pub first: Position,
+    /// Each with whether it has a tombstone.
+    pub records: Vec<(Record, bool)>,
+    /// Whether its page ended within its key.
+    pub is_cut: bool,
+    /// The size of its records, and its part of the page's memory.
+    pub bytes: usize,
+    pub memory: Share,
+    /// Tells the scan when its first send begins. Dropping it says that none will.
+    pub began: UnboundedSender<()>,
+}
+
+pub(super) fn due_at(record: &Record) -> Timestamp {
+    record.progress.not_before.unwrap_or_default()
+}
+
+pub(super) fn memory_of(record: &Record) -> usize {
+    let Stored::Inline(payload) = &record.payload else { return RECORD_OVERHEAD_BYTES };
+    RECORD_OVERHEAD_BYTES + payload.message.envelope.size() + payload.processed.as_ref().map_or(0, Envelope::size)
+}
+
+impl Leader<'_> {
+    /// Whether a lane can start with `head`. If not, the board says when to look again.
+    pub async fn may_go(&self, active: &Active, head: &Record) -> bool {
+        if due_at(head) > self.run.now() {
+            self.update(|board| board.note_due(due_at(head)));
+            return false;
+        }
+        !self.is_barred(active, head).await
+    }
+
+    pub fn run_lanes(&self, lanes: UnboundedReceiver<Lane>, reports: UnboundedSender<Report>) -> BoxFuture<'_, ()> {
+        lanes.for_each_concurrent(None, move |lane| self.run_lane(lane, reports.clone())).boxed()
+    }
+
+    async fn run_lane(&self, lane: Lane, reports: UnboundedSender<Report>) {
+        let Lane { first, records, is_cut, bytes, memory, began } = lane;
+        let report = |report| reports.unbounded_send(report).expect("commits go on for as long as lanes do");
+        let began = Mutex::new(Some(began));
+        let on_send = || drop(began.lock().take().map(|began| began.unbounded_send(())));
+        let mut is_emptied = true;
+        for (record, has_tombstone) in records {
+            let step = if has_tombstone {
+                Step::Finished(Fate::Duplicate)
+            } else if due_at(&record) > self.run.now() {
+                Step::Left { until: due_at(&record) }
+            } else {
+                Attempt { leader: self, record: &record, pinned_bytes: bytes, on_send: &on_send }.make().await
+            };
+            is_emptied = matches!(step, Step::Finished(_));
+            report(Report::Step(Box::new(record), step));
+            if !is_emptied {
+                break;
+            }
+        }
+        report(Report::LaneEnded { first, has_more: is_cut && is_emptied, _memory: memory });
+    }
+}

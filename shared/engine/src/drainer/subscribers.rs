@@ -1,0 +1,130 @@
+//! Which subscriber a record goes to.
+
+use pontoon_core::digest::spread;
+use pontoon_core::port::outbox::{Payload, Record};
+use pontoon_core::port::store::Stored;
+use pontoon_core::route::{Durable, Route, Subscriber};
+use pontoon_core::{Class, Fault, Reason, Timestamp};
+use pontoon_limits::Standing;
+
+use super::attempt::{Attempt, failures_of};
+use super::leader::Leader;
+use crate::config::Active;
+use crate::health::{Address, Need, Watch};
+use crate::layout::{Layout, Role};
+use crate::send::{Delivery, Errand, Gate, Unsent};
+use crate::verdict::check_age;
+
+/// Where a partition's records go. Today's config decides, so mending a binding mends its backlog.
+pub(super) struct Destination<'c> {
+    pub active: &'c Active,
+    pub route: &'c Route,
+    /// Several only for a shared durable.
+    subscribers: Vec<&'c Subscriber>,
+}
+
+impl<'c> Destination<'c> {
+    pub fn of(active: &'c Active, layout: &Layout) -> Result<Self, Fault> {
+        let route = active.route(&layout.route);
+        let route =
+            route.ok_or_else(|| Fault::poison(Reason::ROUTE_REMOVED, "the route is no longer in the config"))?;
+        let removed = || Fault::poison(Reason::BINDING_REMOVED, "its binding or subscriber is no longer in the config");
+        let binding = route.binding(&layout.binding).ok_or_else(removed)?;
+        let is_current_feed = || {
+            let mut layouts = active.head.history.layouts_of(&layout.route, &layout.binding);
+            layouts.any(|other| other.is_current() && other.is_feed_of_same_joining(layout))
+        };
+        let serves = |subscriber: &&Subscriber| match binding.durable {
+            Durable::LastValue { .. } => layout.subscriber() == Some(&subscriber.id) && is_current_feed(),
+            _ => layout.role == Role::Queue,
+        };
+        let subscribers: Vec<_> = binding.subscribers.iter().filter(serves).collect();
+        if subscribers.is_empty() { Err(removed()) } else { Ok(Self { active, route, subscribers }) }
+    }
+}
+
+fn need_of(record: &Record, route: &Route, now: Timestamp) -> Need {
+    failures_of(record).map_or(Need::FirstTry { from_outbox: true }, |failures| failures.need(&route.policy, now))
+}
+
+impl Leader<'_> {
+    /// Whether `record`'s address is known to be down. Asking before its lane starts saves a claim and the reads
+    /// of its tombstone and payload, which adds up over an outage's backlog.
+    pub async fn is_barred(&self, active: &Active, record: &Record) -> bool {
+        let Ok(Destination { route, subscribers, .. }) = Destination::of(active, &self.partition.layout) else {
+            return false;
+        };
+        let ([subscriber], bridge) = (&subscribers[..], self.run.bridge) else { return false };
+        let rendered = || {
+            let Stored::Inline(payload) = &record.payload else { return None };
+            let mut envelope = payload.outgoing().clone();
+            bridge.start_reading(active, &route.id, &mut envelope);
+            Some(Address::new(&subscriber.sender_id, subscriber.address.as_ref()?.address(&envelope).ok()?.to_string()))
+        };
+        let Some(address) = Address::fixed(subscriber).or_else(rendered) else { return false };
+        let health = Watch { bridge, address: &address, policy: &route.policy };
+        // One that has outlived its time is for the lane to give up.
+        let has_expired = check_age(&route.policy, record.created_at, self.run.now()).is_err();
+        match health.peek(need_of(record, route, self.run.now())).await.filter(|_| !has_expired) {
+            Some(barred) => {
+                let (gate, fault) = (Gate::Health { is_total: barred.is_total }, barred.fault(self.run.now()));
+                self.leave(record, gate, fault);
+                true
+            }
+            None => false,
+        }
+    }
+}
+
+impl Attempt<'_> {
+    pub async fn send(&self, destination: &Destination<'_>, payload: &Payload) -> Result<(), Unsent> {
+        let mut subscribers = destination.subscribers.clone();
+        let need = need_of(self.record, destination.route, self.leader.run.now());
+        if let [only] = subscribers[..] {
+            return self.send_to(destination, only, payload, need).await;
+        }
+        // Rendezvous hashing gives each key a home, and moves few keys when a subscriber comes or goes.
+        subscribers.sort_by_cached_key(|subscriber| spread([self.record.position.key(), &subscriber.id]));
+        let mut last_failure = None;
+        for subscriber in &subscribers {
+            match self.send_to(destination, subscriber, payload, Need::Shared).await {
+                Err(Unsent::Stopped(Gate::Health { .. }, _)) => {}
+                Err(Unsent::Failed(fault)) if fault.class == Class::Retryable => last_failure = Some(fault),
+                ended => return ended,
+            }
+        }
+        match last_failure {
+            Some(fault) => Err(Unsent::Failed(fault)),
+            // All are resting, so it goes to its home as if there were no other.
+            None => self.send_to(destination, subscribers[0], payload, need).await,
+        }
+    }
+
+    async fn send_to(
+        &self,
+        Destination { active, route, .. }: &Destination<'_>,
+        subscriber: &Subscriber,
+        payload: &Payload,
+        need: Need,
+    ) -> Result<(), Unsent> {
+        let (run, binding) = (self.leader.run, &self.leader.partition.layout.binding);
+        let mut envelope = payload.outgoing().clone();
+        envelope.ordering_key.clone_from(&payload.ordering_key);
+        let reading = run.bridge.start_reading(active, &route.id, &mut envelope);
+        let failed = |fault| Unsent::Failed(reading.true_cause(fault));
+        let delivery = Delivery { route, message_id: &payload.message.envelope.id, redrives: payload.redrives };
+        let sending = run.bridge.prepare_send(active, delivery, binding, subscriber, envelope).map_err(failed)?;
+
+        let _send = self.leader.quota.take_send(&sending.address).await.ok_or_else(Unsent::crowded)?;
+        // That wait can be long enough for a pause, an edit or a halt.
+        if self.leader.config_to_send().is_none_or(|newest| newest.head.revision() != active.head.revision()) {
+            return Err(Unsent::out_of_time());
+        }
+        let (standing, pinned_bytes) = (Standing::Stored, self.pinned_bytes);
+        let errand = Errand { budget: &run.budget, need: Some(need), standing, pinned_bytes };
+        match Box::pin(sending.send(errand, self.on_send)).await {
+            Err(Unsent::Failed(fault)) => Err(failed(fault)),
+            ended => ended,
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! The health of each address: one sender with one rendered `address`. Direct sends, the drainer and
+//! shared subscribers all ask here before they send, and report here after.
+//!
+//! All copies share what is known, by the [`rules`]. A copy consults the store only about an address that
+//! it has reason to doubt, so healthy traffic makes no call. Health is only advice: if the store fails,
+//! every send goes.
+
+mod rules;
+
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use lru::LruCache;
+use parking_lot::Mutex;
+use pontoon_core::digest::digest;
+use pontoon_core::pool::Holder;
+use pontoon_core::port::state::Key;
+use pontoon_core::port::store::StoreError;
+use pontoon_core::route::{Policy, Subscriber};
+use pontoon_core::{Class, Context, Fault, Reason, Timestamp};
+use pontoon_limits::ledger::Ledger;
+
+pub(crate) use self::rules::{Barred, Need};
+use self::rules::{Event, Step};
+use crate::Bridge;
+
+/// Forgetting an address costs one more failed send to it, and nothing else.
+const MAX_ADDRESSES: usize = 10_000;
+const FRESH_FOR: Duration = Duration::from_secs(1);
+/// The ledger gives a call half of this.
+const STORE_PATIENCE: Duration = Duration::from_secs(2);
+
+/// Where a send goes.
+pub(crate) struct Address<'a> {
+    sender: &'a str,
+    /// Empty for a binding that has none.
+    rendered: String,
+    pub holder: Holder,
+}
+
+impl<'a> Address<'a> {
+    pub fn new(sender: &'a str, rendered: String) -> Self {
+        Self { holder: Holder::named((sender, &rendered)), sender, rendered }
+    }
+
+    /// The subscriber's address, if that is the same for every message.
+    pub fn fixed(subscriber: &'a Subscriber) -> Option<Self> {
+        let rendered = match &subscriber.address {
+            Some(template) => template.is_fixed().then(|| template.to_string())?,
+            None => String::new(),
+        };
+        Some(Self::new(&subscriber.sender_id, rendered))
+    }
+
+    fn key(&self) -> Key {
+        Key::new(space(self.sender), digest([&self.rendered]))
+    }
+}
+
+fn space(sender: &str) -> String {
+    format!("health/{sender}")
+}
+
+/// One copy's own knowledge of an address.
+#[derive(Clone, Copy, Default)]
+struct Sighting {
+    successes: u64,
+    is_in_doubt: bool,
+    read_at: Option<Timestamp>,
+}
+
+pub(crate) struct Addresses {
+    shared: Ledger<Step>,
+    own: Mutex<LruCache<Holder, Sighting>>,
+}
+
+impl Default for Addresses {
+    fn default() -> Self {
+        let capacity = NonZeroUsize::new(MAX_ADDRESSES).expect("it is not zero");
+        Self { shared: Ledger::default(), own: Mutex::new(LruCache::sparse(capacity)) }
+    }
+}
+
+/// The health of one address, as the sends of one route use it.
+pub(crate) struct Watch<'a> {
+    pub bridge: &'a Bridge,
+    pub address: &'a Address<'a>,
+    pub policy: &'a Policy,
+}
+
+impl Watch<'_> {
+    /// Whether the address bars a send, without becoming its probe.
+    pub async fn peek(&self, need: Need) -> Option<Barred> {
+        self.ask(need, false).await
+    }
+
+    /// Whether the address bars a send. If not, the caller must send and then [report](Self::report).
+    pub async fn claim(&self, need: Need) -> Option<Barred> {
+        self.ask(need, true).await
+    }
+
+    async fn ask(&self, need: Need, claims: bool) -> Option<Barred> {
+        // A message that has failed is itself a reason for doubt, and so is a subscriber that could be passed over.
+        let is_in_doubt = matches!(need, Need::Retry | Need::Owed | Need::Shared) || self.own(|own| own.is_in_doubt);
+        if is_in_doubt { self.submit(Event::Asked { need, claims }).await } else { None }
+    }
+
+    /// What [`Self::report`] needs to have been noted when a send began.
+    pub fn successes(&self) -> u64 {
+        self.own(|own| own.successes)
+    }
+
+    pub async fn report(&self, delivery_id: &str, successes_before: u64, result: &Result<(), Fault>) {
+        let event = match result {
+            Ok(()) => self.own(|own| {
+                own.successes += 1;
+                own.is_in_doubt.then_some(Event::Succeeded)
+            }),
+            // If another send got through meanwhile, the trouble is this message's own.
+            Err(fault) if fault.class == Class::Retryable && self.successes() == successes_before => {
+                let (hung, retry_after) = (fault.reason == Reason::TIMED_OUT, fault.retry_after.unwrap_or_default());
+                self.own(|own| own.is_in_doubt = true);
+                Some(Event::Failed { delivery: delivery_id[..12].into(), hung, retry_after })
+            }
+            Err(_) => return self.report_nothing().await,
+        };
+        if let Some(event) = event {
+            self.submit(event).await;
+        }
+    }
+
+    /// Ends a send that says nothing about the address, so that if it was the probe another can be.
+    pub async fn report_nothing(&self) {
+        if self.own(|own| own.is_in_doubt) {
+            self.submit(Event::Inconclusive).await;
+        }
+    }
+
+    fn own<T>(&self, act: impl FnOnce(&mut Sighting) -> T) -> T {
+        act(self.bridge.addresses.own.lock().get_or_insert_mut(self.address.holder, Sighting::default))
+    }
+
+    /// Boxed, so that the future of a send to a healthy address does not carry its size.
+    async fn submit(&self, event: Event) -> Option<Barred> {
+        let (bridge, Policy { backoff, send_timeout, .. }) = (self.bridge, self.policy);
+        let (now, random) = (bridge.clock.now(), bridge.entropy.fraction());
+        let is_fresh = self.own(|own| own.read_at.is_some_and(|at| now.since(at) < FRESH_FOR));
+        let step = Step { event, backoff: backoff.clone(), send_timeout: *send_timeout, random, is_fresh };
+        let context = Context::new("", now + STORE_PATIENCE, &bridge.state, &*bridge.clock);
+        let reply = Box::pin(bridge.addresses.shared.submit(context, &self.address.key(), step)).await;
+        let (barred, is_up) = reply.ok()?;
+        self.own(|own| (own.is_in_doubt, own.read_at) = (!is_up, if is_fresh { own.read_at } else { Some(now) }));
+        barred
+    }
+}
+
+impl Bridge {
+    /// Whether a send to the subscriber has failed, at any of its addresses, with none succeeding there since.
+    pub(crate) async fn is_failing(&self, subscriber: &Subscriber) -> Result<bool, StoreError> {
+        let listed = self.state.list::<serde::de::IgnoredAny>(&space(&subscriber.sender_id)).await?;
+        let own = Address::fixed(subscriber).map(|address| address.key().name);
+        Ok(listed.iter().any(|(name, _)| own.as_ref().is_none_or(|own| own == name)))
+    }
+}

@@ -1,0 +1,203 @@
+//! What is known about one address, and which sends it lets through.
+//!
+//! ```text
+//! up ─ a message fails ─► suspect ─ ten fail, or three hang ─► down
+//!  ▲                         │                                  │
+//!  └─────────────────────────┴────── any send succeeds ─────────┘
+//! ```
+//!
+//! An address that is up is no item at all.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use pontoon_core::route::Backoff;
+use pontoon_core::{Fault, Reason, Timestamp};
+use pontoon_limits::ledger::{Entry, Request};
+use serde::{Deserialize, Serialize};
+
+/// Fewer failures in a row may be those messages' own trouble.
+const FAILURES_FOR_DOWN: usize = 10;
+/// A send that hangs costs others far more than one that fails.
+const HANGS_FOR_DOWN: usize = 3;
+/// An address that nothing has been sent to for this long starts again as up.
+const REMEMBERED_FOR: Duration = Duration::from_secs(3600);
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Health {
+    /// The deliveries that have failed since the last success, up to the one that took it down.
+    failed: BTreeSet<String>,
+    /// Those of them that got no answer.
+    hung: BTreeSet<String>,
+    /// Whether the latest failure that counted got no answer.
+    hangs: bool,
+    /// How many rests it has had. Each is one backoff, longer than the one before.
+    rests: u32,
+    rests_until: Timestamp,
+    /// When the probe that is in flight began.
+    probing_since: Option<Timestamp>,
+    /// Until when the outbox keeps even untried records back, so that a short outage costs them no attempt.
+    backlog_waits_until: Timestamp,
+    /// While it hangs, untried messages go one at a time. This is when the next may.
+    next_first_try: Timestamp,
+}
+
+impl Health {
+    pub fn is_up(&self) -> bool {
+        self.failed.is_empty()
+    }
+
+    fn is_down(&self) -> bool {
+        self.failed.len() >= FAILURES_FOR_DOWN || self.hung.len() >= HANGS_FOR_DOWN
+    }
+}
+
+impl Entry for Health {
+    fn needed_until(&self, now: Timestamp) -> Option<Timestamp> {
+        (!self.is_up()).then(|| now.max(self.rests_until) + REMEMBERED_FOR)
+    }
+}
+
+/// Why a send is wanted now, which decides how bad an address must be to stop it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Need {
+    /// The message has never been tried, and the failures may have been other messages' own.
+    FirstTry { from_outbox: bool },
+    /// The message has failed before, and its policy needs this try in order to give it up on time.
+    Owed,
+    /// The message has failed before, and loses nothing by waiting for a probe.
+    Retry,
+    /// Another subscriber of its durable could take the message.
+    Shared,
+    /// The outbox could take the message, as with `prefetch: false`.
+    Shortcut,
+}
+
+/// An address will not take this send yet.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Barred {
+    pub until: Timestamp,
+    /// When the probe whose result may lift this began.
+    pub probing_since: Option<Timestamp>,
+    /// Whether untried messages are kept back too.
+    pub is_total: bool,
+}
+
+impl Barred {
+    pub fn fault(self, now: Timestamp) -> Fault {
+        let left = self.until.since(now);
+        // A probe's result could come at any moment, so the wait doubles for as long as it is out.
+        let wait = self.probing_since.map_or(left, |since| now.since(since).max(Duration::from_secs(1)).min(left));
+        Fault::deferred(Reason::CIRCUIT_OPEN, "its address is down, and gets only a probe now and then")
+            .retry_after(wait)
+    }
+}
+
+#[derive(Clone)]
+pub(super) enum Event {
+    /// `claims` says whether the caller will send if it may, and so be the probe if one is due.
+    Asked {
+        need: Need,
+        claims: bool,
+    },
+    Succeeded,
+    Inconclusive,
+    Failed {
+        delivery: String,
+        hung: bool,
+        retry_after: Duration,
+    },
+}
+
+#[derive(Clone)]
+pub(super) struct Step {
+    pub event: Event,
+    pub backoff: Backoff,
+    pub send_timeout: Duration,
+    pub random: f64,
+    /// Whether this copy has read the address's health within the last second.
+    pub is_fresh: bool,
+}
+
+impl Step {
+    fn ask(&self, health: &mut Health, need: Need, claims: bool, now: Timestamp) -> Option<Barred> {
+        let (is_down, is_resting) = (health.is_down(), now < health.rests_until);
+        let total_until = health.backlog_waits_until.max(if health.hangs { health.next_first_try } else { now });
+        let probing_since = health.probing_since.filter(|since| now < *since + self.send_timeout);
+        let barred = |until| Some(Barred { until, probing_since, is_total: now < total_until });
+        // A probe that is killed reports nothing, so its claim must lapse by itself.
+        let probe_ends = now + self.send_timeout;
+        match need {
+            Need::Shortcut if is_down || (is_resting && health.hangs) => barred(health.rests_until),
+            Need::Shared if is_resting => barred(health.rests_until),
+            _ if !is_down => None,
+            Need::Owed | Need::Shortcut => None,
+            Need::FirstTry { from_outbox: true } if now < health.backlog_waits_until => {
+                barred(health.backlog_waits_until)
+            }
+            Need::FirstTry { .. } if !health.hangs => None,
+            Need::FirstTry { .. } if now < health.next_first_try => barred(health.next_first_try),
+            Need::FirstTry { .. } => {
+                if claims {
+                    (health.next_first_try, health.probing_since) = (probe_ends + self.send_timeout, Some(now));
+                }
+                None
+            }
+            Need::Retry if is_resting => barred(health.rests_until),
+            Need::Retry | Need::Shared => {
+                if claims {
+                    (health.rests_until, health.probing_since) = (probe_ends, Some(now));
+                }
+                None
+            }
+        }
+    }
+
+    fn fail(&self, health: &mut Health, delivery: &str, hung: bool, retry_after: Duration, now: Timestamp) {
+        let was_down = health.is_down();
+        if !was_down && !health.failed.insert(delivery.into()) {
+            return;
+        }
+        if !was_down && hung {
+            health.hung.insert(delivery.into());
+        }
+        // Sends that were in flight together fail together, and earn one rest between them.
+        let earns_rest = health.probing_since.take().is_some() || now >= health.rests_until;
+        if earns_rest {
+            health.rests = health.rests.saturating_add(1);
+            let at_least = if hung { self.send_timeout } else { retry_after.min(Backoff::DEFERRAL.max_interval) };
+            health.rests_until = now + self.backoff.wait(health.rests, self.random).max(at_least);
+        }
+        if earns_rest || !was_down {
+            health.hangs = hung;
+        }
+        if !was_down && health.is_down() {
+            health.backlog_waits_until = now + self.backoff.wait(1, 0.0);
+        }
+    }
+}
+
+impl Request for Step {
+    type Entry = Health;
+    /// Also whether the address is now up.
+    type Reply = (Option<Barred>, bool);
+
+    fn apply(&self, health: &mut Health, now: Timestamp) -> Self::Reply {
+        let mut barred = None;
+        match &self.event {
+            Event::Asked { need, claims } => barred = self.ask(health, *need, *claims, now),
+            Event::Succeeded => *health = Health::default(),
+            Event::Inconclusive if health.probing_since.take().is_some() => {
+                (health.rests_until, health.next_first_try) = (now, now);
+            }
+            Event::Inconclusive => {}
+            Event::Failed { delivery, hung, retry_after } => self.fail(health, delivery, *hung, *retry_after, now),
+        }
+        (barred, health.is_up())
+    }
+
+    fn tolerates_stale(&self) -> bool {
+        self.is_fresh
+    }
+}

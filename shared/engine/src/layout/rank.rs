@@ -1,0 +1,69 @@
+//! Which of two values of one key is the newer.
+
+use std::fmt;
+
+use pontoon_core::port::outbox::Record;
+use pontoon_core::{Envelope, Timestamp};
+
+use super::message_tag;
+
+/// Sorts after every digit.
+const ACROSS_QUEUES: char = '~';
+/// A place in a queue is written as its count of digits, in this many, and then those digits.
+const WIDTH_DIGITS: usize = 2;
+
+/// A value's rank. Stores compare its text, which sorts by these fields in this order.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Rank {
+    /// The orders of two queues cannot be compared. So once a key has had values from both, it is ranked
+    /// by sent time first, and above every rank that has none.
+    sent_at: Option<Timestamp>,
+    /// Its sequence number or, from a standard queue, its sent time.
+    place: u128,
+    /// Only breaks ties, the same way each time.
+    message: String,
+    redrives: u32,
+}
+
+impl Rank {
+    /// Orders a key's values as their one source did.
+    pub fn within_queue(arrived: &Envelope, redrives: u32) -> Self {
+        let place = arrived.sequence.unwrap_or(arrived.sent_at.as_millis().into());
+        Self { sent_at: None, place, message: message_tag(&arrived.id), redrives }
+    }
+
+    pub fn across_queues(arrived: &Envelope, redrives: u32) -> Self {
+        Self { sent_at: Some(arrived.sent_at), ..Self::within_queue(arrived, redrives) }
+    }
+
+    /// That of a stored value.
+    pub fn of(value: &Record) -> Option<Self> {
+        let text = value.rank.as_deref()?;
+        let (sent_at, text) = match text.strip_prefix(ACROSS_QUEUES).and_then(|rest| rest.split_once('.')) {
+            Some((millis, rest)) => (Some(Timestamp::from_millis(millis.parse().ok()?)), rest),
+            None => (None, text),
+        };
+        let [place, message, redrives] = text.split('.').collect::<Vec<_>>()[..] else { return None };
+        let (place, redrives) = (place.get(WIDTH_DIGITS..)?.parse().ok()?, redrives.parse().ok()?);
+        Some(Self { sent_at, place, message: message.into(), redrives })
+    }
+
+    pub fn is_across_queues(&self) -> bool {
+        self.sent_at.is_some()
+    }
+
+    /// Whether this and `arrived` are both placed by sent time. A sequence number has more digits than a time.
+    pub fn shares_clock_with(&self, arrived: &Envelope) -> bool {
+        arrived.sequence.is_none() && self.place.checked_ilog10() == arrived.sent_at.as_millis().checked_ilog10()
+    }
+}
+
+impl fmt::Display for Rank {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(sent_at) = self.sent_at {
+            write!(f, "{ACROSS_QUEUES}{:020}.", sent_at.as_millis())?;
+        }
+        let place = self.place.to_string();
+        write!(f, "{:0WIDTH_DIGITS$}{place}.{}.{:010}", place.len(), self.message, self.redrives)
+    }
+}

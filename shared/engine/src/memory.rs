@@ -1,0 +1,48 @@
+//! The one budget for what a process keeps in memory beyond its event, whatever the number of
+//! bindings, partitions and payloads.
+//!
+//! It has three parts. Work takes from them in the order of their fields and never the other way round,
+//! so they cannot deadlock.
+
+use std::sync::Arc;
+
+use pontoon_core::pool::Pool;
+use pontoon_core::{Clock, Envelope};
+
+const PAGE_BYTES: usize = 24 << 20;
+const PAYLOAD_BYTES: usize = 24 << 20;
+/// A request is copied about four times on its way to the wire.
+const REQUEST_BYTES: usize = 16 << 20;
+/// What even an empty request counts as. It keeps the sockets under 700, of Lambda's 1,024 open files.
+const MIN_REQUEST_BYTES: usize = 24 << 10;
+
+pub(crate) struct Memory {
+    /// Records that were read from the outbox.
+    pub pages: Pool,
+    /// Bodies that were fetched from S3 or unpacked.
+    pub payloads: Pool,
+    /// Sends and outbox writes that are in flight. A send is held by its address.
+    pub requests: Pool,
+}
+
+impl Memory {
+    pub fn new(clock: &Arc<dyn Clock>) -> Self {
+        let pool = |capacity| Pool::new(capacity, capacity / 4, clock.clone());
+        Self { pages: pool(PAGE_BYTES), payloads: pool(PAYLOAD_BYTES), requests: pool(REQUEST_BYTES) }
+    }
+}
+
+/// What a request with `bytes` of payload takes from [`Memory::requests`].
+pub(crate) fn request_size(bytes: usize) -> usize {
+    bytes.max(MIN_REQUEST_BYTES)
+}
+
+/// About the size of `envelope` in a stored record, where JSON's escapes make some bytes longer.
+pub(crate) fn stored_size(envelope: &Envelope) -> usize {
+    let growth = |byte: &u8| match byte {
+        b'"' | b'\\' | b'\n' | b'\r' | b'\t' => 1,
+        ..b' ' => 5,
+        _ => 0,
+    };
+    envelope.size() + envelope.body.iter().map(growth).sum::<usize>()
+}

@@ -1,0 +1,70 @@
+//! Sending from ingress or redrive, with no outbox between.
+
+use pontoon_core::route::Binding;
+use pontoon_core::{Class, Envelope, Fault, Outcome, Reason};
+
+use super::Journey;
+use super::dispatch::{Dispatcher, no_such_binding};
+use crate::endings::NOTE_PATIENCE;
+use crate::health::Need;
+use crate::ingress::{Attempts, attempts_key};
+use crate::send::{Delivery, Errand, Sending, Unsent};
+
+impl<'a> Dispatcher<'a> {
+    /// What uses a store is boxed, so that a plain send's future does not carry its size.
+    pub async fn send_directly(&self, binding: &'a Binding, envelope: Envelope) -> Result<Outcome, Fault> {
+        let Journey { bridge, active, route, redrives, was_held, .. } = self.journey;
+        if active.head.pauses(&route.id, &binding.id) {
+            return Err(Fault::deferred(Reason::PAUSED, "the binding is paused"));
+        }
+        if self.ordering_key.is_some() {
+            Box::pin(self.in_time(self.check_former_records(binding))).await?;
+        }
+        let sending = self.prepare(binding, envelope)?;
+        let need = match (redrives, was_held) {
+            // An operator has asked for this try.
+            (1.., _) => None,
+            (0, false) => Some(Need::FirstTry { from_outbox: false }),
+            (0, true) => Some(Box::pin(self.need_after_hold(&sending)).await),
+        };
+        let errand = Errand { budget: self.journey.budget, need, standing: self.standing, pinned_bytes: 0 };
+        sending.send(errand, || ()).await.map_err(Unsent::into_fault)?;
+        if was_held {
+            bridge.note_recovery(&route.id, Some(&binding.id));
+        }
+        Ok(Outcome::Delivered)
+    }
+
+    /// For `prefetch: false`. Gives the fault only if the destination was tried and another try may work.
+    pub async fn try_shortcut(&self, binding: &'a Binding, envelope: &Envelope) -> Result<(), Option<Fault>> {
+        let (budget, standing) = (self.journey.budget, pontoon_limits::Standing::Stored);
+        let errand = Errand { budget, need: Some(Need::Shortcut), standing, pinned_bytes: 0 };
+        let sending = self.prepare(binding, envelope.clone()).map_err(|_| None)?;
+        sending
+            .send(errand, || ())
+            .await
+            .map_err(|unsent| Some(unsent.into_fault()).filter(|it| it.class == Class::Retryable))
+    }
+
+    fn prepare(&self, binding: &'a Binding, envelope: Envelope) -> Result<Sending<'a>, Fault> {
+        let Journey { bridge, active, route, message, redrives, .. } = self.journey;
+        let subscriber = binding.subscribers.first().ok_or_else(|| no_such_binding(&binding.id))?;
+        let delivery = Delivery { route, message_id: &message.envelope.id, redrives };
+        bridge.prepare_send(active, delivery, &binding.id, subscriber, envelope)
+    }
+
+    /// A message's failures cost a read, which is spent only if they decide whether it goes.
+    async fn need_after_hold(&self, sending: &Sending<'_>) -> Need {
+        let Journey { bridge, route, message, .. } = self.journey;
+        if sending.health().peek(Need::Retry).await.is_none() {
+            return Need::Retry;
+        }
+        let (key, now) = (attempts_key(&message.envelope.id), bridge.clock.now());
+        match bridge.clock.until(now + NOTE_PATIENCE, bridge.state.get::<Attempts>(&key)).await {
+            Some(Ok(seen)) => {
+                seen.value.map_or(Need::FirstTry { from_outbox: false }, |it| it.failures.need(&route.policy, now))
+            }
+            _ => Need::Retry,
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! Keeping a message behind the records that an earlier config stored for its key.
+
+use pontoon_core::expr::Field;
+use pontoon_core::port::outbox::Record;
+use pontoon_core::route::Binding;
+use pontoon_core::{Envelope, Fault, Reason};
+
+use super::dispatch::Dispatcher;
+use super::{Journey, fifo_group};
+use crate::layout::{Layout, Role, queue_position};
+
+/// The key that a message would have had under an earlier `ordering_key`.
+pub(super) struct EarlierKey {
+    key: String,
+    /// The first revision that stored no record under it.
+    replaced_in: u64,
+}
+
+pub(super) fn earlier_keys(journey: &Journey<'_>, opened: &Envelope) -> Vec<EarlierKey> {
+    let Journey { bridge, active, route, message, .. } = *journey;
+    let former = active.head.history.former_keys().filter(|former| former.route == route.id);
+    let keys = former.filter_map(|former| {
+        // It gets a reading of its own, since a field that the route no longer uses must not condemn it.
+        let mut envelope = opened.clone();
+        bridge.start_reading(active, &route.id, &mut envelope);
+        let field = former.field.as_ref().and_then(|field| field.parse::<Field>().ok());
+        let own = field.and_then(|field| field.text(&envelope).map(String::from));
+        Some(EarlierKey {
+            key: own.or_else(|| fifo_group(message).map(String::from))?,
+            replaced_in: former.replaced_in,
+        })
+    });
+    keys.collect()
+}
+
+impl Dispatcher<'_> {
+    pub async fn check_former_records(&self, binding: &Binding) -> Result<(), Fault> {
+        let Some(key) = &self.ordering_key else { return Ok(()) };
+        let wait = |detail| Err(Fault::deferred(Reason::CONFIG_CHANGING, detail));
+        let queues: Vec<_> = self.layouts(binding).filter(|layout| layout.role == Role::Queue).collect();
+        for layout in queues {
+            if !layout.is_current() && self.head_of(layout, key).await?.is_some() {
+                return wait("its key still has records in the former layout");
+            }
+            for earlier in self.earlier_keys.iter().filter(|earlier| earlier.key != *key) {
+                if self.head_of(layout, &earlier.key).await?.is_some_and(|head| head.revision < earlier.replaced_in) {
+                    return wait("records that the former `ordering_key` puts before it are still in the outbox");
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The first record that `layout` holds of the ordering key `key`.
+    pub async fn head_of(&self, layout: &Layout, key: &str) -> Result<Option<Record>, Fault> {
+        let position = queue_position(&self.journey.message.envelope, Some(key), 0);
+        Ok(layout.head(&*self.journey.active.outbox(layout)?, &position).await?)
+    }
+}

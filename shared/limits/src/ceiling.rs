@@ -1,0 +1,112 @@
+//! A ceiling on how many of one key's messages are in flight.
+//!
+//! The slots are one stored list. A copy lets no more of its own messages ask for them than the
+//! ceiling has, so the rest wait in memory, in order, and each goes as soon as one before it ends.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use lru::LruCache;
+use parking_lot::Mutex;
+use pontoon_core::port::state::Key;
+use pontoon_core::port::store::StoreError;
+use pontoon_core::{Context, Timestamp};
+use serde::{Deserialize, Serialize};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use crate::ledger::{Entry, Hold, Ledger, MAX_CACHED_KEYS, Request};
+use crate::patient_until;
+
+/// Nothing tells a copy that another has freed a slot, so it asks again after about this long.
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
+
+/// Ceilings for any number of keys.
+pub struct Ceilings {
+    slots: Ledger<SlotRequest>,
+    /// By key and ceiling.
+    queues: Mutex<LruCache<(Key, usize), Arc<Semaphore>>>,
+}
+
+/// A place under a ceiling. If it is dropped without [`Slot::release`], it lapses with its invocation.
+#[must_use]
+pub struct Slot<'a> {
+    ceilings: &'a Ceilings,
+    key: Key,
+    release: SlotRequest,
+    _turn: OwnedSemaphorePermit,
+}
+
+impl Default for Ceilings {
+    fn default() -> Self {
+        Self { slots: Ledger::default(), queues: Mutex::new(LruCache::new(MAX_CACHED_KEYS)) }
+    }
+}
+
+impl Ceilings {
+    /// Takes one of `key`'s slots, unless none comes free within a few seconds.
+    pub async fn take(&self, context: Context<'_>, key: Key, ceiling: usize) -> Result<Option<Slot<'_>>, StoreError> {
+        let (clock, give_up_at) = (context.clock, patient_until(context));
+        let create = || Arc::new(Semaphore::new(ceiling));
+        let queue = self.queues.lock().get_or_insert((key.clone(), ceiling), create).clone();
+        let Some(Ok(turn)) = clock.until(give_up_at, queue.acquire_owned()).await else { return Ok(None) };
+
+        let hold = Hold::new(context);
+        let (take, release) = (SlotRequest::Take { hold: hold.clone(), ceiling }, SlotRequest::Release(hold));
+        while !self.slots.take(context, &key, take.clone(), &release).await? {
+            let pause = POLL_INTERVAL.mul_f64(0.5 + context.entropy.fraction());
+            if clock.now() + pause > give_up_at {
+                return Ok(None);
+            }
+            clock.sleep(pause).await;
+        }
+        Ok(Some(Slot { ceilings: self, key, release, _turn: turn }))
+    }
+}
+
+impl Slot<'_> {
+    pub async fn release(self, context: Context<'_>) {
+        self.ceilings.slots.settle(context, &self.key, &self.release).await;
+    }
+}
+
+/// A list of holders and not a count, so that taking or releasing twice is the same as once.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+struct Slots {
+    /// When each token's slot lapses.
+    held: BTreeMap<String, Timestamp>,
+}
+
+impl Entry for Slots {
+    fn needed_until(&self, _now: Timestamp) -> Option<Timestamp> {
+        self.held.values().max().copied()
+    }
+}
+
+#[derive(Clone)]
+enum SlotRequest {
+    Take { hold: Hold, ceiling: usize },
+    Release(Hold),
+}
+
+impl Request for SlotRequest {
+    type Entry = Slots;
+    /// Whether the slot is now held.
+    type Reply = bool;
+
+    fn apply(&self, Slots { held }: &mut Slots, now: Timestamp) -> bool {
+        held.retain(|_, until| now < *until);
+        match self {
+            Self::Take { hold, ceiling } => {
+                if held.len() < *ceiling {
+                    held.insert(hold.token.clone(), hold.until);
+                }
+                held.contains_key(&hold.token)
+            }
+            Self::Release(hold) => {
+                held.remove(&hold.token);
+                false
+            }
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! One stored sliding window: the admissions that still count, and the end of the queue for it.
+//!
+//! An admission is the right to start one send between two instants. It counts until a whole window
+//! after the later one, plus an allowance for clocks that differ. A lost reply can count one twice
+//! and nothing counts one too briefly, so the limit can be undershot and never exceeded.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use pontoon_core::Timestamp;
+use pontoon_core::route::{Backoff, Rate};
+use serde::{Deserialize, Serialize};
+
+use super::Standing;
+use crate::ledger::{Entry, Request};
+
+/// Admissions are counted in this many buckets a period, which keeps an entry near one write unit.
+const BUCKETS: u32 = 54;
+/// The rounding to a bucket that a message can wait out inside its invocation.
+const ROUNDING_ABSORBED: Duration = Duration::from_secs(1);
+/// If no admission has counted for this long, the messages that were given slots are not coming.
+const QUEUE_ABANDONED_AFTER: Duration = Duration::from_secs(60);
+
+/// A rate, with the margins that make it safe. Together they cost 8% of a window of 1 s, and 3% of a minute.
+#[derive(Clone, Copy)]
+pub(super) struct Limit(pub Rate);
+
+impl Limit {
+    /// How late after its time an admission may still be used.
+    pub fn grace(self) -> Duration {
+        (self.0.window / 50 * 3).clamp(Duration::from_millis(50), Duration::from_secs(1))
+    }
+
+    fn clock_skew(self) -> Duration {
+        (self.0.window / 50).clamp(Duration::from_millis(10), Duration::from_secs(1))
+    }
+
+    fn bucket_millis(self) -> u64 {
+        let period = Timestamp::default() + self.0.window + self.grace() + self.clock_skew();
+        period.as_millis().div_ceil(BUCKETS.into())
+    }
+
+    /// When an admission that is used by `used_by` stops counting.
+    fn bucket(self, used_by: Timestamp) -> Timestamp {
+        let (end, width) = ((used_by + self.0.window + self.clock_skew()).as_millis(), self.bucket_millis());
+        Timestamp::from_millis(end.div_ceil(width).saturating_mul(width))
+    }
+
+    /// The time between two slots, which is the pace at which a full window makes room.
+    fn slot_micros(self) -> u64 {
+        let bucket = Duration::from_millis(self.bucket_millis());
+        let period = bucket.saturating_mul(BUCKETS).saturating_add(bucket.saturating_sub(ROUNDING_ABSORBED));
+        u64::try_from(period.as_micros() / self.0.max_requests.max(1) as u128).unwrap_or(u64::MAX)
+    }
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Window {
+    /// How many admissions stop counting at each time.
+    admitted: BTreeMap<Timestamp, usize>,
+    /// The next slot to hand out, in microseconds since the Unix epoch.
+    #[serde(default)]
+    queue_end_us: u64,
+}
+
+impl Window {
+    /// The first time at which fewer than `max_requests` admissions count.
+    fn room_at(&self, max_requests: usize, now: Timestamp) -> Timestamp {
+        let mut counted = 0_usize;
+        let mut newest_first = self.admitted.iter().rev().take_while(|(end, _)| now < **end);
+        let full_until = newest_first.find_map(|(end, admissions)| {
+            counted = counted.saturating_add(*admissions);
+            (counted >= max_requests).then_some(*end)
+        });
+        full_until.unwrap_or(now)
+    }
+
+    /// Takes one admission out of `bucket`, if that still counts any.
+    fn withdraw(&mut self, bucket: Timestamp, now: Timestamp) -> bool {
+        let admissions = self.admitted.get_mut(&bucket).filter(|admissions| now < bucket && **admissions > 0);
+        admissions.map(|admissions| *admissions -= 1).is_some()
+    }
+
+    fn forget_the_past(&mut self, now: Timestamp) {
+        if self.needed_until(now) <= Some(now) {
+            self.queue_end_us = 0;
+        }
+        self.admitted.retain(|end, admissions| now < *end && *admissions > 0);
+    }
+
+    /// Joins the queue. A message cannot wait beyond the longest deferral, so it gets no slot that is later.
+    fn take_slot(&mut self, limit: Limit, room_at: Timestamp, now: Timestamp) -> Timestamp {
+        let slot_us = self.queue_end_us.max(room_at.as_millis().saturating_mul(1000));
+        let slot = Timestamp::from_millis(slot_us / 1000);
+        if slot.since(now) <= Backoff::DEFERRAL.max_interval {
+            self.queue_end_us = slot_us.saturating_add(limit.slot_micros());
+        }
+        slot
+    }
+}
+
+impl Entry for Window {
+    fn needed_until(&self, _now: Timestamp) -> Option<Timestamp> {
+        self.admitted.keys().next_back().map(|last| *last + QUEUE_ABANDONED_AFTER)
+    }
+}
+
+/// One message's request for an admission.
+#[derive(Clone, Copy)]
+pub(super) struct Admit {
+    pub limit: Limit,
+    pub standing: Standing,
+    /// The latest time that the message can wait for inside its invocation.
+    pub patient_until: Timestamp,
+    /// How long the store's reply may take. An admission lasts at least this long.
+    pub reply_time: Duration,
+    /// Further admissions for the copy's next messages, and how long they should last.
+    pub spare: (usize, Duration),
+    /// The bucket of an admission that came too late to use, and is exchanged for this one. Should that
+    /// be applied twice, the first admission is never used, and counts in the place of the one withdrawn.
+    pub unused: Option<Timestamp>,
+}
+
+pub(super) enum Answer {
+    Admitted(Admission),
+    /// The window is full. The message should ask again at this time.
+    Later(Timestamp),
+}
+
+pub(super) struct Admission {
+    pub decided_at: Timestamp,
+    pub from: Timestamp,
+    pub until: Timestamp,
+    pub bucket: Timestamp,
+    /// How many further admissions came with it, for the same time.
+    pub spare: usize,
+}
+
+impl Admit {
+    fn admit(&self, window: &mut Window, from: Timestamp, now: Timestamp) -> Admission {
+        window.forget_the_past(now);
+        // Spare admissions may go unused, so a window that is half full gives none.
+        let (wanted, lasting) = self.spare;
+        let half = (self.limit.0.max_requests / 2).saturating_sub(wanted);
+        let spare = if half > 0 && window.room_at(half, now) == now { wanted } else { 0 };
+        let lasting = if spare > 0 { lasting.max(self.reply_time) } else { self.reply_time };
+        let until = (from + self.limit.grace()).max(now + lasting);
+        let bucket = self.limit.bucket(until);
+        *window.admitted.entry(bucket).or_default() += 1 + spare;
+        Admission { decided_at: now, from, until, bucket, spare }
+    }
+}
+
+impl Request for Admit {
+    type Entry = Window;
+    type Reply = Answer;
+
+    fn apply(&self, window: &mut Window, now: Timestamp) -> Answer {
+        let withdrawn = self.unused.filter(|bucket| window.withdraw(*bucket, now));
+        let room_at = window.room_at(self.limit.0.max_requests, now);
+        let others_wait = Timestamp::from_millis(window.queue_end_us / 1000) > self.patient_until;
+        let may_wait = room_at <= self.patient_until && !(self.standing == Standing::New && others_wait);
+        if room_at == now || may_wait {
+            return Answer::Admitted(self.admit(window, room_at, now));
+        }
+        if let Some(bucket) = withdrawn {
+            *window.admitted.entry(bucket).or_default() += 1;
+        }
+        Answer::Later(match self.standing {
+            Standing::New | Standing::Returning => window.take_slot(self.limit, room_at, now),
+            Standing::Stored => room_at,
+        })
+    }
+
+    /// Counts do not fall before their time, so a window that was full is still full.
+    fn tolerates_stale(&self) -> bool {
+        true
+    }
+}
