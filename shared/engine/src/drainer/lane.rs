@@ -28,8 +28,8 @@ pub(super) struct Lane {
     /// The size of its records, and its part of the page's memory.
     pub bytes: usize,
     pub memory: Share,
-    /// Tells the scan when its first send begins. Dropping it says that none will.
-    pub began: UnboundedSender<()>,
+    /// Tells the scan its number of records when its first send begins. Dropping it says that none will.
+    pub began: UnboundedSender<usize>,
 }
 
 pub(super) fn due_at(record: &Record) -> Timestamp {
@@ -58,8 +58,8 @@ impl Leader<'_> {
     async fn run_lane(&self, lane: Lane, reports: UnboundedSender<Report>) {
         let Lane { first, records, is_cut, bytes, memory, began } = lane;
         let report = |report| reports.unbounded_send(report).expect("commits go on for as long as lanes do");
-        let began = Mutex::new(Some(began));
-        let on_send = || drop(began.lock().take().map(|began| began.unbounded_send(())));
+        let (began, length) = (Mutex::new(Some(began)), records.len());
+        let on_send = || drop(began.lock().take().map(|began| began.unbounded_send(length)));
         let mut is_emptied = true;
         for (record, has_tombstone) in records {
             let step = if has_tombstone {

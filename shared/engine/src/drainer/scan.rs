@@ -51,8 +51,8 @@ pub(super) struct Scan<'a, 's> {
     began_at: Option<Position>,
     has_wrapped: bool,
     has_made_a_pass: bool,
-    /// The pages of the first pass that started no lane.
-    idle_pages: u32,
+    /// How many records the first pass read and did not send.
+    passed_over: usize,
 }
 
 /// A page, and the lanes that were out when it was asked for. What it shows of their keys may be out of date.
@@ -74,7 +74,7 @@ impl<'a, 's> Scan<'a, 's> {
             cursor,
             has_wrapped: false,
             has_made_a_pass: false,
-            idle_pages: 0,
+            passed_over: 0,
         }
     }
 
@@ -119,12 +119,12 @@ impl<'a, 's> Scan<'a, 's> {
         let (leader, now) = (self.leader, self.leader.run.now());
         // Records may have come while lanes were out, so where that is cheap the partition is read once more. A
         // feed always is, since a value that replaces another wakes no drainer.
-        let is_worth_a_look = self.idle_pages <= 1 || leader.partition.layout.subscriber().is_some();
+        let is_worth_a_look = self.passed_over < MAX_PAGE || leader.partition.layout.subscriber().is_some();
         let visited = leader.board(|board| {
             if board.has_progressed && !board.is_halted && (is_worth_a_look || board.is_crowded) {
                 return State::Due(now).into();
             }
-            let rest = PAUSE_PER_IDLE_PAGE * self.idle_pages.saturating_sub(1);
+            let rest = PAUSE_PER_IDLE_PAGE * (self.passed_over / MAX_PAGE) as u32;
             Visited { state: board.next_due.map_or(State::Idle, State::Due), rest }
         });
         (visited, Checkpoint { cursor: self.cursor.filter(|_| !self.has_made_a_pass) })
@@ -139,13 +139,13 @@ impl<'a, 's> Scan<'a, 's> {
             false => self.read(self.cursor.as_ref(), MAX_PAGE).await?,
         };
         self.cursor = page.cut_at.as_ref().map(Position::past_key);
-        let is_idle = !self.start_lanes(page, lanes).await?;
+        let (read, started) = (page.records.len(), self.start_lanes(page, lanes).await?);
 
         let is_past_start = self.has_wrapped && self.cursor >= self.began_at;
         let ends_pass = is_past_start || (self.cursor.is_none() && (self.has_wrapped || self.began_at.is_none()));
         self.has_wrapped = !ends_pass && (self.has_wrapped || self.cursor.is_none());
-        let is_paced = is_idle && self.has_made_a_pass;
-        self.idle_pages += u32::from(is_idle && !self.has_made_a_pass);
+        let is_paced = started == 0 && self.has_made_a_pass;
+        self.passed_over += if self.has_made_a_pass { 0 } else { read - started };
         if ends_pass {
             (self.has_made_a_pass, self.began_at, self.cursor) = (true, None, None);
         }
@@ -191,8 +191,8 @@ impl<'a, 's> Scan<'a, 's> {
     }
 
     /// Returns once each new lane has begun to send or has ended, so the scan reads no faster than the
-    /// destination takes. Says whether any record was sent.
-    async fn start_lanes(&mut self, page: Page, lanes: &UnboundedSender<Lane>) -> Result<bool, Fault> {
+    /// destination takes. Says how many records the lanes that began have.
+    async fn start_lanes(&mut self, page: Page, lanes: &UnboundedSender<Lane>) -> Result<usize, Fault> {
         let (leader, Page { records, cut_at, lanes: busy, mut memory }) = (self.leader, page);
         let mut keys = crate::lanes::split(records, |record| Some(record.position.key().to_owned()));
         keys.retain(|records| !busy.contains_key(records[0].position.key()));
@@ -200,8 +200,8 @@ impl<'a, 's> Scan<'a, 's> {
         let may_go = join_all(Vec::from_iter(keys.iter().map(|records| leader.may_go(&active, &records[0])))).await;
         let keys =
             Vec::from_iter(keys.into_iter().zip(may_go).filter_map(|(records, may_go)| may_go.then_some(records)));
-        if keys.is_empty() || !self.claim().await? {
-            return Ok(false);
+        if keys.is_empty() || leader.config_to_send().is_none() || !self.claim().await? {
+            return Ok(0);
         }
 
         // A redelivery may have put back a record that has already gone out.
@@ -217,7 +217,7 @@ impl<'a, 's> Scan<'a, 's> {
             lanes.unbounded_send(lane).expect("the lanes run for as long as the scan does");
         }
         drop((began, memory));
-        Ok(beginnings.count().await > 0)
+        Ok(beginnings.collect::<Vec<_>>().await.into_iter().sum())
     }
 
     /// Takes the lease, if that is yet to do, and claims the partition for one page.
@@ -226,7 +226,7 @@ impl<'a, 's> Scan<'a, 's> {
     /// come between, and what those pages showed still holds.
     async fn claim(&mut self) -> Result<bool, Fault> {
         let (leader, Leader { run, partition, outbox, fence, .. }) = (self.leader, self.leader);
-        if fence.get().is_none() && leader.config_to_send().is_some() {
+        if fence.get().is_none() {
             run.unreleased.lock().insert(partition.lease.clone());
             if let Some(taken) = self.lease.take(&run.owner, run.now(), run.budget.deadline).await? {
                 fence.get_or_init(|| taken);

@@ -22,7 +22,6 @@ const RETRY_PATIENCE: Duration = Duration::from_secs(10);
 const LEASE_PATIENCE: Duration = Duration::from_secs(5);
 /// A run looks at the config again after the TTL, but no more often than this.
 const MIN_CONFIG_INTERVAL: Duration = Duration::from_secs(5);
-const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 const MAX_FAILURES: u32 = 3;
 
 /// One partition that the run has heard of.
@@ -37,6 +36,16 @@ struct Entry {
     /// Reading it again before this would cost too much.
     rests_until: Timestamp,
     failures: u32,
+}
+
+impl Entry {
+    fn due_at(&self) -> Option<Timestamp> {
+        match self.state {
+            State::Due(at) => Some(at.max(self.rests_until)),
+            State::Failed => Some(self.rests_until),
+            State::Idle | State::Leased(_) => None,
+        }
+    }
 }
 
 enum Event {
@@ -92,7 +101,7 @@ impl<'a> Scheduler<'a> {
             }
         }
         let mut drained = self.run.drained.lock();
-        drained.next_due = self.entries.iter().filter_map(|entry| entry.state.due_at(clock.now())).min();
+        drained.next_due = self.entries.iter().filter_map(Entry::due_at).min();
         drained.busy_until = self.entries.iter().filter_map(|entry| entry.state.leased_until()).min();
     }
 
@@ -193,7 +202,7 @@ impl<'a> Scheduler<'a> {
             _ if std::mem::take(&mut entry.is_wanted_again) => (now, true),
             (State::Idle, _) | (State::Leased(_), Wake::Sweep) => return,
             (State::Failed, _) if entry.failures >= MAX_FAILURES => return,
-            (State::Failed, _) => (now + PAUSE_AFTER_FAILURE, true),
+            (State::Failed, _) => (now, true),
             (State::Due(at), Wake::Sweep) => (at, at <= now),
             (State::Due(at), Wake::Records(_)) => (at, at.max(entry.rests_until) <= now + RETRY_PATIENCE),
             (State::Due(at) | State::Leased(at), Wake::Schedule) => (at, true),

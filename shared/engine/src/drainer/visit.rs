@@ -19,6 +19,7 @@ use crate::lease::Lease;
 
 /// One record, as it is read and as it is parsed.
 const PEEK_BYTES: usize = 700_000;
+const REST_AFTER_FAILURE: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 pub(super) struct Partition {
@@ -58,14 +59,6 @@ pub(super) enum State {
 }
 
 impl State {
-    pub fn due_at(self, now: Timestamp) -> Option<Timestamp> {
-        match self {
-            Self::Due(at) => Some(at),
-            Self::Failed => Some(now + Duration::from_secs(1)),
-            Self::Idle | Self::Leased(_) => None,
-        }
-    }
-
     pub fn leased_until(self) -> Option<Timestamp> {
         if let Self::Leased(until) = self { Some(until) } else { None }
     }
@@ -79,7 +72,7 @@ pub(super) struct Visited {
 
 impl From<State> for Visited {
     fn from(state: State) -> Self {
-        Self { state, rest: Duration::ZERO }
+        Self { state, rest: if state == State::Failed { REST_AFTER_FAILURE } else { Duration::ZERO } }
     }
 }
 

@@ -99,6 +99,10 @@ impl Watch<'_> {
         self.ask(need, true).await
     }
 
+    pub async fn is_down(&self) -> bool {
+        self.submit(Event::Asked { need: Need::Shortcut, claims: false }).await.is_some()
+    }
+
     async fn ask(&self, need: Need, claims: bool) -> Option<Barred> {
         // A message that has failed is itself a reason for doubt, and so is a subscriber that could be passed over.
         let is_in_doubt = matches!(need, Need::Retry | Need::Owed | Need::Shared) || self.own(|own| own.is_in_doubt);

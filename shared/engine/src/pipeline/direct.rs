@@ -53,10 +53,10 @@ impl<'a> Dispatcher<'a> {
         bridge.prepare_send(active, delivery, &binding.id, subscriber, envelope)
     }
 
-    /// A message's failures cost a read, which is spent only if they decide whether it goes.
+    /// A message's failures cost a read, which is spent only while its address is down.
     async fn need_after_hold(&self, sending: &Sending<'_>) -> Need {
         let Journey { bridge, route, message, .. } = self.journey;
-        if sending.health().peek(Need::Retry).await.is_none() {
+        if !sending.health().is_down().await {
             return Need::Retry;
         }
         let (key, now) = (attempts_key(&message.envelope.id), bridge.clock.now());

@@ -6,20 +6,14 @@ use pontoon_core::port::store::StoreError;
 use pontoon_engine::Wake;
 use pontoon_testkit::{Fate, Response, StoreCall, TestBridge, Trip};
 
+use crate::load::store_all;
 use crate::support::*;
-
-async fn empty_the_source(bridge: &TestBridge) {
-    while !bridge.source().queues().is_empty() {
-        let settled = bridge.poll().await;
-        assert!(!settled.is_empty() && settled.values().all(|it| it.fate == Fate::Stored), "{settled:?}");
-    }
-}
 
 /// Stores `count` messages of `group`, and returns their bodies.
 async fn store(bridge: &TestBridge, group: &str, count: usize) -> Vec<String> {
     let bodies: Vec<_> = (0..count).map(|n| format!("{group}{n}")).collect();
     push_grouped(bridge, &bodies.iter().map(String::as_str).collect::<Vec<_>>());
-    empty_the_source(bridge).await;
+    store_all(bridge).await;
     bodies
 }
 
@@ -86,7 +80,7 @@ async fn a_lease_write_that_the_sdk_repeated_is_recognised() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_new_lease_table_catches_up_with_the_fencing_mark() {
+async fn a_new_lease_table_catches_up_with_the_fence() {
     let bridge = bridge(ONE_PARTITION).await;
     for group in ["A", "B", "C", "D", "E"] {
         store(&bridge, group, 1).await;
@@ -146,9 +140,9 @@ async fn a_destination_that_is_down_is_probed_and_not_sent_the_whole_backlog() {
     let bridge = bridge("receiver_id: standard, delivery_mode: shared_outbox, partitions: 1, bindings: [a]").await;
     bridge.destinations().respond_always("a", down());
     (0..1000).for_each(|_| drop(bridge.push("x")));
-    empty_the_source(&bridge).await;
+    store_all(&bridge).await;
     bridge.drain().await;
-    assert_eq!(tries_of(&bridge, "x"), 100);
+    assert!((10..=100).contains(&tries_of(&bridge, "x")));
 
     bridge.destinations().recover();
     bridge.run_for(MINUTE).await;

@@ -1,6 +1,7 @@
 //! A config change never strands records or breaks order.
 
-use pontoon_testkit::TestBridge;
+use pontoon_core::Header;
+use pontoon_testkit::{StoreCall, TestBridge};
 
 use crate::support::*;
 
@@ -114,4 +115,37 @@ async fn a_key_that_is_blocked_in_a_former_outbox_can_be_unblocked() {
     assert_eq!(bridge.handlers().unblock("r", "A").await.unwrap().dead_lettered, 1);
     bridge.run_for(MINUTE).await;
     bridge.assert_sent("a", &["A2"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_edit_of_the_ordering_key_keeps_messages_behind_their_backlog() {
+    let keyed = |key: &str| routes(&format!("{OUTBOX}, bindings: [a], ordering_key: {key}"));
+    let push = |bridge: &TestBridge, body: &'static str| {
+        bridge.push_with(body, |envelope| {
+            envelope.group_id = Some(body[..1].into());
+            envelope
+                .headers
+                .extend(["old", "new"].map(|name| (name.into(), Header::text(format!("{name}{}", &body[..1])))));
+        })
+    };
+    for (old, new) in [("null", "new"), ("old", "new"), ("old", "null")] {
+        let bridge = builder(&keyed(old)).clustered(SECOND * 30).build().await.unwrap();
+        respond_to(&bridge, "A1", down());
+        drop(["A1", "A2"].map(|body| push(&bridge, body)));
+        bridge.run_for(MINUTE).await;
+        bridge.set_routes(&keyed(new));
+        bridge.advance(MINUTE).await;
+        drop(["A3", "B1"].map(|body| push(&bridge, body)));
+        bridge.run_for(MINUTE * 3).await;
+        assert_eq!(bridge.sent("a"), ["B1"], "from {old} to {new}");
+
+        bridge.destinations().recover();
+        bridge.run_for(HOUR * 3).await;
+        assert_eq!(bridge.sent("a"), ["B1", "A1", "A2", "A3"], "from {old} to {new}");
+        bridge.drain().await;
+        bridge.stores().take_calls();
+        push(&bridge, "A4");
+        bridge.poll().await;
+        assert!(!bridge.stores().take_calls().contains(&StoreCall::ReadOutbox), "the former key is forgotten");
+    }
 }

@@ -16,6 +16,7 @@ pub struct StoreFaults {
     planned: Mutex<BTreeMap<StoreCall, (usize, Trip)>>,
     delays: Mutex<BTreeMap<StoreCall, Duration>>,
     calls: Mutex<Vec<StoreCall>>,
+    records_read: Mutex<usize>,
 }
 
 impl StoreFaults {
@@ -43,10 +44,19 @@ impl StoreFaults {
     pub fn take_calls(&self) -> Vec<StoreCall> {
         std::mem::take(&mut self.calls.lock())
     }
+
+    /// How many outbox records were read since this was last asked. DynamoDB bills for each.
+    pub fn take_records_read(&self) -> usize {
+        std::mem::take(&mut self.records_read.lock())
+    }
 }
 
 #[async_trait]
 impl Link for StoreFaults {
+    fn read_records(&self, count: usize) {
+        *self.records_read.lock() += count;
+    }
+
     async fn depart(&self, call: StoreCall) -> Trip {
         self.calls.lock().push(call);
         let delay = self.delays.lock().get(&call).copied();

@@ -97,7 +97,8 @@ impl<S: OutboxStore + ?Sized> OutboxStore for Linked<S> {
     }
 
     async fn read(&self, partition: &str, after: Option<&Position>, limit: usize) -> Result<Page, StoreError> {
-        self.call(StoreCall::ReadOutbox, || self.store.read(partition, after, limit)).await
+        let page = self.call(StoreCall::ReadOutbox, || self.store.read(partition, after, limit)).await;
+        page.inspect(|page| self.link.read_records(page.records.len()))
     }
 
     async fn claim(&self, partition: &str, fence: &Fence, now: Timestamp) -> Result<Fenced, StoreError> {

@@ -51,4 +51,7 @@ pub trait Link: Send + Sync {
 
     /// Runs after the store has acted, and may take time.
     async fn come_back(&self) {}
+
+    /// Is told how many records each page of the outbox held.
+    fn read_records(&self, _count: usize) {}
 }

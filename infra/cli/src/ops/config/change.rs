@@ -9,7 +9,7 @@ use super::activate::{Activated, activate, write};
 use super::difference::{Difference, differences, same, text_of};
 use super::files::routes_of;
 use super::holding::Holding;
-use super::removals::removals;
+use super::removals::{Effects, effects};
 use crate::exit::{Exit, Failure, Result};
 use crate::ops::doctor::{secrets, sources};
 use crate::ops::findings::Findings;
@@ -50,8 +50,8 @@ impl Change<'_> {
         secrets::check(deployment, &routes, &mut findings).await;
         findings.soften();
         findings.note();
-        let removals = removals(deployment, &self.compiled.config).await;
-        removals.iter().for_each(warn);
+        let Effects { removals, delays } = effects(deployment, &self.compiled.config).await;
+        removals.iter().chain(&delays).for_each(warn);
         Review { removals, findings }
     }
 

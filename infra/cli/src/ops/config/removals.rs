@@ -1,7 +1,7 @@
-//! What a new config takes away that has messages, or is still getting them.
+//! What a new config takes away or changes that has messages, or is still getting them.
 
-use pontoon_core::route::{Config, Route};
-use pontoon_engine::operator::RouteStatus;
+use pontoon_core::route::{Binding, Config, Durable, Route};
+use pontoon_engine::operator::{DurableStatus, RouteStatus};
 
 use crate::exit::Result;
 use crate::ops::deployment::{Deployment, INGRESS};
@@ -9,18 +9,29 @@ use crate::ops::queue::Queue;
 use crate::ops::triggers::Triggers;
 use crate::terminal::counted;
 
-/// A sentence for each. What cannot be found out counts as one too.
-pub(super) async fn removals(deployment: &Deployment, new: &Config) -> Vec<String> {
+/// A sentence for each thing.
+#[derive(Default)]
+pub(super) struct Effects {
+    /// These lose messages or turn them into dead letters, so they need consent.
+    pub removals: Vec<String>,
+    /// These only make messages wait.
+    pub delays: Vec<String>,
+}
+
+/// What cannot be found out counts as a removal.
+pub(super) async fn effects(deployment: &Deployment, new: &Config) -> Effects {
     find(deployment, new).await.unwrap_or_else(|failure| {
-        vec![format!("could not tell whether this removes anything that is in use: {}", failure.message)]
+        let unknown = format!("could not tell whether this removes anything that is in use: {}", failure.message);
+        Effects { removals: vec![unknown], delays: Vec::new() }
     })
 }
 
-async fn find(deployment: &Deployment, new: &Config) -> Result<Vec<String>> {
-    let Some(old) = deployment.config().await? else { return Ok(Vec::new()) };
+async fn find(deployment: &Deployment, new: &Config) -> Result<Effects> {
+    let mut effects = Effects::default();
+    let Some(old) = deployment.config().await? else { return Ok(effects) };
     let losses: Vec<_> = old.routes.iter().map(|route| Loss::of(route, new)).filter(Loss::is_any).collect();
     if losses.is_empty() {
-        return Ok(Vec::new());
+        return Ok(effects);
     }
     let statuses = deployment.bridge.status().await?.routes;
     let triggers = if losses.iter().any(Loss::loses_source) {
@@ -28,23 +39,26 @@ async fn find(deployment: &Deployment, new: &Config) -> Result<Vec<String>> {
     } else {
         Triggers(Vec::new())
     };
-    let mut sentences = Vec::new();
     for loss in &losses {
         let arn = deployment.settings.stack.queue_arn(&loss.route.receiver.queue);
         // A queue that has lost its trigger a moment ago may still hold messages.
         let holds_messages =
             async || Queue::read(&deployment.aws, &arn).await.map(|it| it.is_some_and(|it| it.depth() != (0, 0)));
         let is_live = loss.loses_source() && (triggers.is_live(&arn) || holds_messages().await?);
-        sentences.extend(loss.describe(statuses.iter().find(|status| status.route == loss.route.id), is_live));
+        let status = statuses.iter().find(|status| status.route == loss.route.id);
+        effects.removals.extend(loss.describe(status, is_live));
+        effects.delays.extend(loss.describe_new_key(status));
     }
-    Ok(sentences)
+    Ok(effects)
 }
 
 /// What one route of the old config loses.
 struct Loss<'a> {
     route: &'a Route,
     is_whole: bool,
-    bindings: Vec<&'a str>,
+    /// The bindings whose backlog it can no longer deliver, each with what is done to it.
+    bindings: Vec<(&'a str, String)>,
+    has_new_key: bool,
     /// Whether no route of the new config takes its source's messages.
     orphans_source: bool,
 }
@@ -52,7 +66,9 @@ struct Loss<'a> {
 impl<'a> Loss<'a> {
     fn of(route: &'a Route, new: &Config) -> Self {
         let successor = new.routes.iter().find(|other| other.id == route.id);
-        let bindings = route.bindings.iter().map(|binding| binding.id.as_str());
+        let stranded =
+            |old: &'a Binding| Some((old.id.as_str(), strands(old, successor.and_then(|it| it.binding(&old.id)))?));
+        let key_of = |route: &Route| route.ordering_key.as_ref().map(ToString::to_string);
         // All `mqtt` receivers share a queue, and each takes its own messages from it.
         let shares_source = |other: &Route| {
             other.receiver.queue == route.receiver.queue
@@ -61,13 +77,14 @@ impl<'a> Loss<'a> {
         Self {
             route,
             is_whole: successor.is_none(),
-            bindings: bindings.filter(|id| successor.is_none_or(|successor| successor.binding(id).is_none())).collect(),
+            bindings: route.bindings.iter().filter_map(stranded).collect(),
+            has_new_key: successor.is_some_and(|successor| key_of(successor) != key_of(route)),
             orphans_source: !new.routes.iter().any(|other| shares_source(other)),
         }
     }
 
     fn is_any(&self) -> bool {
-        self.orphans_source || !self.bindings.is_empty()
+        self.orphans_source || self.has_new_key || !self.bindings.is_empty()
     }
 
     fn loses_source(&self) -> bool {
@@ -89,13 +106,38 @@ impl<'a> Loss<'a> {
             sentences.push(format!("this removes {subject} `{id}`, which has a live source, {source}: {fate}"));
         }
         let when = if status.is_some_and(|status| status.paused) { " if the route is resumed without it" } else { "" };
-        let durables = status.iter().flat_map(|status| &status.durables);
-        for durable in durables.filter(|it| it.backlog > 0 && self.bindings.contains(&it.binding.as_str())) {
-            let (binding, backlog) = (&durable.binding, counted(durable.backlog, "record"));
+        for durable in backlogs(status) {
+            let Some((binding, change)) = self.bindings.iter().find(|(id, _)| *id == durable.binding) else { continue };
+            let backlog = counted(durable.backlog, "record");
             sentences.push(format!(
-                "this removes the binding `{binding}` of the route `{id}`, whose backlog of {backlog} will become dead letters{when}"
+                "this {change} the binding `{binding}` of the route `{id}`, whose backlog of {backlog} will become dead letters{when}"
             ));
         }
         sentences
     }
+
+    fn describe_new_key(&self, status: Option<&RouteStatus>) -> Option<String> {
+        let records: usize = backlogs(status).filter(|it| it.values.is_none()).map(|it| it.backlog).sum();
+        (self.has_new_key && records > 0).then(|| {
+            format!(
+                "this changes the `ordering_key` of the route `{}`, which has a backlog of {}: \
+                 a new message waits at its source until the records of its former key have gone",
+                self.route.id,
+                counted(records, "record")
+            )
+        })
+    }
+}
+
+fn backlogs(status: Option<&RouteStatus>) -> impl Iterator<Item = &DurableStatus> {
+    status.into_iter().flat_map(|status| &status.durables).filter(|durable| durable.backlog > 0)
+}
+
+/// What is done to `old`, if that leaves its records with nowhere to go. A queue of messages cannot become a
+/// feed of last values, nor a feed a queue.
+fn strands(old: &Binding, new: Option<&Binding>) -> Option<String> {
+    let Some(new) = new else { return Some("removes".into()) };
+    let keeps_values = |binding: &Binding| matches!(binding.durable, Durable::LastValue { .. });
+    (keeps_values(old) != keeps_values(new))
+        .then(|| format!("makes a `{}` durable of the `{}` one in", new.durable.name(), old.durable.name()))
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use aws_sdk_sqs::types::QueueAttributeName;
 use pontoon_core::Period;
-use pontoon_core::route::{Policy, QueueRef, Route};
+use pontoon_core::route::{DeliveryMode, Policy, QueueRef, Route, is_fifo};
 
 use crate::ops::findings::Findings;
 use crate::ops::queue::Queue;
@@ -12,6 +12,7 @@ use crate::ops::queue::Queue;
 /// AWS advises a visibility timeout of this many function timeouts, for batches that are throttled.
 const ADVISED_TIMEOUTS: u64 = 6;
 const MAX_RECEIVE_LIMIT: u32 = 1000;
+const FIFO_BATCH: u32 = 10;
 const MAX_VISIBILITY_SECONDS: u64 = 43_200;
 
 pub(in crate::ops) fn check_region(arn: &str, region: &str, findings: &mut Findings) {
@@ -48,6 +49,8 @@ pub(in crate::ops) fn judge_visibility(arn: &str, visibility: u64, timeout: u64,
 pub(in crate::ops) fn check_budget(arn: &str, queue: &Queue, route: &Route, findings: &mut Findings) {
     let budget = format!("the `replay_budget` of `{}`, {}", route.id, Period(route.policy.replay_budget));
     let needed = receives_needed(&route.policy);
+    let holds_groups = is_fifo(arn) && route.delivery_mode == DeliveryMode::DirectHold;
+    let needed_by_group = if holds_groups { needed * FIFO_BATCH } else { needed };
     if let Some(limit) = queue.receive_limit().filter(|limit| *limit < needed.into()) {
         let problem = format!("SQS takes a message away after {limit} receives, and {budget}, can take {needed}");
         let fix = if needed <= MAX_RECEIVE_LIMIT {
@@ -56,6 +59,17 @@ pub(in crate::ops) fn check_budget(arn: &str, queue: &Queue, route: &Route, find
             "raise the route's `backoff.max_interval`, or lower its `replay_budget`".into()
         };
         findings.error("receive_limit", arn, problem, fix);
+    } else if let Some(limit) = queue.receive_limit().filter(|limit| *limit < needed_by_group.into()) {
+        let problem = format!(
+            "a FIFO group's messages are received ten at a time, so behind nine that fail, the tenth can need \
+             {needed_by_group} receives for {budget}; SQS allows {limit}, after which each gets only one try"
+        );
+        let fix = if needed_by_group <= MAX_RECEIVE_LIMIT {
+            format!("set maxReceiveCount in the queue's RedrivePolicy to {MAX_RECEIVE_LIMIT}")
+        } else {
+            "raise the route's `backoff.max_interval`, or use `delivery_mode: shared_outbox`".into()
+        };
+        findings.warning("receive_limit", arn, problem, fix);
     }
     let retention = queue.number(&QueueAttributeName::MessageRetentionPeriod).map(Duration::from_secs);
     if let Some(retention) = retention.filter(|retention| *retention <= route.policy.replay_budget) {
