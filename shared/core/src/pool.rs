@@ -103,11 +103,29 @@ impl Pool {
         }
     }
 
+    /// Whether [`Self::take_unless_stalled`] would give up at once.
+    pub fn has_stalled(&self, holder: Holder, amount: usize, patience: Duration) -> bool {
+        let books = self.0.books.lock();
+        books.accounts.get(&holder).is_some_and(|account| {
+            let is_still = account.held > 0 && account.moved_at + patience <= self.0.clock.now();
+            is_still && !account.may_take(amount, books.free, books.reserve)
+        })
+    }
+
     fn serve(&self) {
         // A share whose taker has just gone is dropped, which needs the lock. So none is sent under it.
         let granted = self.0.books.lock().grant(self.0.clock.now());
         for (holder, amount, taker) in granted {
             drop(taker.send(Share { pool: self.clone(), holder, amount }));
+        }
+    }
+}
+
+impl Account {
+    fn may_take(&self, amount: usize, free: usize, reserve: usize) -> bool {
+        match self.held {
+            0 => amount <= free,
+            held => amount + reserve <= free || (held + amount) * 2 <= free,
         }
     }
 }
@@ -121,11 +139,9 @@ impl Books {
         {
             let account = self.accounts.entry(holder).or_default();
             while account.waiting.pop_front_if(|(_, taker)| taker.is_canceled()).is_some() {}
-            let fits = |amount: usize| match account.held {
-                0 => amount <= self.free,
-                held => amount + self.reserve <= self.free || (held + amount) * 2 <= self.free,
-            };
-            if let Some((amount, taker)) = account.waiting.pop_front_if(|(amount, _)| fits(*amount)) {
+            let fits =
+                account.waiting.front().is_some_and(|(amount, _)| account.may_take(*amount, self.free, self.reserve));
+            if let Some((amount, taker)) = account.waiting.pop_front_if(|_| fits) {
                 (self.free, account.held, account.moved_at) = (self.free - amount, account.held + amount, now);
                 granted.push((holder, amount, taker));
                 refused = 0;
@@ -166,5 +182,49 @@ impl Drop for Share {
             }
         }
         self.pool.serve();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::time::SystemClock;
+
+    fn pool() -> Pool {
+        Pool::new(100, 20, Arc::new(SystemClock))
+    }
+
+    fn take_now(pool: &Pool, holder: &str, amount: usize) -> Option<Share> {
+        pool.take(Holder::named(holder), amount).now_or_never()
+    }
+
+    #[test]
+    fn holders_that_never_give_back_leave_some_for_the_next() {
+        let pool = pool();
+        let hoard = |holder| Vec::from_iter(std::iter::from_fn(|| take_now(&pool, holder, 1)));
+        let hoards = ["a", "b", "c"].map(hoard);
+        assert_eq!(hoards.each_ref().map(Vec::len), [80, 7, 4]);
+        assert!(take_now(&pool, "healthy", 9).is_some());
+    }
+
+    #[test]
+    fn a_request_that_is_too_large_goes_alone_and_small_ones_do_not_pass_it() {
+        let pool = pool();
+        let (first, mut large) = (take_now(&pool, "a", 30), Box::pin(pool.take(Holder::named("a"), 1000)));
+        assert!((&mut large).now_or_never().is_none() && take_now(&pool, "a", 1).is_none());
+        drop(first);
+        assert_eq!(large.now_or_never().map(|share| share.amount), Some(80));
+    }
+
+    #[test]
+    fn nothing_leaks_from_a_share_that_is_split_or_a_taker_that_gives_up() {
+        let pool = pool();
+        let mut whole = take_now(&pool, "a", 80).unwrap();
+        let part = whole.split_off(50);
+        let mut granted_too_late = Box::pin(pool.take(Holder::named("b"), 40));
+        assert!((&mut granted_too_late).now_or_never().is_none() && take_now(&pool, "c", 40).is_none());
+        drop((whole, part, granted_too_late));
+        let books = pool.0.books.lock();
+        assert_eq!((books.free, books.accounts.len()), (100, 0));
     }
 }

@@ -53,6 +53,11 @@ impl<'a, N: Clone + Default + Serialize + DeserializeOwned> Lease<'a, N> {
         self.write(terms, note).await.map(drop)
     }
 
+    /// Leaves a note without having taken the lease, unless anyone has changed it since it was read.
+    pub async fn leave_note(&mut self, note: N) -> Result<(), StoreError> {
+        self.write(self.terms(), note).await.map(drop)
+    }
+
     async fn write(&mut self, terms: Terms, note: N) -> Result<bool, StoreError> {
         self.store.try_change(&self.key, &mut self.seen, Change::Put(Item { terms, note })).await
     }

@@ -9,13 +9,13 @@ use pontoon_core::chain::{contain_panic, contain_panic_now};
 use pontoon_core::digest::digest;
 use pontoon_core::port::sender::Outgoing;
 use pontoon_core::route::{Route, SenderLimits, Subscriber};
-use pontoon_core::{Context, Envelope, Fault, Header, Reason, headers};
+use pontoon_core::{Context, Envelope, Fault, Header, Reason, Timestamp, headers};
 use pontoon_limits::{Slot, Standing, ledger};
 
 use crate::Bridge;
 use crate::budget::{Budget, out_of_time};
 use crate::config::Active;
-use crate::health::{Address, Need, Watch};
+use crate::health::{Address, Need, Pass, Watch};
 use crate::memory::request_size;
 
 /// An address that has kept its share of the process this long, with no send ending, may be hanging.
@@ -53,9 +53,9 @@ pub(crate) enum Unsent {
 pub(crate) enum Gate {
     /// Its address has its share of the process in flight.
     Crowded,
-    /// Its address is down. `is_total` if that keeps back untried messages too.
+    /// Its address is down. `bars_untried` if that keeps back untried messages too.
     Health {
-        is_total: bool,
+        bars_untried: bool,
     },
     /// One of its sender's limits is full, or their store has failed.
     Limit,
@@ -91,6 +91,8 @@ pub(crate) struct Sending<'a> {
 #[derive(Clone, Copy)]
 pub(crate) struct Errand<'a> {
     pub budget: &'a Budget,
+    /// When whatever the send is part of, such as a chain, runs out of time.
+    pub cut_off: Timestamp,
     /// `None` for a send that goes whatever its address's health.
     pub need: Option<Need>,
     pub standing: Standing,
@@ -127,43 +129,47 @@ impl<'a> Sending<'a> {
 
     /// Passes the gates and sends. `on_start` is called as the message leaves.
     pub async fn send(self, errand: Errand<'_>, on_start: impl FnOnce() + Send) -> Result<(), Unsent> {
-        let (bridge, Errand { budget, need, standing, pinned_bytes }) = (self.bridge, errand);
+        let (bridge, Errand { budget, cut_off, need, standing, pinned_bytes }) = (self.bridge, errand);
         let bytes = request_size(self.outgoing.envelope.size().max(pinned_bytes));
         let memory = bridge.memory.requests.take_unless_stalled(self.address.holder, bytes, STALLED_AFTER);
         let memory = bridge.clock.until((bridge.clock.now() + MAX_MEMORY_WAIT).min(budget.send_by), memory).await;
         let _memory = memory.flatten().ok_or_else(Unsent::crowded)?;
-        if let Some(need) = need {
-            self.pass_health(need).await?;
-        }
+        let pass = match need {
+            Some(need) => self.pass_health(need).await?,
+            None => Pass::default(),
+        };
 
         let mut context = Context::new(&self.route.id, budget.deadline, &bridge.state, &*bridge.clock);
-        context.cut_off = budget.process_by;
+        context.cut_off = cut_off;
         let mut slot = None;
         let mut result = match self.limits == SenderLimits::default() {
             true => Ok(()),
             false => Box::pin(self.pass_limits(context, standing, &mut slot)).await,
         };
         match result {
-            Ok(()) => result = self.transmit(budget, on_start).await,
-            Err(_) => self.health().report_nothing().await,
+            Ok(()) => result = self.transmit(budget, pass, on_start).await,
+            Err(_) => self.health().report_nothing(pass).await,
         }
         if let Some(slot) = slot {
-            context.cut_off = budget.record_by;
             Box::pin(slot.release(context)).await;
         }
         result
     }
 
-    async fn pass_health(&self, need: Need) -> Result<(), Unsent> {
+    async fn pass_health(&self, need: Need) -> Result<Pass, Unsent> {
         let clock = &self.bridge.clock;
-        while let Some(barred) = self.health().claim(need).await {
+        loop {
+            let barred = match self.health().claim(need).await {
+                Ok(pass) => return Ok(pass),
+                Err(barred) => barred,
+            };
             let can_go_elsewhere = matches!(need, Need::Shared | Need::Shortcut);
             if can_go_elsewhere || barred.probing_since.is_none_or(|since| clock.now() >= since + PROBE_PATIENCE) {
-                return Err(Unsent::Stopped(Gate::Health { is_total: barred.is_total }, barred.fault(clock.now())));
+                let gate = Gate::Health { bars_untried: barred.bars_untried };
+                return Err(Unsent::Stopped(gate, barred.fault(clock.now())));
             }
             clock.sleep(PROBE_POLL).await;
         }
-        Ok(())
     }
 
     async fn pass_limits(
@@ -184,7 +190,7 @@ impl<'a> Sending<'a> {
         self.bridge.rates.admit(context, &key, rate, standing, &whose).await.map_err(stopped)
     }
 
-    async fn transmit(self, budget: &Budget, on_start: impl FnOnce()) -> Result<(), Unsent> {
+    async fn transmit(self, budget: &Budget, pass: Pass, on_start: impl FnOnce()) -> Result<(), Unsent> {
         let Self { bridge, route, subscriber, outgoing, address, .. } = self;
         let (now, send_timeout) = (bridge.clock.now(), route.policy.send_timeout);
         let given = send_timeout.min(budget.send_by.since(now));
@@ -197,7 +203,7 @@ impl<'a> Sending<'a> {
         let sent =
             bridge.clock.until(now + given, contain_panic(async { subscriber.sender.send(outgoing).await })).await;
         let sent = sent.unwrap_or_else(|| Err(budget.overrun("the send", given, send_timeout)));
-        health.report(&id, successes, &sent).await;
+        health.report(pass, &id, successes, &sent).await;
         sent.map_err(Unsent::Failed)
     }
 }

@@ -10,10 +10,13 @@ use pontoon_engine::Wake;
 use serde_json::json;
 use tokio::sync::Semaphore;
 
+use crate::bugs::Queues;
 use crate::copy::Function;
 use crate::ledger::{Fact, Nature, Promise, message_id};
 use crate::operator::Operator;
+use crate::progress::RECEIVES;
 use crate::routes::Route;
+use crate::scenario::{AMPLE_RECEIVES, Weather};
 use crate::world::World;
 
 const BATCHES_AT_ONCE: usize = 8;
@@ -27,7 +30,7 @@ pub(crate) async fn play(world: &Arc<World>) {
     let operator = Operator::new(world, drainer);
     let meddling = tokio::spawn(operator.clone().meddle());
     produce(world).await;
-    world.pass(0..=120_000).await;
+    world.pass(if world.scenario.weather.is_measured() { 120_000 } else { 0 }..=120_000).await;
     meddling.abort();
     operator.mend_everything().await;
 }
@@ -35,9 +38,14 @@ pub(crate) async fn play(world: &Arc<World>) {
 /// Sends in bursts, over a few minutes however many messages there are.
 async fn produce(world: &Arc<World>) {
     let (scenario, messages) = (&world.scenario, world.trial.messages);
-    let (routes, mut sent_at) = (&Route::ALL[..if scenario.moves_outbox { 2 } else { 3 }], Timestamp::default());
+    let (is_backlog, mut sent_at) = (scenario.weather == Weather::Backlog, Timestamp::default());
+    let routes = match scenario.weather {
+        Weather::Backlog => &[Route::Plain][..],
+        _ if scenario.moves_outbox => &[Route::Plain, Route::Fan],
+        _ => &Route::ALL,
+    };
     for number in 0..messages {
-        if world.roll(0..=messages as u64 / 25) == 0 {
+        if world.roll(0..=messages as u64 / 25) == 0 && !is_backlog {
             world.pass(1..=15_000).await;
         }
         let nature = match world.strikes("bad messages", |odds| odds.bad_message) {
@@ -45,20 +53,20 @@ async fn produce(world: &Arc<World>) {
             false if world.roll(1..=20) == 1 => Nature::Unwanted,
             false => Nature::Sound,
         };
+        // A standard queue's only order is by sent time, so no two share one.
+        sent_at = world.clock.now().max(sent_at + Duration::from_millis(1));
         let (route, key) = (world.pick(routes), world.roll(1..=scenario.keys as u64));
-        let fresh = Fact { route, key, token: number, nature, tries: 0, was_dead_lettered: false };
+        let fresh = Fact { route, key, token: number, nature, sent_at, tries: 0, was_dead_lettered: false };
         let original = world.ledger.lock().facts.last().copied().filter(|last| last.route == Route::Plain);
         let twin = original.filter(|_| scenario.dedupe && world.roll(1..=5) == 1);
-        let fact = twin.map_or(fresh, |twin| Fact { tries: 0, was_dead_lettered: false, ..twin });
+        let fact = twin.map_or(fresh, |twin| Fact { sent_at, tries: 0, was_dead_lettered: false, ..twin });
         world.ledger.lock().facts.push(fact);
         world.trace(format_args!("m{number} is sent: {fact:?}"));
 
-        // A standard queue's only order is by sent time, so no two share one.
-        sent_at = world.clock.now().max(sent_at + Duration::from_millis(1));
         let body = json!({ "token": fact.token, "unwanted": fact.nature == Nature::Unwanted }).to_string();
         let mut envelope = Envelope::new(message_id(number), body, sent_at)
             .with_header("key", Header::number(fact.key))
-            .with_header("x-tenant-id", Header::number(fact.key % 3));
+            .with_header("x-tenant-id", Header::number(fact.tenant()));
         envelope.group_id = scenario.fifo.then(|| fact.key.to_string());
         let message = Message { source: fact.route.queue(scenario), envelope };
         if !scenario.fifo && world.strikes("messages duplicated or overtaken", |odds| odds.source_misbehaves) {
@@ -105,9 +113,14 @@ async fn ingest(ingress: Arc<Function>, mut arrivals: Vec<Arrival>) {
     if !world.scenario.fifo {
         world.dice.lock().shuffle(&mut arrivals);
     }
-    let (batch, shared) = (arrivals.clone(), world.clone());
-    let invoked = ingress
-        .invoke(|bridge, deadline| async move { bridge.ingress(&batch, &shared.source, deadline).await }.boxed());
+    for Arrival { message, receipt, .. } in &arrivals {
+        let mut ledger = world.ledger.lock();
+        ledger.count(RECEIVES);
+        ledger.require(receipt.receive_count < AMPLE_RECEIVES, Promise::FewReceives, || message.envelope.id.clone());
+    }
+    let (batch, source) = (arrivals.clone(), Queues(world.clone()));
+    let invoked =
+        ingress.invoke(|bridge, deadline| async move { bridge.ingress(&batch, &source, deadline).await }.boxed());
     for (arrival, settlement) in arrivals.iter().zip(invoked.await.into_iter().flat_map(|it| it.settlements)) {
         world.trace(format_args!("{} at ingress: {}", arrival.message.envelope.id, settlement.fate));
         let panicked = settlement.fault.is_some_and(|fault| fault.reason == Reason::PANICKED);

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use crate::ledger::{Accepted, Breach, Ledger, Nature, Promise};
+use crate::progress;
 use crate::routes::{Route, VIEWERS, WORKERS};
 use crate::world::World;
 
@@ -22,7 +23,7 @@ impl Totals {
     }
 }
 
-fn require(holds: bool, promise: Promise, evidence: impl FnOnce() -> String) -> Result<(), Breach> {
+pub(crate) fn require(holds: bool, promise: Promise, evidence: impl FnOnce() -> String) -> Result<(), Breach> {
     if holds { Ok(()) } else { Err((promise, evidence())) }
 }
 
@@ -44,10 +45,12 @@ pub(crate) fn close(world: &World) -> Result<Totals, Breach> {
     if world.scenario.fifo {
         check_order(&ledger, &firsts)?;
     }
-    if world.scenario.calm {
+    if world.scenario.is_calm() {
         check_calm(&ledger, &queued, world.scenario.fifo)?;
     }
     check_values(&ledger, values, &world.routes.lock().viewers)?;
+    let duplicates = repeats.len();
+    progress::check(&mut ledger, &world.scenario)?;
 
     let mut history = DefaultHasher::new();
     ledger.accepted.hash(&mut history);
@@ -56,7 +59,7 @@ pub(crate) fn close(world: &World) -> Result<Totals, Breach> {
         ("seeds", 1),
         ("messages", ledger.facts.len()),
         ("sends accepted", ledger.accepted.len()),
-        ("duplicates accepted", repeats.len()),
+        ("duplicates accepted", duplicates),
         ("messages dead-lettered and redriven", dead_lettered),
     ];
     ledger.counts.extend(sizes.map(|(what, count)| (what, count as u64)));

@@ -1,10 +1,17 @@
 //! Mistakes that the simulator must catch. They are planted around the real code, never in it.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use pontoon_core::chain::Dispatch;
+use pontoon_core::port::sender::{Outgoing, Sender};
+use pontoon_core::port::source::{Receipt, Source};
 use pontoon_core::{Envelope, Fault, Next, Outcome, Processor};
+use tokio::sync::Mutex;
+
+use crate::destination::Destination;
+use crate::world::World;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, strum::Display)]
 #[strum(serialize_all = "kebab-case")]
@@ -19,6 +26,48 @@ pub enum Bug {
     CarryOnInKey,
     /// `dedupe` marks its key, and only then is the message sent.
     MarkBeforeDelivery,
+    /// A held message comes back after a second, whatever it waits for.
+    IgnoreWaits,
+    /// A held message's wait doubles with each receive, whatever it waits for.
+    WaitByReceiveCount,
+    /// A copy's sends through one sender share one connection, whatever their address.
+    OneConnection,
+}
+
+/// The world's queues, as ingress reaches them.
+pub(crate) struct Queues(pub Arc<World>);
+
+#[async_trait]
+impl Source for Queues {
+    async fn delay(&self, receipt: &Receipt, delay: Duration) -> Result<(), String> {
+        let delay = match self.0.trial.bug {
+            Some(Bug::IgnoreWaits) => Duration::from_secs(1),
+            Some(Bug::WaitByReceiveCount) => Duration::from_secs(2 << receipt.receive_count.min(10)),
+            _ => delay,
+        };
+        self.0.source.delay(receipt, delay).await
+    }
+
+    async fn retention(&self, queue: &str) -> Option<Duration> {
+        self.0.source.retention(queue).await
+    }
+
+    async fn receive_limit(&self, queue: &str) -> Option<u32> {
+        self.0.source.receive_limit(queue).await
+    }
+}
+
+pub(crate) struct OneAtATime(pub Mutex<Destination>);
+
+#[async_trait]
+impl Sender for OneAtATime {
+    async fn send(&self, outgoing: Outgoing) -> Result<(), Fault> {
+        self.0.lock().await.send(outgoing).await
+    }
+
+    fn preview(&self, _: &Outgoing) -> Result<serde_json::Value, Fault> {
+        Ok(serde_json::Value::Null)
+    }
 }
 
 pub(crate) struct MarksFirst(pub Arc<dyn Processor>);

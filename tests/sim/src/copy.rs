@@ -17,7 +17,7 @@ use pontoon_core::{Clock, Entropy, Timestamp};
 use pontoon_engine::{Bridge, Parts};
 use pontoon_testkit::{Linked, MemoryResources, TestClock, stand_in_senders};
 
-use crate::bugs::{Bug, MarksFirst};
+use crate::bugs::{Bug, MarksFirst, OneAtATime};
 use crate::destination::{Destination, Probe};
 use crate::ledger::Promise;
 use crate::routes::{LONE_SENDERS, VIEWERS, WORKERS, serves};
@@ -33,7 +33,7 @@ pub(crate) struct Process {
     pub clock: TestClock,
     pub is_drainer: bool,
     pub is_dead: Mutex<bool>,
-    /// The versions that this invocation has claimed with, and where it has loaded each message from.
+    /// The epochs that this invocation has claimed with, and where it has loaded each message from.
     pub claims: Mutex<BTreeMap<Place, u64>>,
     pub loaded: Mutex<BTreeMap<usize, BTreeSet<Place>>>,
 }
@@ -57,7 +57,11 @@ fn cold_start(world: &Arc<World>, is_drainer: bool) -> (Arc<Process>, Bridge) {
         .with_store(Linked::new(Arc::new(Watched { process: process.clone(), store: () }), world.clone()))
         .wrap_senders(move |id, _, _| {
             let id = LONE_SENDERS.into_iter().chain(WORKERS).chain(VIEWERS).find(|known| *known == id);
-            Arc::new(Destination { id: id.expect("the simulator wrote the routes"), process: sending.clone() })
+            let sender = Destination { id: id.expect("the simulator wrote the routes"), process: sending.clone() };
+            match sending.world.trial.bug {
+                Some(Bug::OneConnection) => Arc::new(OneAtATime(sender.into())),
+                _ => Arc::new(sender),
+            }
         })
         .wrap_processors(move |id, _, processor| match id {
             "probe" => Arc::new(Probe(probed.clone())),

@@ -1,14 +1,19 @@
 //! The far end of every route, and the probe that stands inside the shared limits.
 
+use std::future::pending;
+use std::ops::Range;
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use pontoon_core::port::sender::{Outgoing, Sender};
-use pontoon_core::{Clock, Envelope, Fault, Next, Outcome, Processor, Reason};
+use pontoon_core::{Clock, Envelope, Fault, Next, Outcome, Processor, Reason, Timestamp};
 
 use crate::copy::Process;
-use crate::ledger::{Accepted, Nature, Promise, number_of};
-use crate::routes::{RATE, TENANT_CEILING};
+use crate::ledger::{Accepted, Fact, Ledger, Nature, Promise, number_of};
+use crate::progress::is_sick;
+use crate::routes::{CEILING, LIMITED_SENDERS, RATE, SEND_TIMEOUT};
+use crate::scenario::Weather;
 use crate::world::World;
 
 pub(crate) struct Destination {
@@ -17,7 +22,7 @@ pub(crate) struct Destination {
 }
 
 impl Destination {
-    fn begin(&self, outgoing: &Outgoing) -> (Accepted, Nature) {
+    fn begin(&self, outgoing: &Outgoing, lasts: Duration) -> (Accepted, Fact) {
         let (sender, number) = (self.id, number_of(&outgoing.envelope));
         let mut ledger = self.process.world.ledger.lock();
         if self.process.is_drainer {
@@ -25,7 +30,7 @@ impl Destination {
             if claims.len() > 1 {
                 ledger.count("sends of a record that was in two layouts");
             }
-            let leads = claims.iter().any(|(partition, version)| ledger.marks.get(partition) == Some(version));
+            let leads = claims.iter().any(|(partition, epoch)| ledger.epochs.get(partition) == Some(epoch));
             ledger
                 .require(leads, Promise::OneLeader, || format!("m{number} was sent with no current claim: {claims:?}"));
         }
@@ -35,7 +40,24 @@ impl Destination {
         });
         ledger.sends_begun += 1;
         ledger.facts[number].tries += 1;
-        (Accepted { sender, number, begun: ledger.sends_begun }, ledger.facts[number].nature)
+        let begun_at = self.process.world.clock.now();
+        if LIMITED_SENDERS.contains(&sender) {
+            self.check_limits(&mut ledger, begun_at..begun_at + lasts);
+        }
+        (Accepted { sender, number, begun: ledger.sends_begun, begun_at }, ledger.facts[number])
+    }
+
+    fn check_limits(&self, ledger: &mut Ledger, send: Range<Timestamp>) {
+        let (scenario, now, sends) =
+            (&self.process.world.scenario, send.start, ledger.sends.entry(self.id).or_default());
+        let is_too_soon = scenario.sender_rate.is_some_and(|rate| {
+            sends.iter().rev().nth(rate.max_requests - 1).is_some_and(|earlier| now.since(earlier.start) < rate.window)
+        });
+        let recent = sends.iter().rev().take_while(|earlier| now.since(earlier.start) < SEND_TIMEOUT);
+        let is_too_many = scenario.sender_ceiling && recent.filter(|earlier| now < earlier.end).count() >= CEILING;
+        sends.push(send);
+        ledger.require(!is_too_soon, Promise::RateLimit, || format!("{} at {now}", self.id));
+        ledger.require(!is_too_many, Promise::Ceiling, || format!("{} at {now}", self.id));
     }
 }
 
@@ -47,14 +69,18 @@ fn accept(world: &World, send: Accepted) {
 #[async_trait]
 impl Sender for Destination {
     async fn send(&self, outgoing: Outgoing) -> Result<(), Fault> {
-        let (world, (send, nature)) = (&self.process.world, self.begin(&outgoing));
+        let world = &self.process.world;
+        let lasts = Duration::from_millis(world.roll(1..=30));
+        let (send, fact) = self.begin(&outgoing, lasts);
         let unavailable = || Err(Fault::retryable(Reason::UNAVAILABLE, "simulated"));
-        world.pass(1..=30).await;
+        world.clock.sleep(lasts).await;
+        let is_sick = is_sick(&world.scenario, self.id, &fact) && !world.is_healed();
         let is_down = world.outages.lock().get(self.id).is_some_and(|until| world.clock.now() < *until);
-        match nature {
+        match fact.nature {
+            _ if is_sick && world.scenario.weather == (Weather::SickAddress { hangs: true }) => return pending().await,
             Nature::Poison if !world.is_healed() => return Err(Fault::poison(Reason::REJECTED, "simulated")),
             Nature::AlwaysFails if !world.is_healed() => return unavailable(),
-            _ if is_down || world.strikes("sends failed", |odds| odds.send_fails) => return unavailable(),
+            _ if is_sick || is_down || world.strikes("sends failed", |odds| odds.send_fails) => return unavailable(),
             _ => {}
         }
         if world.strikes("sends that landed after their timeout", |odds| odds.send_stalls) {
@@ -63,7 +89,7 @@ impl Sender for Destination {
                 world.pass(1000..=40_000).await;
                 accept(&world, send);
             });
-            return std::future::pending().await;
+            return pending().await;
         }
         accept(world, send);
         if world.strikes("send replies lost", |odds| odds.send_loses_reply) { unavailable() } else { Ok(()) }
@@ -101,10 +127,9 @@ impl<'a> Inside<'a> {
         let crowded = times.iter().rev().nth(limit - 1).is_some_and(|at| now.since(*at) < window);
         times.push(now);
         *in_flight += 1;
-        let over = *in_flight > TENANT_CEILING;
+        let over = *in_flight > CEILING;
         ledger.require(!(crowded && world.scenario.rate_limit), Promise::RateLimit, || format!("{tenant} at {now}"));
-        ledger
-            .require(!(over && world.scenario.tenant_ceiling), Promise::TenantCeiling, || format!("{tenant} at {now}"));
+        ledger.require(!(over && world.scenario.tenant_ceiling), Promise::Ceiling, || format!("{tenant} at {now}"));
         Self { world, tenant: tenant.into() }
     }
 }

@@ -1,6 +1,7 @@
 //! What was put in, what came out, and the first promise that was seen to break.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use pontoon_core::{Envelope, Timestamp};
 
@@ -10,7 +11,7 @@ use crate::routes::Route;
 pub enum Promise {
     NoLoss,
     OrderPerKey,
-    /// No claim or retry update below the fencing mark, and no drainer's send without a current claim.
+    /// No claim or retry update below the fence's epoch, and no drainer's send without a current claim.
     OneLeader,
     /// A delivery id stands for one message at one destination.
     DistinctIds,
@@ -24,8 +25,14 @@ pub enum Promise {
     NewestValueWins,
     BoundedFeed,
     RateLimit,
-    TenantCeiling,
+    Ceiling,
     BacklogEmpties,
+    /// No message reaches the stack's `maxReceiveCount`, and one that waits for a limit comes back about once.
+    FewReceives,
+    /// A backlog uses nine tenths of its rate limit.
+    LimitIsUsed,
+    /// An address that fails or hangs holds up no other for long.
+    HealthyKeysFlow,
 }
 
 pub(crate) type Breach = (Promise, String);
@@ -47,8 +54,15 @@ pub(crate) struct Fact {
     /// The number of the message that it repeats, or its own.
     pub token: usize,
     pub nature: Nature,
+    pub sent_at: Timestamp,
     pub tries: u32,
     pub was_dead_lettered: bool,
+}
+
+impl Fact {
+    pub fn tenant(&self) -> u64 {
+        self.key % 3
+    }
 }
 
 #[derive(Clone, Copy, Debug, Hash)]
@@ -57,6 +71,7 @@ pub(crate) struct Accepted {
     pub number: usize,
     /// The place of its send among all that were begun.
     pub begun: u64,
+    pub begun_at: Timestamp,
 }
 
 #[derive(Default)]
@@ -67,10 +82,12 @@ pub(crate) struct Ledger {
     pub delivery_ids: BTreeMap<String, (&'static str, usize)>,
     /// Messages that were stored for the binding that comes and goes.
     pub owed_to_optional: BTreeSet<usize>,
-    /// The highest version that has claimed each table's partition.
-    pub marks: BTreeMap<(Option<String>, String), u64>,
+    /// The highest epoch that has claimed each table's partition.
+    pub epochs: BTreeMap<(Option<String>, String), u64>,
     /// By tenant: when each message passed the shared limits, and how many are inside them.
     pub admitted: BTreeMap<String, (Vec<Timestamp>, usize)>,
+    /// By sender: when each send began, and when it ends.
+    pub sends: BTreeMap<&'static str, Vec<Range<Timestamp>>>,
     pub counts: BTreeMap<&'static str, u64>,
     pub breach: Option<Breach>,
 }

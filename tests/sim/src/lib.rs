@@ -11,6 +11,7 @@ mod copy;
 mod destination;
 mod ledger;
 mod operator;
+mod progress;
 mod routes;
 mod scenario;
 mod stores;

@@ -34,7 +34,7 @@ impl Operator {
 
     pub async fn meddle(self) {
         let world = &self.world;
-        if world.scenario.calm {
+        if world.scenario.is_calm() {
             return;
         }
         loop {
@@ -86,7 +86,7 @@ impl Operator {
         let (world, clock) = (&self.world, self.world.clock);
         world.heal();
         // Its dead letters need somewhere to go.
-        world.routes.lock().has_optional |= !world.scenario.calm;
+        world.routes.lock().has_optional |= !world.scenario.is_calm();
         world.publish_routes();
         for route in Route::ALL {
             self.set_paused(route, false).await;

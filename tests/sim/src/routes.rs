@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use fastrand::Rng;
-use pontoon_core::route::{QueueRef, Stack};
+use pontoon_core::route::{QueueRef, Rate, Stack};
 use serde_json::{Value, json};
 
 use crate::scenario::Scenario;
@@ -12,12 +12,15 @@ use crate::scenario::Scenario;
 pub(crate) const MAX_ATTEMPTS: u32 = 3;
 pub(crate) const REPLAY_BUDGET: Duration = Duration::from_secs(60);
 pub(crate) const RATE: (usize, Duration) = (25, Duration::from_secs(10));
-pub(crate) const TENANT_CEILING: usize = 3;
+pub(crate) const CEILING: usize = 3;
+pub(crate) const SEND_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(crate) const WORKERS: [&str; 3] = ["worker1", "worker2", "worker3"];
 pub(crate) const VIEWERS: [&str; 3] = ["viewer1", "viewer2", "viewer3"];
 /// Each is also a binding.
 pub(crate) const LONE_SENDERS: [&str; 4] = ["plain", "stored", "direct", "optional"];
+/// These have an address for each tenant, and the scenario's limits.
+pub(crate) const LIMITED_SENDERS: [&str; 2] = ["plain", "stored"];
 
 /// Whether the records of `partition` go to `sender`.
 pub(crate) fn serves(partition: &str, sender: &str) -> bool {
@@ -58,7 +61,7 @@ pub(crate) struct Routes {
 }
 
 impl Routes {
-    pub fn draw(rng: &mut Rng) -> Self {
+    pub fn draw(rng: &mut Rng, scenario: &Scenario) -> Self {
         Self {
             plain_outbox: rng.bool(),
             partitions: rng.u32(1..=4),
@@ -69,7 +72,7 @@ impl Routes {
             viewers: VIEWERS[..rng.usize(1..=2)].iter().copied().collect(),
             table: 0,
             max_in_flight: [3, 100][rng.usize(..2)],
-            max_outbox_depth: (rng.u8(..6) == 0).then_some(30),
+            max_outbox_depth: (rng.u8(..6) == 0 && !scenario.weather.is_measured()).then_some(30),
         }
     }
 
@@ -109,7 +112,7 @@ impl Routes {
                     "max_outbox_depth": self.max_outbox_depth.filter(|_| outbox),
                     "max_replay_attempts": MAX_ATTEMPTS,
                     "replay_budget": format!("{REPLAY_BUDGET:?}"),
-                    "send_timeout": "5s",
+                    "send_timeout": format!("{SEND_TIMEOUT:?}"),
                 },
             })
         };
@@ -122,14 +125,24 @@ impl Routes {
             (true, "probe"),
         ];
         let fan = [(true, "stored"), (true, "direct"), (true, "pool"), (self.has_optional, "optional")];
-        let senders = LONE_SENDERS.iter().chain(&WORKERS).chain(&VIEWERS);
+        let sender = |id: &&str| {
+            let mut sender = json!({ "id": id, "transport": "sqs" });
+            if LIMITED_SENDERS.contains(id) {
+                let rate = |it: Rate| json!({ "max_requests": it.max_requests, "window": format!("{:?}", it.window) });
+                sender["rate_limit"] = scenario.sender_rate.map(rate).into();
+                sender["max_in_flight"] = scenario.sender_ceiling.then_some(CEILING).into();
+            }
+            sender
+        };
         let receiver = |route: Route| json!({ "id": route.to_string(), "transport": "sqs", "options": { "queue_arn": route.queue(scenario) } });
         let unwanted = json!([{ "field": "$.unwanted", "operator": "eq", "value": true }]);
         let document = json!({
             "stores": { "outbox": { "type": "dynamodb", "options": { "table_name": format!("outbox{}", self.table) } } },
             "receivers": Route::ALL.map(receiver),
-            "senders": Value::from_iter(senders.map(|id| json!({ "id": id, "transport": "sqs" }))),
+            "senders": Value::from_iter(LONE_SENDERS.iter().chain(&WORKERS).chain(&VIEWERS).map(sender)),
             "bindings": [
+                { "id": "plain", "sender_id": "plain", "address": "{header.x-tenant-id}" },
+                { "id": "stored", "sender_id": "stored", "address": "{header.x-tenant-id}" },
                 { "id": "direct", "sender_id": "direct", "durable": { "prefetch": self.prefetch } },
                 { "id": "pool", "durable": { "type": "shared", "subscribers": subscribers(&self.workers) } },
                 { "id": "latest", "durable": { "type": "last_value", "key": "key", "subscribers": subscribers(&self.viewers) } },
@@ -138,7 +151,7 @@ impl Routes {
                 { "id": "filter", "type": "filter", "options": { "action": "drop", "conditions": unwanted } },
                 { "id": "dedupe", "type": "dedupe", "options": { "key": "$.token", "window": "24h" } },
                 { "id": "breaker", "type": "circuit_breaker", "options": { "reset_timeout": "5s" } },
-                { "id": "tenant", "type": "tenant", "options": { "max_in_flight": TENANT_CEILING } },
+                { "id": "tenant", "type": "tenant", "options": { "max_in_flight": CEILING } },
                 { "id": "rate", "type": "rate_limit", "options": { "max_requests": RATE.0, "window": format!("{:?}", RATE.1) } },
                 { "id": "probe", "type": "validate" },
             ],

@@ -4,6 +4,12 @@
 use std::time::Duration;
 
 use fastrand::Rng;
+use pontoon_core::route::Rate;
+
+use crate::routes::RATE;
+
+/// What the stack's own queues have. No message may come near it.
+pub(crate) const AMPLE_RECEIVES: u32 = 1000;
 
 /// Each is the chance for one call or one invocation.
 #[derive(Clone, Copy, Debug, Default)]
@@ -20,10 +26,29 @@ pub(crate) struct Odds {
     pub bad_message: f64,
 }
 
+/// What a run is about. Only a storm has random faults and an operator.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Weather {
+    Storm,
+    Calm,
+    /// All messages come at once, to a sender with a rate limit.
+    Backlog,
+    /// One tenant's address fails or hangs for minutes.
+    SickAddress {
+        hangs: bool,
+    },
+}
+
+impl Weather {
+    /// Whether the run measures progress, so that nothing else may hold a message up.
+    pub fn is_measured(self) -> bool {
+        !matches!(self, Self::Storm | Self::Calm)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Scenario {
-    /// No fault and no operator, so that anything sent twice is a bug.
-    pub calm: bool,
+    pub weather: Weather,
     pub odds: Odds,
     pub fifo: bool,
     pub keys: usize,
@@ -34,14 +59,24 @@ pub(crate) struct Scenario {
     pub rate_limit: bool,
     pub tenant_ceiling: bool,
     pub breaker: bool,
+    /// The limits of each of the [`LIMITED_SENDERS`](crate::routes::LIMITED_SENDERS).
+    pub sender_rate: Option<Rate>,
+    pub sender_ceiling: bool,
+    /// The queues' `maxReceiveCount`.
+    pub receive_limit: u32,
     /// Last values stay behind in the former outbox, so such a run has no traffic for them.
     pub moves_outbox: bool,
 }
 
 impl Scenario {
     pub fn draw(rng: &mut Rng) -> Self {
-        let calm = rng.u8(..10) == 0;
-        let mut up_to = |most: f64| if calm || rng.u8(..3) == 0 { 0.0 } else { most * rng.f64() };
+        let weather = match rng.u8(..12) {
+            0 => Weather::Calm,
+            1 => Weather::Backlog,
+            2 => Weather::SickAddress { hangs: rng.bool() },
+            _ => Weather::Storm,
+        };
+        let mut up_to = |most: f64| if weather != Weather::Storm || rng.u8(..3) == 0 { 0.0 } else { most * rng.f64() };
         let odds = Odds {
             store_refuses: up_to(0.1),
             store_loses_reply: up_to(0.1),
@@ -54,21 +89,42 @@ impl Scenario {
             freeze: up_to(0.4),
             bad_message: up_to(0.04),
         };
-        let (rate_limit, tenant_ceiling) = (rng.u8(..3) == 0, rng.u8(..3) == 0);
+        let is_measured = weather.is_measured();
+        let mut one_in = |odds: u8| rng.u8(..odds) == 0 && !is_measured;
+        let [rate_limit, tenant_ceiling, breaker, limits_senders, sender_ceiling] = [3, 3, 3, 4, 4].map(&mut one_in);
+        let receive_limit = if one_in(8) && weather == Weather::Storm { 5 } else { AMPLE_RECEIVES };
+        let sender_rate = match weather {
+            Weather::Backlog => Some([(2, 1), (5, 1), (8, 10)][rng.usize(..3)])
+                .map(|(max_requests, seconds)| Rate::new(max_requests, Duration::from_secs(seconds))),
+            _ => limits_senders.then(|| Rate::new(RATE.0, RATE.1)),
+        };
+        // A rate limit promises to hold for a fiftieth of its window, a ceiling for a second, and leases for more.
+        let max_skew_millis = match sender_rate.map(|rate| rate.window).or(rate_limit.then_some(RATE.1)) {
+            Some(window) => window.as_millis() as u64 / 50,
+            None if tenant_ceiling || sender_ceiling => 900,
+            None => 5000,
+        };
         Self {
-            calm,
+            weather,
             odds,
-            fifo: rng.u8(..4) > 0,
+            fifo: rng.u8(..4) > u8::from(is_measured),
             keys: [1, 3, 10, 40, 200][rng.usize(..5)],
             timeout: Duration::from_secs(if rng.bool() { 20 } else { 60 }),
             config_ttl: Duration::from_secs([0, 5, 30][rng.usize(..3)]),
-            // The shared limits promise to hold for a second of skew, and leases for more.
-            max_skew_millis: if rate_limit || tenant_ceiling { 900 } else { 5000 },
+            max_skew_millis,
             dedupe: rng.bool(),
             rate_limit,
             tenant_ceiling,
-            breaker: rng.u8(..3) == 0,
+            breaker,
+            sender_rate,
+            sender_ceiling,
+            receive_limit,
             moves_outbox: rng.u8(..8) == 0,
         }
+    }
+
+    /// Whether it has no random fault and no operator, so that anything sent twice is a bug.
+    pub fn is_calm(&self) -> bool {
+        self.weather != Weather::Storm
     }
 }

@@ -15,6 +15,7 @@ use crate::bugs::Bug;
 use crate::copy::Process;
 use crate::ledger::{Nature, Promise, number_of};
 use crate::routes::{MAX_ATTEMPTS, REPLAY_BUDGET};
+use crate::scenario::AMPLE_RECEIVES;
 use crate::world::World;
 
 #[async_trait]
@@ -86,8 +87,8 @@ impl Watched<Table> {
             return answer;
         }
         let place = (self.store.name.clone(), partition.to_owned());
-        let mark = ledger.marks.insert(place.clone(), fence.version).unwrap_or(0);
-        ledger.require(fence.version >= mark, Promise::OneLeader, || format!("{fence:?} got {partition} below {mark}"));
+        let last = ledger.epochs.insert(place.clone(), fence.version).unwrap_or(0);
+        ledger.require(fence.version >= last, Promise::OneLeader, || format!("{fence:?} got {partition} below {last}"));
         let mut claims = self.process.claims.lock();
         if claims.keys().any(|(table, name)| name == partition && *table != self.store.name) {
             ledger.count("claims by a drainer that had claimed the partition's namesake");
@@ -187,6 +188,7 @@ impl DeadLetterStore for Watched<Arc<dyn DeadLetterStore>> {
         let justified = match &failure.reason {
             // A redrive that fails only updates the entry.
             _ if fact.was_dead_lettered && failure.redrives > 0 => true,
+            reason if *reason == Reason::RECEIVE_LIMIT => self.process.world.scenario.receive_limit < AMPLE_RECEIVES,
             reason if *reason == Reason::REJECTED => fact.nature == Nature::Poison,
             reason if *reason == Reason::RETRIES_EXHAUSTED => fact.tries >= MAX_ATTEMPTS && waited >= REPLAY_BUDGET,
             reason => {
@@ -196,6 +198,9 @@ impl DeadLetterStore for Watched<Arc<dyn DeadLetterStore>> {
         };
         fact.was_dead_lettered = true;
         let fact = *fact;
+        if failure.reason == Reason::RECEIVE_LIMIT {
+            ledger.count("messages that met a low receive limit");
+        }
         ledger.require(justified, Promise::NoFalsePoison, || format!("{failure:?} for {fact:?}"));
         Ok(())
     }

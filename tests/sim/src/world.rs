@@ -42,7 +42,8 @@ pub(crate) struct World {
 impl World {
     pub fn new(trial: Trial) -> Arc<Self> {
         let (mut dice, clock) = (Rng::with_seed(trial.seed), TestClock::new());
-        let (scenario, routes) = (Scenario::draw(&mut dice), Routes::draw(&mut dice));
+        let scenario = Scenario::draw(&mut dice);
+        let routes = Routes::draw(&mut dice, &scenario);
         tracing::info!(?scenario);
         let world = Self {
             trial,
@@ -61,6 +62,7 @@ impl World {
             stream_changed: Notify::new(),
             healed: false.into(),
         };
+        world.source.set_receive_limit(world.scenario.receive_limit);
         world.publish_routes();
         Arc::new(world)
     }

@@ -27,6 +27,9 @@ fn the_seeds_meet_every_hazard_and_keep_every_promise() {
         "store replies lost",
         "claims by a drainer that had claimed the partition's namesake",
         "sends of a record that was in two layouts",
+        "messages that met a low receive limit",
+        "backlogs behind a limit",
+        "addresses sick for minutes",
     ] {
         assert!(halves.iter().any(|half| half.counts.contains_key(event)), "these seeds never met: {event}");
     }
@@ -46,6 +49,9 @@ fn each_planted_bug_is_caught_with_a_replay_command() {
         (Bug::AckBeforePersist, Promise::NoLoss),
         (Bug::CarryOnInKey, Promise::OrderPerKey),
         (Bug::MarkBeforeDelivery, Promise::NoLoss),
+        (Bug::IgnoreWaits, Promise::FewReceives),
+        (Bug::WaitByReceiveCount, Promise::LimitIsUsed),
+        (Bug::OneConnection, Promise::HealthyKeysFlow),
     ];
     for (bug, promise) in planted {
         let mut violations = (0..300).filter_map(|seed| Trial { seed, messages: MESSAGES, bug: Some(bug) }.run().err());

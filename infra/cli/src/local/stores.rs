@@ -48,7 +48,7 @@ impl StoreType for Previewed {
         kind.open_state(&spec)
     }
 
-    /// Finished records are not remembered. No source redelivers here, so all that a marker could
+    /// Finished records are not remembered. No source redelivers here, so all that a tombstone could
     /// stop is an event that the user has chosen to run again.
     fn open_outbox(&self, spec: &StoreSpec) -> Result<Arc<dyn OutboxStore>, StoreError> {
         let (kind, mut spec) = self.place(spec);

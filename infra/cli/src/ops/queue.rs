@@ -6,7 +6,6 @@ use aws_sdk_sqs::types::QueueAttributeName;
 use futures::{StreamExt, stream};
 use pontoon_aws::Aws;
 use pontoon_core::route::QueueRef;
-use serde_json::Value;
 
 use super::deployment::sdk_config_in;
 use crate::exit::{Failure, Result};

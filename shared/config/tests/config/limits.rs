@@ -19,6 +19,22 @@ fn each_limit_is_named() {
     assert!(faults.len() <= 201, "{} faults were listed", faults.len());
 }
 
+#[test]
+fn a_config_has_50000_durables_at_most() {
+    let ids = Vec::from_iter((0..100).map(|nth| format!("b{nth}")));
+    let senders = ids.iter().map(|id| format!("{{ id: {id}, transport: sqs, options: {{ queue_name: {id} }} }}"));
+    let route = |nth| {
+        format!(
+            "receivers: [{{ id: q{nth}, transport: sqs, options: {{ queue_name: q{nth} }} }}]
+routes: [{{ id: r{nth}, receiver_id: q{nth}, delivery_mode: shared_outbox, dispatch_mode: fan_out, bindings: {ids:?} }}]\n---\n"
+        )
+    };
+    let most =
+        format!("{}senders: [{}]\n---\n", String::from_iter((0..500).map(route)), Vec::from_iter(senders).join(", "));
+    assert_eq!(compile(&most).unwrap().routes.len(), 500);
+    assert_refused(&(most + &route(500)), &["50000 durables"]);
+}
+
 const SAMPLES: [&str; 3] = [
     include_str!("../../../../infra/routes/starter/routes.yaml"),
     include_str!("../../../../infra/routes/last-value/routes.yaml"),

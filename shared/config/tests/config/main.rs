@@ -6,6 +6,7 @@ mod limits;
 mod mutation;
 mod reference;
 mod schema;
+mod sender_limits;
 mod slips;
 mod spellings;
 mod stores;

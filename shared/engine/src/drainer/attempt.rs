@@ -19,7 +19,7 @@ use crate::report::Fate;
 use crate::send::{Gate, Unsent};
 use crate::verdict::{Failures, Verdict, check_age, judge, wait};
 
-/// A lane waits for a sender's limit that has room this soon. For a later one it is cheaper to read the page again.
+/// How long a record waits in its lane for a sender's limit. It holds memory and a turn while it does.
 const LIMIT_PATIENCE: Duration = Duration::from_secs(10);
 const MIN_LIMIT_WAIT: Duration = Duration::from_millis(100);
 
@@ -78,6 +78,7 @@ impl Attempt<'_> {
             Ok(payload) => payload,
             Err(step) => return step,
         };
+        let patient_until = run.now() + LIMIT_PATIENCE;
         loop {
             let Some(active) = leader.config_to_send() else { return Step::Left { until: run.budget.send_by } };
             let step = match self.deliver(&active, &payload).await {
@@ -90,7 +91,7 @@ impl Attempt<'_> {
                 Err(Unsent::Failed(fault)) if fault.reason == Reason::DEADLINE => Step::Left { until: run.now() },
                 Err(Unsent::Failed(fault)) => Box::pin(self.fail(&active, &payload, fault)).await,
                 Err(Unsent::Stopped(Gate::Deadline, _)) => continue,
-                Err(Unsent::Stopped(Gate::Limit, fault)) if is_soon_over(&fault) => {
+                Err(Unsent::Stopped(Gate::Limit, fault)) if has_room_within(&fault, patient_until.since(run.now())) => {
                     run.bridge.clock.sleep(fault.retry_after.unwrap_or_default().max(MIN_LIMIT_WAIT)).await;
                     continue;
                 }
@@ -187,6 +188,6 @@ impl Attempt<'_> {
     }
 }
 
-fn is_soon_over(limit: &Fault) -> bool {
-    limit.reason == Reason::RATE_LIMITED && limit.retry_after <= Some(LIMIT_PATIENCE)
+fn has_room_within(limit: &Fault, patience: Duration) -> bool {
+    limit.reason == Reason::RATE_LIMITED && limit.retry_after.unwrap_or_default() < patience
 }

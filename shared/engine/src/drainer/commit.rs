@@ -107,7 +107,7 @@ impl Leader<'_> {
             for report in ended {
                 if let Report::LaneEnded { first, has_more, .. } = report {
                     board.lanes.remove(first.key());
-                    board.unfinished.extend(has_more.then_some(first));
+                    board.keys_to_refill.extend(has_more.then_some(first));
                 }
             }
         });

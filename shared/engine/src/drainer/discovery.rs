@@ -27,7 +27,10 @@ impl Run<'_> {
             self.note_fault(None, error.into());
             Vec::new()
         });
-        let names = Vec::from_iter(listed.iter().map(|entry| entry.partition().to_owned()));
+        // An old entry that no layout owns is no sign of a newer config.
+        let is_known = |name| self.config().head.history.layouts_with(name).next().is_some();
+        let current = listed.iter().filter(|entry| !entry.has_lapsed || is_known(entry.partition()));
+        let names = Vec::from_iter(current.map(|entry| entry.partition().to_owned()));
         let mut found = self.partitions_named(&names).await;
         // The list is sorted by name.
         found.retain_mut(|partition| {

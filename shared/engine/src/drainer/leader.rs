@@ -36,7 +36,7 @@ pub(super) struct Board {
     /// The keys whose lane is running or not yet committed, with its number of records.
     pub lanes: BTreeMap<String, usize>,
     /// Keys whose lane is done, and that may have more records than its page held.
-    pub unfinished: VecDeque<Position>,
+    pub keys_to_refill: VecDeque<Position>,
     /// When the first record that was left falls due.
     pub next_due: Option<Timestamp>,
     /// Whether any record has been finished or rescheduled.
@@ -103,7 +103,7 @@ impl<'a> Leader<'a> {
         let Self { run, partition, quota, .. } = self;
         let (layout, wait) = (&partition.layout, fault.retry_after.unwrap_or(STALLED_AFTER));
         let (fault, until) = (fault.at_binding(&layout.binding), run.now() + wait);
-        let stops_all = quota.has_one_address && gate != Gate::Health { is_total: false };
+        let stops_all = quota.has_one_address && gate != Gate::Health { bars_untried: false };
         self.update(|board| {
             board.note_due(until);
             board.is_halted |= stops_all;

@@ -8,6 +8,7 @@
 //! | Lease, epoch | The right to lead a partition, and the number of its taking. See [`pontoon_core::fencing`]. |
 //! | Page | Up to 100 consecutive records. A *pass* reads pages once round a partition. |
 //! | Lane | One key's records from one page, sent one after another. Lanes run side by side. |
+//! | Turn | The right to read a partition for a few seconds. A binding has 8 at once, and a run 256. |
 //! | Tombstone | What a finished record leaves behind, so that a redelivery is not sent again. |
 //!
 //! # Types

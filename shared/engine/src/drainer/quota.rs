@@ -42,6 +42,11 @@ impl Quota {
         }
     }
 
+    /// Whether [`Self::take_send`] would give up at once.
+    pub fn is_crowded(&self, address: &Address<'_>) -> bool {
+        !self.has_one_address && self.sends.has_stalled(address.holder, 1, STALLED_AFTER)
+    }
+
     /// A payload larger than the limit goes alone.
     pub async fn take_payload_bytes(&self, bytes: usize) -> Option<Share> {
         Some(self.payload_bytes.as_ref()?.take(Holder::named(()), bytes).await)

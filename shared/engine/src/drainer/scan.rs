@@ -43,6 +43,12 @@ pub(crate) struct Checkpoint {
     cursor: Option<Position>,
 }
 
+impl Checkpoint {
+    pub(super) fn is_midway(&self) -> bool {
+        self.cursor.is_some()
+    }
+}
+
 pub(super) struct Scan<'a, 's> {
     leader: &'s Leader<'a>,
     lease: &'s mut Lease<'a, Checkpoint>,
@@ -93,7 +99,7 @@ impl<'a, 's> Scan<'a, 's> {
                 };
                 (turn, turn_ends) = (Some(next), run.now() + TURN_LENGTH);
             }
-            for _ in 0..leader.board(|board| board.unfinished.len()) {
+            for _ in 0..leader.board(|board| board.keys_to_refill.len()) {
                 self.refill(&lanes).await?;
             }
             if run.now() >= next_page_at {
@@ -103,29 +109,34 @@ impl<'a, 's> Scan<'a, 's> {
                 turn = None;
             }
             let has_made_a_pass = self.has_made_a_pass;
-            let is_done = |board: &Board| has_made_a_pass && board.lanes.is_empty() && board.unfinished.is_empty();
-            clock.until(next_page_at, leader.wait_until(|board| is_done(board) || !board.unfinished.is_empty())).await;
+            let is_done = |board: &Board| has_made_a_pass && board.lanes.is_empty() && board.keys_to_refill.is_empty();
+            clock
+                .until(next_page_at, leader.wait_until(|board| is_done(board) || !board.keys_to_refill.is_empty()))
+                .await;
             if leader.board(is_done) {
                 return Ok(());
             }
         }
-        // A halt has noted when to go on. Anything else has left work that is due.
-        leader.update(|board| board.note_due(board.next_due.filter(|_| board.is_halted).unwrap_or(run.now())));
+        // The pass was cut short, so records may be due. Only a halt can know that none is before some time.
+        if !leader.board(|board| board.is_halted && board.next_due.is_some()) {
+            leader.update(|board| board.note_due(run.now()));
+        }
         Ok(())
     }
 
     /// What the visit leaves for the scheduler, and for the next leader.
     pub fn end(self) -> (Visited, Checkpoint) {
         let (leader, now) = (self.leader, self.leader.run.now());
-        // Records may have come while lanes were out, so where that is cheap the partition is read once more. A
-        // feed always is, since a value that replaces another wakes no drainer.
-        let is_worth_a_look = self.passed_over < MAX_PAGE || leader.partition.layout.subscriber().is_some();
+        // Records may have come while lanes were out, so the partition is read once more if that is cheap. A feed
+        // is read again at any cost, since a value that replaces another wakes no drainer.
+        let is_cheap = self.passed_over < MAX_PAGE;
+        let is_feed = leader.partition.layout.subscriber().is_some();
         let visited = leader.board(|board| {
-            if board.has_progressed && !board.is_halted && (is_worth_a_look || board.is_crowded) {
+            if board.has_progressed && !board.is_halted && (is_cheap || is_feed || board.is_crowded) {
                 return State::Due(now).into();
             }
-            let rest = PAUSE_PER_IDLE_PAGE * (self.passed_over / MAX_PAGE) as u32;
-            Visited { state: board.next_due.map_or(State::Idle, State::Due), rest }
+            let pause = PAUSE_PER_IDLE_PAGE * (self.passed_over / MAX_PAGE) as u32;
+            Visited { state: board.next_due.map_or(State::Idle, State::Due), pause }
         });
         (visited, Checkpoint { cursor: self.cursor.filter(|_| !self.has_made_a_pass) })
     }
@@ -155,7 +166,7 @@ impl<'a, 's> Scan<'a, 's> {
 
     /// Goes on with a key that its page cut short, without moving the cursor.
     async fn refill(&mut self, lanes: &UnboundedSender<Lane>) -> Result<(), Fault> {
-        let Some(key) = self.leader.update(|board| board.unfinished.pop_front()) else { return Ok(()) };
+        let Some(key) = self.leader.update(|board| board.keys_to_refill.pop_front()) else { return Ok(()) };
         let mut page = self.glance(Some(&key.before_key()), |_, last| last == key.key()).await?;
         page.records.retain(|record| record.position.key() == key.key());
         self.start_lanes(page, lanes).await.map(drop)
@@ -233,6 +244,7 @@ impl<'a, 's> Scan<'a, 's> {
             }
         }
         let Some(fence) = fence.get() else {
+            run.unreleased.lock().remove(&partition.lease);
             leader.update(|board| (board.is_halted, board.next_due) = (true, Some(run.now())));
             return Ok(false);
         };

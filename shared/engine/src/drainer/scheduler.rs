@@ -34,15 +34,15 @@ struct Entry {
     /// Whether it was found to have work during its visit, which may have looked too early to see that.
     is_wanted_again: bool,
     /// Reading it again before this would cost too much.
-    rests_until: Timestamp,
+    not_before: Timestamp,
     failures: u32,
 }
 
 impl Entry {
     fn due_at(&self) -> Option<Timestamp> {
         match self.state {
-            State::Due(at) => Some(at.max(self.rests_until)),
-            State::Failed => Some(self.rests_until),
+            State::Due(at) => Some(at.max(self.not_before)),
+            State::Failed => Some(self.not_before),
             State::Idle | State::Leased(_) => None,
         }
     }
@@ -180,7 +180,7 @@ impl<'a> Scheduler<'a> {
                     planned: None,
                     is_being_visited: false,
                     is_wanted_again: false,
-                    rests_until: now,
+                    not_before: now,
                     failures: 0,
                 });
             }
@@ -188,15 +188,15 @@ impl<'a> Scheduler<'a> {
             if entry.is_being_visited {
                 entry.is_wanted_again |= urgent;
             } else {
-                let at = entry.rests_until.max(now);
+                let at = entry.not_before.max(now);
                 self.plan(place, at, urgent);
             }
         }
     }
 
-    fn plan_after(&mut self, place: usize, Visited { state, rest }: Visited) {
+    fn plan_after(&mut self, place: usize, Visited { state, pause }: Visited) {
         let (now, entry) = (self.run.now(), &mut self.entries[place]);
-        (entry.state, entry.is_being_visited, entry.rests_until) = (state, false, now + rest);
+        (entry.state, entry.is_being_visited, entry.not_before) = (state, false, now + pause);
         entry.failures = if state == State::Failed { entry.failures + 1 } else { 0 };
         let (at, is_awaited) = match (state, self.wake) {
             _ if std::mem::take(&mut entry.is_wanted_again) => (now, true),
@@ -204,13 +204,13 @@ impl<'a> Scheduler<'a> {
             (State::Failed, _) if entry.failures >= MAX_FAILURES => return,
             (State::Failed, _) => (now, true),
             (State::Due(at), Wake::Sweep) => (at, at <= now),
-            (State::Due(at), Wake::Records(_)) => (at, at.max(entry.rests_until) <= now + RETRY_PATIENCE),
+            (State::Due(at), Wake::Records(_)) => (at, at.max(entry.not_before) <= now + RETRY_PATIENCE),
             (State::Due(at) | State::Leased(at), Wake::Schedule) => (at, true),
             (State::Leased(_), Wake::Records(names)) => {
                 (now + WATCH_INTERVAL, now < self.started + LEASE_PATIENCE && names.contains(&entry.partition.name))
             }
         };
-        let at = at.max(entry.rests_until);
+        let at = at.max(entry.not_before);
         self.plan(place, at, is_awaited);
         if state == State::Failed {
             self.config_due = self.config_due.map(|due| due.min(now));

@@ -41,6 +41,14 @@ impl<'c> Destination<'c> {
         let subscribers: Vec<_> = binding.subscribers.iter().filter(serves).collect();
         if subscribers.is_empty() { Err(removed()) } else { Ok(Self { active, route, subscribers }) }
     }
+
+    /// The subscribers in the order that `record` tries them. Rendezvous hashing gives each key a home, and moves
+    /// few keys when a subscriber comes or goes.
+    fn subscribers_for(&self, record: &Record) -> Vec<&'c Subscriber> {
+        let mut subscribers = self.subscribers.clone();
+        subscribers.sort_by_cached_key(|subscriber| spread([record.position.key(), &subscriber.id]));
+        subscribers
+    }
 }
 
 fn need_of(record: &Record, route: &Route, now: Timestamp) -> Need {
@@ -48,13 +56,11 @@ fn need_of(record: &Record, route: &Route, now: Timestamp) -> Need {
 }
 
 impl Leader<'_> {
-    /// Whether `record`'s address is known to be down. Asking before its lane starts saves a claim and the reads
-    /// of its tombstone and payload, which adds up over an outage's backlog.
+    /// Whether `record`'s address is known to be crowded or down. Asking before its lane starts saves a claim and
+    /// the reads of its tombstone and payload, which adds up over an outage's backlog.
     pub async fn is_barred(&self, active: &Active, record: &Record) -> bool {
-        let Ok(Destination { route, subscribers, .. }) = Destination::of(active, &self.partition.layout) else {
-            return false;
-        };
-        let ([subscriber], bridge) = (&subscribers[..], self.run.bridge) else { return false };
+        let Ok(destination) = Destination::of(active, &self.partition.layout) else { return false };
+        let (bridge, route, subscriber) = (self.run.bridge, destination.route, destination.subscribers_for(record)[0]);
         let rendered = || {
             let Stored::Inline(payload) = &record.payload else { return None };
             let mut envelope = payload.outgoing().clone();
@@ -62,12 +68,19 @@ impl Leader<'_> {
             Some(Address::new(&subscriber.sender_id, subscriber.address.as_ref()?.address(&envelope).ok()?.to_string()))
         };
         let Some(address) = Address::fixed(subscriber).or_else(rendered) else { return false };
+        if self.quota.is_crowded(&address) {
+            self.leave(record, Gate::Crowded, Unsent::crowded().into_fault());
+            return true;
+        }
+        if destination.subscribers.len() > 1 {
+            return false;
+        }
         let health = Watch { bridge, address: &address, policy: &route.policy };
         // One that has outlived its time is for the lane to give up.
         let has_expired = check_age(&route.policy, record.created_at, self.run.now()).is_err();
         match health.peek(need_of(record, route, self.run.now())).await.filter(|_| !has_expired) {
             Some(barred) => {
-                let (gate, fault) = (Gate::Health { is_total: barred.is_total }, barred.fault(self.run.now()));
+                let (gate, fault) = (Gate::Health { bars_untried: barred.bars_untried }, barred.fault(self.run.now()));
                 self.leave(record, gate, fault);
                 true
             }
@@ -78,13 +91,11 @@ impl Leader<'_> {
 
 impl Attempt<'_> {
     pub async fn send(&self, destination: &Destination<'_>, payload: &Payload) -> Result<(), Unsent> {
-        let mut subscribers = destination.subscribers.clone();
+        let subscribers = destination.subscribers_for(self.record);
         let need = need_of(self.record, destination.route, self.leader.run.now());
         if let [only] = subscribers[..] {
             return self.send_to(destination, only, payload, need).await;
         }
-        // Rendezvous hashing gives each key a home, and moves few keys when a subscriber comes or goes.
-        subscribers.sort_by_cached_key(|subscriber| spread([self.record.position.key(), &subscriber.id]));
         let mut last_failure = None;
         for subscriber in &subscribers {
             match self.send_to(destination, subscriber, payload, Need::Shared).await {
@@ -121,7 +132,8 @@ impl Attempt<'_> {
             return Err(Unsent::out_of_time());
         }
         let (standing, pinned_bytes) = (Standing::Stored, self.pinned_bytes);
-        let errand = Errand { budget: &run.budget, need: Some(need), standing, pinned_bytes };
+        let errand =
+            Errand { budget: &run.budget, cut_off: run.budget.record_by, need: Some(need), standing, pinned_bytes };
         match Box::pin(sending.send(errand, self.on_send)).await {
             Err(Unsent::Failed(fault)) => Err(failed(fault)),
             ended => ended,

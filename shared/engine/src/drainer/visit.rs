@@ -19,7 +19,7 @@ use crate::lease::Lease;
 
 /// One record, as it is read and as it is parsed.
 const PEEK_BYTES: usize = 700_000;
-const REST_AFTER_FAILURE: Duration = Duration::from_secs(1);
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 pub(super) struct Partition {
@@ -67,12 +67,12 @@ impl State {
 pub(super) struct Visited {
     pub state: State,
     /// How long to leave it alone. A partition that is costly to search is searched less often.
-    pub rest: Duration,
+    pub pause: Duration,
 }
 
 impl From<State> for Visited {
     fn from(state: State) -> Self {
-        Self { state, rest: if state == State::Failed { REST_AFTER_FAILURE } else { Duration::ZERO } }
+        Self { state, pause: if state == State::Failed { PAUSE_AFTER_FAILURE } else { Duration::ZERO } }
     }
 }
 
@@ -122,8 +122,13 @@ async fn visit_in_turn<'a>(
     let mut scan = Scan::new(&leader, &mut lease);
     let ended = bridge.clock.until(budget.record_by, leader.lead(&mut scan, turn)).await;
     let (visited, checkpoint) = scan.end();
-    lease.release(owner, leader.refused_by(), checkpoint).await?;
-    unreleased.lock().remove(&partition.lease);
+    if leader.fence.get().is_some() {
+        lease.release(owner, leader.refused_by(), checkpoint).await?;
+        unreleased.lock().remove(&partition.lease);
+    } else if checkpoint.is_midway() && !leader.board(|board| board.is_halted) {
+        // Otherwise a backlog that is too long for one visit would hide the records behind it from every visit.
+        lease.leave_note(checkpoint).await?;
+    }
     ended.unwrap_or_else(|| Err(out_of_time()))?;
     Ok(if leader.refused_by().is_some() { State::Failed.into() } else { visited })
 }

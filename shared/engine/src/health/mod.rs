@@ -20,7 +20,7 @@ use pontoon_core::route::{Policy, Subscriber};
 use pontoon_core::{Class, Context, Fault, Reason, Timestamp};
 use pontoon_limits::ledger::Ledger;
 
-pub(crate) use self::rules::{Barred, Need};
+pub(crate) use self::rules::{Barred, Need, Pass};
 use self::rules::{Event, Step};
 use crate::Bridge;
 
@@ -91,22 +91,22 @@ pub(crate) struct Watch<'a> {
 impl Watch<'_> {
     /// Whether the address bars a send, without becoming its probe.
     pub async fn peek(&self, need: Need) -> Option<Barred> {
-        self.ask(need, false).await
+        self.ask(need, false).await.err()
     }
 
     /// Whether the address bars a send. If not, the caller must send and then [report](Self::report).
-    pub async fn claim(&self, need: Need) -> Option<Barred> {
+    pub async fn claim(&self, need: Need) -> Result<Pass, Barred> {
         self.ask(need, true).await
     }
 
     pub async fn is_down(&self) -> bool {
-        self.submit(Event::Asked { need: Need::Shortcut, claims: false }).await.is_some()
+        self.submit(Event::Asked { need: Need::Shortcut, claims: false }).await.is_err()
     }
 
-    async fn ask(&self, need: Need, claims: bool) -> Option<Barred> {
+    async fn ask(&self, need: Need, claims: bool) -> Result<Pass, Barred> {
         // A message that has failed is itself a reason for doubt, and so is a subscriber that could be passed over.
         let is_in_doubt = matches!(need, Need::Retry | Need::Owed | Need::Shared) || self.own(|own| own.is_in_doubt);
-        if is_in_doubt { self.submit(Event::Asked { need, claims }).await } else { None }
+        if is_in_doubt { self.submit(Event::Asked { need, claims }).await } else { Ok(Pass::default()) }
     }
 
     /// What [`Self::report`] needs to have been noted when a send began.
@@ -114,7 +114,7 @@ impl Watch<'_> {
         self.own(|own| own.successes)
     }
 
-    pub async fn report(&self, delivery_id: &str, successes_before: u64, result: &Result<(), Fault>) {
+    pub async fn report(&self, pass: Pass, delivery_id: &str, successes_before: u64, result: &Result<(), Fault>) {
         let event = match result {
             Ok(()) => self.own(|own| {
                 own.successes += 1;
@@ -126,17 +126,17 @@ impl Watch<'_> {
                 self.own(|own| own.is_in_doubt = true);
                 Some(Event::Failed { delivery: delivery_id[..12].into(), hung, retry_after })
             }
-            Err(_) => return self.report_nothing().await,
+            Err(_) => return self.report_nothing(pass).await,
         };
         if let Some(event) = event {
-            self.submit(event).await;
+            self.submit(event).await.ok();
         }
     }
 
     /// Ends a send that says nothing about the address, so that if it was the probe another can be.
-    pub async fn report_nothing(&self) {
-        if self.own(|own| own.is_in_doubt) {
-            self.submit(Event::Inconclusive).await;
+    pub async fn report_nothing(&self, pass: Pass) {
+        if pass.is_probe {
+            self.submit(Event::Inconclusive).await.ok();
         }
     }
 
@@ -145,16 +145,16 @@ impl Watch<'_> {
     }
 
     /// Boxed, so that the future of a send to a healthy address does not carry its size.
-    async fn submit(&self, event: Event) -> Option<Barred> {
+    async fn submit(&self, event: Event) -> Result<Pass, Barred> {
         let (bridge, Policy { backoff, send_timeout, .. }) = (self.bridge, self.policy);
         let (now, random) = (bridge.clock.now(), bridge.entropy.fraction());
         let is_fresh = self.own(|own| own.read_at.is_some_and(|at| now.since(at) < FRESH_FOR));
         let step = Step { event, backoff: backoff.clone(), send_timeout: *send_timeout, random, is_fresh };
         let context = Context::new("", now + STORE_PATIENCE, &bridge.state, &*bridge.clock);
         let reply = Box::pin(bridge.addresses.shared.submit(context, &self.address.key(), step)).await;
-        let (barred, is_up) = reply.ok()?;
+        let Ok((answer, is_up)) = reply else { return Ok(Pass::default()) };
         self.own(|own| (own.is_in_doubt, own.read_at) = (!is_up, if is_fresh { own.read_at } else { Some(now) }));
-        barred
+        answer
     }
 }
 

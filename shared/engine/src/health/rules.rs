@@ -74,6 +74,13 @@ pub(crate) enum Need {
     Shortcut,
 }
 
+/// An address will take this send.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Pass {
+    /// Whether other sends now wait for its result.
+    pub is_probe: bool,
+}
+
 /// An address will not take this send yet.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Barred {
@@ -81,7 +88,7 @@ pub(crate) struct Barred {
     /// When the probe whose result may lift this began.
     pub probing_since: Option<Timestamp>,
     /// Whether untried messages are kept back too.
-    pub is_total: bool,
+    pub bars_untried: bool,
 }
 
 impl Barred {
@@ -102,6 +109,7 @@ pub(super) enum Event {
         claims: bool,
     },
     Succeeded,
+    /// The probe ended in a way that says nothing about the address.
     Inconclusive,
     Failed {
         delivery: String,
@@ -121,35 +129,32 @@ pub(super) struct Step {
 }
 
 impl Step {
-    fn ask(&self, health: &mut Health, need: Need, claims: bool, now: Timestamp) -> Option<Barred> {
+    fn ask(&self, health: &mut Health, need: Need, claims: bool, now: Timestamp) -> Result<Pass, Barred> {
         let (is_down, is_resting) = (health.is_down(), now < health.rests_until);
-        let total_until = health.backlog_waits_until.max(if health.hangs { health.next_first_try } else { now });
+        let untried_until = health.backlog_waits_until.max(if health.hangs { health.next_first_try } else { now });
         let probing_since = health.probing_since.filter(|since| now < *since + self.send_timeout);
-        let barred = |until| Some(Barred { until, probing_since, is_total: now < total_until });
+        let barred = |until| Err(Barred { until, probing_since, bars_untried: now < untried_until });
         // A probe that is killed reports nothing, so its claim must lapse by itself.
         let probe_ends = now + self.send_timeout;
         match need {
             Need::Shortcut if is_down || (is_resting && health.hangs) => barred(health.rests_until),
             Need::Shared if is_resting => barred(health.rests_until),
-            _ if !is_down => None,
-            Need::Owed | Need::Shortcut => None,
+            _ if !is_down => Ok(Pass::default()),
+            Need::Owed | Need::Shortcut => Ok(Pass::default()),
             Need::FirstTry { from_outbox: true } if now < health.backlog_waits_until => {
                 barred(health.backlog_waits_until)
             }
-            Need::FirstTry { .. } if !health.hangs => None,
+            Need::FirstTry { .. } if !health.hangs => Ok(Pass::default()),
             Need::FirstTry { .. } if now < health.next_first_try => barred(health.next_first_try),
-            Need::FirstTry { .. } => {
-                if claims {
-                    (health.next_first_try, health.probing_since) = (probe_ends + self.send_timeout, Some(now));
-                }
-                None
-            }
             Need::Retry if is_resting => barred(health.rests_until),
+            _ if !claims => Ok(Pass::default()),
+            Need::FirstTry { .. } => {
+                (health.next_first_try, health.probing_since) = (probe_ends + self.send_timeout, Some(now));
+                Ok(Pass { is_probe: true })
+            }
             Need::Retry | Need::Shared => {
-                if claims {
-                    (health.rests_until, health.probing_since) = (probe_ends, Some(now));
-                }
-                None
+                (health.rests_until, health.probing_since) = (probe_ends, Some(now));
+                Ok(Pass { is_probe: true })
             }
         }
     }
@@ -181,12 +186,12 @@ impl Step {
 impl Request for Step {
     type Entry = Health;
     /// Also whether the address is now up.
-    type Reply = (Option<Barred>, bool);
+    type Reply = (Result<Pass, Barred>, bool);
 
     fn apply(&self, health: &mut Health, now: Timestamp) -> Self::Reply {
-        let mut barred = None;
+        let mut answer = Ok(Pass::default());
         match &self.event {
-            Event::Asked { need, claims } => barred = self.ask(health, *need, *claims, now),
+            Event::Asked { need, claims } => answer = self.ask(health, *need, *claims, now),
             Event::Succeeded => *health = Health::default(),
             Event::Inconclusive if health.probing_since.take().is_some() => {
                 (health.rests_until, health.next_first_try) = (now, now);
@@ -194,7 +199,7 @@ impl Request for Step {
             Event::Inconclusive => {}
             Event::Failed { delivery, hung, retry_after } => self.fail(health, delivery, *hung, *retry_after, now),
         }
-        (barred, health.is_up())
+        (answer, health.is_up())
     }
 
     fn tolerates_stale(&self) -> bool {

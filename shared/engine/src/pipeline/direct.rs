@@ -27,7 +27,8 @@ impl<'a> Dispatcher<'a> {
             (0, false) => Some(Need::FirstTry { from_outbox: false }),
             (0, true) => Some(Box::pin(self.need_after_hold(&sending)).await),
         };
-        let errand = Errand { budget: self.journey.budget, need, standing: self.standing, pinned_bytes: 0 };
+        let (budget, cut_off) = (self.journey.budget, self.cut_off);
+        let errand = Errand { budget, cut_off, need, standing: self.standing, pinned_bytes: 0 };
         sending.send(errand, || ()).await.map_err(Unsent::into_fault)?;
         if was_held {
             bridge.note_recovery(&route.id, Some(&binding.id));
@@ -38,7 +39,7 @@ impl<'a> Dispatcher<'a> {
     /// For `prefetch: false`. Gives the fault only if the destination was tried and another try may work.
     pub async fn try_shortcut(&self, binding: &'a Binding, envelope: &Envelope) -> Result<(), Option<Fault>> {
         let (budget, standing) = (self.journey.budget, pontoon_limits::Standing::Stored);
-        let errand = Errand { budget, need: Some(Need::Shortcut), standing, pinned_bytes: 0 };
+        let errand = Errand { budget, cut_off: self.cut_off, need: Some(Need::Shortcut), standing, pinned_bytes: 0 };
         let sending = self.prepare(binding, envelope.clone()).map_err(|_| None)?;
         sending
             .send(errand, || ())

@@ -161,3 +161,40 @@ async fn a_hot_key_with_slow_sends_is_read_about_once() {
         assert_eq!(bridge.backlog().await, 0);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_config_that_grew_comes_to_read_only_its_list_and_strands_nothing() {
+    let bridge = bridge(ONE_PARTITION).await;
+    bridge.push("x");
+    bridge.poll().await;
+    bridge.handlers().set_paused("r", true).await.unwrap();
+    bridge.documents().put(idle_routes(100, 2, 4));
+    for _ in 0..4 {
+        bridge.drain().await;
+        bridge.advance(HOUR).await;
+    }
+    bridge.handlers().set_paused("r", false).await.unwrap();
+    bridge.drain().await;
+    bridge.assert_sent("a", &["x"]);
+
+    bridge.advance(HOUR).await;
+    bridge.drain().await;
+    bridge.stores().take_calls();
+    bridge.drain().await;
+    assert_eq!(take_count(&bridge, StoreCall::ReadOutbox), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_waiting_backlog_that_takes_several_runs_to_read_does_not_hide_the_records_behind_it() {
+    let bridge = bridge("receiver_id: standard, delivery_mode: shared_outbox, partitions: 1, bindings: [a]").await;
+    respond_to(&bridge, "x", Response::Fail(Fault::deferred(Reason::THROTTLED, "later").retry_after(MINUTE * 30)));
+    push_many(&bridge, "x", 3000);
+    bridge.run_for(MINUTE).await;
+    bridge.push("healthy");
+    bridge.poll().await;
+    bridge.stores().slow(StoreCall::ReadOutbox, SECOND);
+    for _ in 0..5 {
+        bridge.copy().handlers().drain(Wake::Sweep, bridge.now() + SECOND * 15).await;
+    }
+    bridge.assert_sent("a", &["healthy"]);
+}

@@ -8,6 +8,7 @@
 //! One stored item takes about a hundred changes a second. So a high limit is divided between
 //! several items, its *shards*, and while it is far from full a copy takes admissions in advance.
 
+mod shards;
 mod stock;
 mod window;
 
@@ -19,13 +20,12 @@ use pontoon_core::port::state::Key;
 use pontoon_core::route::Rate;
 use pontoon_core::{Context, Fault, Period, Reason};
 
+use self::shards::{MAX_SHARDS, shard};
 use self::stock::Stock;
-use self::window::{Admit, Answer, Limit};
+use self::window::{Admit, Answer};
 use crate::ledger::{Ledger, MAX_CACHED_KEYS};
 use crate::patient_until;
 
-const REQUESTS_A_SECOND_PER_SHARD: f64 = 200.0;
-const MAX_SHARDS: usize = 64;
 /// How often a message asks, if each admission comes too late to be used.
 const MAX_ASKS: usize = 4;
 /// A message is asked back this long before its slot, since a queue rounds a wait up to whole seconds.
@@ -114,17 +114,7 @@ impl RateLimiter {
     }
 
     fn with_stock<T>(&self, context: Context<'_>, key: &Key, act: impl FnOnce(&mut Stock) -> T) -> T {
-        let create = || Stock::new((context.entropy.fraction() * MAX_SHARDS as f64) as u64);
+        let create = || Stock::new((context.entropy.fraction() * MAX_SHARDS as f64) as u32);
         act(self.stocks.lock().get_or_insert_mut_ref(key, create))
     }
-}
-
-/// The key of one of `rate`'s shards, and its part of the limit. Any `number` names one.
-fn shard(key: &Key, rate: Rate, number: u64) -> (Key, Limit) {
-    let shards =
-        ((rate.per_second() / REQUESTS_A_SECOND_PER_SHARD) as usize).min(rate.max_requests).clamp(1, MAX_SHARDS);
-    let index = (number % shards as u64) as usize;
-    let max_requests = rate.max_requests / shards + usize::from(index < rate.max_requests % shards);
-    let key = if index == 0 { key.clone() } else { Key::alone(format!("{}/{index}", key.space)) };
-    (key, Limit(Rate::new(max_requests, rate.window)))
 }

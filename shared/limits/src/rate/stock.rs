@@ -22,15 +22,15 @@ pub(super) struct Stock {
     ordered_at: Option<Timestamp>,
     is_order_open: bool,
     /// Rises with each order, so that a copy uses all shards in turn.
-    pub orders: u64,
+    pub orders: u32,
     /// About the longest that the store has lately taken to reply.
     pub reply_time: Duration,
 }
 
 impl Stock {
-    /// `first_shard` should be random, so that copies that start together do not meet.
-    pub fn new(first_shard: u64) -> Self {
-        Self { orders: first_shard, ..Self::default() }
+    /// `orders` should be random, so that copies that start together do not meet at one shard.
+    pub fn new(orders: u32) -> Self {
+        Self { orders, ..Self::default() }
     }
 
     /// Takes a spare admission, if there is one.

@@ -1,7 +1,10 @@
 //! `pontoon config`, `pause` and `smoke`.
 
 use pontoon_e2e::emulator::example;
-use pontoon_e2e::{Deployment, Stack, eventually};
+use pontoon_e2e::{Deployment, Function, Stack, eventually};
+use serde_json::json;
+
+use crate::memory::{ingest, quiet_stack};
 
 async fn parameters(stack: &Stack) -> Vec<(String, String)> {
     let listing = stack.ssm.get_parameters_by_path().path(stack.output("ConfigPath")).recursive(true);
@@ -84,4 +87,45 @@ async fn a_schema_file_goes_to_the_stack_with_its_routes() {
     );
     stack.own_queue("IngressQueue").send([r#"{"id":"A","total":-1}"#]).await;
     assert!(stack.await_dead_letters("orders", 1).await[0]["error"].as_str().unwrap().contains("/total"));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_edit_that_delays_or_strands_a_backlog_says_so_first() {
+    let stack = quiet_stack().await;
+    let routes = |key: &str, binding: &str| {
+        format!(
+            "receivers: [{{ id: in, transport: sqs, options: {{ queue: ingress }} }}]
+senders: [{{ id: out, transport: sqs, options: {{ queue: sample_out }} }}]
+bindings: [{{ id: b, {binding} }}]
+routes: [{{ id: r, receiver_id: in, delivery_mode: shared_outbox, ordering_key: header.{key}, bindings: [b] }}]"
+        )
+    };
+    stack.apply(&routes("old", "sender_id: out"));
+    ingest(&stack, &stack.spawn(Function::Ingress).await, 2, 1).await;
+
+    stack.apply(&routes("new", "sender_id: out")).says(&["changes the `ordering_key`", "backlog of 2 records"]);
+    let subscribers = "subscribers: [{ id: s, sender_id: out }]";
+    let shared = stack.apply(&routes("new", &format!("durable: {{ type: shared, {subscribers} }}")));
+    assert!(!shared.stderr.contains("backlog"), "{}", shared.stderr);
+    stack.write(
+        "values.yaml",
+        &routes("new", &format!("durable: {{ type: last_value, key: header.k, {subscribers} }}")),
+    );
+    let refused = stack.pontoon("config apply values.yaml --keep-others").exits(1);
+    refused.says(&["`last_value`", "backlog of 2 records will become dead letters", "nothing was changed"]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn doctor_counts_the_receives_that_a_fifo_groups_last_message_needs() {
+    let stack = Deployment::new().deploy().await;
+    stack.apply(
+        "receivers: [{ id: in, transport: sqs, options: { queue: ingress_fifo } }]
+senders: [{ id: out, transport: sqs, options: { queue: sample_out } }]
+routes: [{ id: r, receiver_id: in, bindings: [out] }]",
+    );
+    assert!(!stack.pontoon("doctor --json").stdout.contains("receive_limit"));
+    let backstop = stack.queue("spare.fifo").await.arn();
+    let policy = json!({ "deadLetterTargetArn": backstop, "maxReceiveCount": 100 });
+    stack.own_queue("IngressFifoQueue").set("RedrivePolicy", policy).await;
+    stack.pontoon("doctor").says(&["behind nine that fail", "SQS allows 100"]);
 }

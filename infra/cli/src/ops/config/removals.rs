@@ -139,5 +139,5 @@ fn strands(old: &Binding, new: Option<&Binding>) -> Option<String> {
     let Some(new) = new else { return Some("removes".into()) };
     let keeps_values = |binding: &Binding| matches!(binding.durable, Durable::LastValue { .. });
     (keeps_values(old) != keeps_values(new))
-        .then(|| format!("makes a `{}` durable of the `{}` one in", new.durable.name(), old.durable.name()))
+        .then(|| format!("changes `type` from `{}` to `{}` in", old.durable.name(), new.durable.name()))
 }

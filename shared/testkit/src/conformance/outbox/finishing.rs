@@ -1,4 +1,4 @@
-//! Markers, and what finishing leaves behind.
+//! Tombstones, and what finishing leaves behind.
 
 use pontoon_core::port::outbox::{Fenced, Record};
 

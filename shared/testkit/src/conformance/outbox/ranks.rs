@@ -1,4 +1,4 @@
-//! Last values: one position and one marker for each key, and a rank that only rises.
+//! Last values: one position and one tombstone for each key, and a rank that only rises.
 
 use futures::future::join_all;
 use pontoon_core::port::outbox::{Fenced, Persisted, Record};
@@ -12,7 +12,7 @@ pub(super) const RULES: &[Rule] = rules![
     the_highest_of_many_racing_values_stays,
     a_replaced_value_never_loads_as_its_successor,
     finishing_or_rescheduling_a_replaced_value_leaves_its_successor_alone,
-    a_marker_covers_lower_ranks_and_never_falls,
+    a_tombstone_covers_lower_ranks_and_never_falls,
 ];
 
 impl Outbox<'_> {
@@ -69,7 +69,7 @@ async fn finishing_or_rescheduling_a_replaced_value_leaves_its_successor_alone(o
     }
 }
 
-async fn a_marker_covers_lower_ranks_and_never_falls(outbox: Outbox<'_>) {
+async fn a_tombstone_covers_lower_ranks_and_never_falls(outbox: Outbox<'_>) {
     for swap_over in INLINE_AND_SWAPPED {
         let outbox = outbox.beside(swap_over);
         let old = outbox.set(1, swap_over).await;

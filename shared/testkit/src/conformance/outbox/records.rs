@@ -21,6 +21,7 @@ pub(super) const RULES: &[Rule] = rules![
     a_key_is_entered_at_its_head_and_skipped_in_one_step,
     a_page_holds_about_a_megabyte,
     the_backlog_is_counted_up_to_a_limit,
+    a_count_goes_on_from_where_it_stopped,
     retention_never_deletes_an_undelivered_record,
 ];
 
@@ -112,6 +113,20 @@ async fn the_backlog_is_counted_up_to_a_limit(outbox: Outbox<'_>) {
     let whole = Backlog { records: 3, oldest: Some(Timestamp::from_millis(10)) };
     assert_eq!(outbox.store.backlog(&outbox.partition, usize::MAX).await, Ok(whole));
     assert_eq!(outbox.store.backlog(&outbox.partition, 2).await.unwrap().records, 2);
+}
+
+async fn a_count_goes_on_from_where_it_stopped(outbox: Outbox<'_>) {
+    for index in 0..6 {
+        let message = message("m", "x".repeat(300_000));
+        outbox.persist(&record(&outbox.partition, &format!("k/{index}"), message), None).await;
+    }
+    let (mut total, mut after) = (0, Some(Position::new("k", "0")));
+    while after.is_some() {
+        let (counted, next) = outbox.store.count(&outbox.partition, after.as_ref()).await.unwrap();
+        assert!(next.is_none() || next > after, "a count must advance");
+        (total, after) = (total + counted, next);
+    }
+    assert_eq!(total, 5);
 }
 
 async fn retention_never_deletes_an_undelivered_record(outbox: Outbox<'_>) {

@@ -3,6 +3,7 @@
 mod additions;
 mod broker;
 mod files;
+mod flow;
 mod parameters;
 mod resume;
 mod story;
