@@ -141,10 +141,12 @@ impl<'a> Sending<'a> {
 
         let mut context = Context::new(&self.route.id, budget.deadline, &bridge.state, &*bridge.clock);
         context.cut_off = cut_off;
-        let mut slot = None;
+        // An admission that is booked for after `send_by` would be wasted.
+        let (mut asking, mut slot) = (context, None);
+        asking.cut_off = cut_off.min(budget.send_by);
         let mut result = match self.limits == SenderLimits::default() {
             true => Ok(()),
-            false => Box::pin(self.pass_limits(context, standing, &mut slot)).await,
+            false => Box::pin(self.pass_limits(asking, standing, &mut slot)).await,
         };
         match result {
             Ok(()) => result = self.transmit(budget, pass, on_start).await,

@@ -50,7 +50,7 @@ pub(crate) fn close(world: &World) -> Result<Totals, Breach> {
     }
     check_values(&ledger, values, &world.routes.lock().viewers)?;
     let duplicates = repeats.len();
-    progress::check(&mut ledger, &world.scenario)?;
+    progress::check(&mut ledger, &world.scenario, world.routes.lock().plain_outbox)?;
 
     let mut history = DefaultHasher::new();
     ledger.accepted.hash(&mut history);
@@ -95,7 +95,8 @@ fn check_order(ledger: &Ledger, firsts: &[&Accepted]) -> Result<(), Breach> {
 
 fn check_calm(ledger: &Ledger, queued: &[&Accepted], has_keys: bool) -> Result<(), Breach> {
     let (mut tokens, mut homes) = (BTreeSet::new(), BTreeMap::new());
-    for send in queued {
+    // A redrive always goes through `dedupe`.
+    for send in queued.iter().filter(|send| !ledger.facts[send.number].was_dead_lettered) {
         let fact = ledger.facts[send.number];
         require(tokens.insert((destination(send), fact.token)), Promise::NoDuplicateWithoutFault, || {
             format!("{send:?}")

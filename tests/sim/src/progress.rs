@@ -9,6 +9,8 @@ use crate::scenario::{Scenario, Weather};
 
 pub(crate) const RECEIVES: &str = "receives";
 const MIN_SHARE_OF_LIMIT: f64 = 0.9;
+/// A drainer with a minute's timeout sends for 54 s, and the next is scheduled up to 61 s after it.
+const DRAINER_DUTY: f64 = 54.0 / 61.0;
 const MAX_RECEIVES_PER_MESSAGE: u64 = 3;
 const MAX_HEALTHY_WAIT: Duration = SEND_TIMEOUT.saturating_mul(3);
 
@@ -17,12 +19,12 @@ pub(crate) fn is_sick(scenario: &Scenario, sender: &str, fact: &Fact) -> bool {
     matches!(scenario.weather, Weather::SickAddress { .. }) && LIMITED_SENDERS.contains(&sender) && fact.tenant() == 0
 }
 
-pub(crate) fn check(ledger: &mut Ledger, scenario: &Scenario) -> Result<(), Breach> {
+pub(crate) fn check(ledger: &mut Ledger, scenario: &Scenario, uses_outbox: bool) -> Result<(), Breach> {
     match scenario.weather {
         Weather::Storm | Weather::Calm => Ok(()),
         Weather::Backlog => {
             ledger.count("backlogs behind a limit");
-            check_receives(ledger, scenario).and(check_share(ledger, scenario))
+            check_receives(ledger, scenario).and(check_share(ledger, scenario, uses_outbox))
         }
         Weather::SickAddress { .. } => {
             ledger.count("addresses sick for minutes");
@@ -39,9 +41,10 @@ fn check_receives(ledger: &Ledger, scenario: &Scenario) -> Result<(), Breach> {
     })
 }
 
-fn check_share(ledger: &Ledger, scenario: &Scenario) -> Result<(), Breach> {
+fn check_share(ledger: &Ledger, scenario: &Scenario, uses_outbox: bool) -> Result<(), Breach> {
     let (Some(rate), [first, .., last]) = (scenario.sender_rate, &ledger.accepted[..]) else { return Ok(()) };
-    let allowed = rate.per_second() * last.begun_at.since(first.begun_at).as_secs_f64();
+    let sending = last.begun_at.since(first.begun_at).mul_f64(if uses_outbox { DRAINER_DUTY } else { 1.0 });
+    let allowed = rate.per_second() * sending.as_secs_f64();
     let share = ledger.accepted.len() as f64 / allowed;
     require(share >= MIN_SHARE_OF_LIMIT, Promise::LimitIsUsed, || format!("{:.0}% of {rate:?}", share * 100.0))
 }

@@ -48,7 +48,7 @@ impl Route {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Routes {
-    plain_outbox: bool,
+    pub plain_outbox: bool,
     partitions: u32,
     prefetch: bool,
     swap: bool,

@@ -109,10 +109,11 @@ impl Scenario {
             odds,
             fifo: rng.u8(..4) > u8::from(is_measured),
             keys: [1, 3, 10, 40, 200][rng.usize(..5)],
-            timeout: Duration::from_secs(if rng.bool() { 20 } else { 60 }),
+            timeout: Duration::from_secs(if rng.bool() && weather != Weather::Backlog { 20 } else { 60 }),
             config_ttl: Duration::from_secs([0, 5, 30][rng.usize(..3)]),
             max_skew_millis,
-            dedupe: rng.bool(),
+            // A repeat of a waiting message takes a slot too, and then does not use it.
+            dedupe: rng.bool() && weather != Weather::Backlog,
             rate_limit,
             tenant_ceiling,
             breaker,

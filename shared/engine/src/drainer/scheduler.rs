@@ -173,7 +173,9 @@ impl<'a> Scheduler<'a> {
         let now = self.run.now();
         for partition in partitions {
             let place = *self.places.entry(partition.lease.clone()).or_insert(self.entries.len());
-            if place == self.entries.len() {
+            if let Some(entry) = self.entries.get_mut(place) {
+                entry.partition.may_unlist |= partition.may_unlist;
+            } else {
                 self.entries.push(Entry {
                     partition,
                     state: State::Due(now),

@@ -36,7 +36,7 @@ pub struct Settlement {
     pub fate: Fate,
     /// Why it was not delivered or stored.
     pub fault: Option<Fault>,
-    /// How long a held message waits.
+    /// How long a held message waits, from the end of its batch.
     pub wait: Duration,
     /// Its real failures, if this was one and it is to be tried again.
     attempts: Option<u32>,
@@ -63,6 +63,8 @@ struct Inbound<'a> {
     ordering_key: Option<String>,
     /// Whether later messages of its lane are in the batch.
     has_followers: bool,
+    /// When it should come back, if it is held.
+    due_at: Timestamp,
 }
 
 impl Inbound<'_> {
@@ -90,6 +92,9 @@ impl Bridge {
         let mut settled: Vec<_> =
             join_all(routes.into_iter().map(|route| batch.run_route(route))).await.into_iter().flatten().collect();
         settled.sort_unstable_by_key(|(inbound, _)| inbound.index);
+        // Part of each wait has passed while the rest of the batch ran.
+        let now = self.clock.now();
+        settled.iter_mut().for_each(|(inbound, settlement)| settlement.wait = inbound.due_at.since(now));
         join(batch.delay_held(&settled), batch.note_troubles(&settled)).await;
 
         let (mut report, now) =
@@ -118,7 +123,7 @@ impl Batch<'_> {
             Ok(opened) => opened.ordering_key().cloned(),
             Err(_) => fifo_group(message).map(String::from),
         };
-        (Inbound { index, arrival, route, ordering_key, has_followers: false }, opened)
+        (Inbound { index, arrival, route, ordering_key, has_followers: false, due_at: Timestamp::default() }, opened)
     }
 
     async fn run_route<'a>(&self, messages: Vec<Prepared<'a>>) -> Vec<(Inbound<'a>, Settlement)> {
@@ -131,14 +136,16 @@ impl Batch<'_> {
     /// Once one message is held, those behind it are held untried and for as long.
     async fn run_lane<'a>(&self, lane: Vec<Prepared<'a>>) -> Vec<(Inbound<'a>, Settlement)> {
         let mut settled = Vec::with_capacity(lane.len());
-        let (mut held_for, length) = (None, lane.len());
+        let (mut held_until, length, clock) = (None::<Timestamp>, lane.len(), &self.bridge.clock);
         for (mut inbound, opened) in lane {
             inbound.has_followers = settled.len() + 1 < length;
-            let settlement = match held_for {
-                Some(wait) => Box::pin(self.hold_behind(&inbound, wait)).await,
+            let settlement = match held_until {
+                Some(until) => Box::pin(self.hold_behind(&inbound, until.since(clock.now()))).await,
                 None => self.settle(&inbound, self.run(&inbound, opened).await).await,
             };
-            held_for = held_for.or(settlement.fate.is_held().then_some(settlement.wait));
+            if settlement.fate.is_held() {
+                inbound.due_at = *held_until.get_or_insert(clock.now() + settlement.wait);
+            }
             settled.push((inbound, settlement));
         }
         settled

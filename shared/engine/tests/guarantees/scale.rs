@@ -163,12 +163,14 @@ async fn a_hot_key_with_slow_sends_is_read_about_once() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_config_that_grew_comes_to_read_only_its_list_and_strands_nothing() {
-    let bridge = bridge(ONE_PARTITION).await;
+async fn a_layout_that_began_without_the_list_comes_to_rely_on_it_and_strands_nothing() {
+    let route = "receiver_id: standard, delivery_mode: shared_outbox, bindings: [a]";
+    // Neither layout needs the list, but the two together do.
+    let bridge = bridge(&format!("{route}, partitions: 16")).await;
+    bridge.set_routes(&routes(&format!("{route}, partitions: 15")));
     bridge.push("x");
     bridge.poll().await;
     bridge.handlers().set_paused("r", true).await.unwrap();
-    bridge.documents().put(idle_routes(100, 2, 4));
     for _ in 0..4 {
         bridge.drain().await;
         bridge.advance(HOUR).await;

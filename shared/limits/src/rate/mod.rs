@@ -83,7 +83,7 @@ impl RateLimiter {
                 return None;
             }
             let spare = stock.order(rate, shard(key, rate, 0).1, now);
-            Some((spare, shard(key, rate, stock.orders)))
+            Some((spare, shard(key, rate, stock.turn)))
         });
         let Some((mut spare, (shard, limit))) = order else { return Ok(()) };
 

@@ -11,6 +11,8 @@ use super::window::{Admission, Limit};
 const MIN_SHELF_LIFE: Duration = Duration::from_millis(250);
 /// An order is at most this many times what was used since the last.
 const MAX_GROWTH: f64 = 8.0;
+/// Of the messages that ask together, this many share a shard, and so a write.
+const MESSAGES_PER_TURN: usize = 10;
 
 #[derive(Default)]
 pub(super) struct Stock {
@@ -21,16 +23,16 @@ pub(super) struct Stock {
     asked: usize,
     ordered_at: Option<Timestamp>,
     is_order_open: bool,
-    /// Rises with each order, so that a copy uses all shards in turn.
-    pub orders: u32,
+    /// Picks the shard. It rises with each order and every few messages, so that a copy uses all shards evenly.
+    pub turn: u32,
     /// About the longest that the store has lately taken to reply.
     pub reply_time: Duration,
 }
 
 impl Stock {
-    /// `orders` should be random, so that copies that start together do not meet at one shard.
-    pub fn new(orders: u32) -> Self {
-        Self { orders, ..Self::default() }
+    /// `turn` should be random, so that copies that start together do not meet at one shard.
+    pub fn new(turn: u32) -> Self {
+        Self { turn, ..Self::default() }
     }
 
     /// Takes a spare admission, if there is one.
@@ -46,6 +48,7 @@ impl Stock {
         let shelf_life = shard.grace().max(MIN_SHELF_LIFE);
         let elapsed = self.ordered_at.map(|at| now.since(at));
         if self.is_order_open && elapsed < Some(shelf_life) {
+            self.turn = self.turn.wrapping_add(self.asked.is_multiple_of(MESSAGES_PER_TURN).into());
             return (0, shelf_life);
         }
         let allowed = rate.per_second() * shelf_life.as_secs_f64();
@@ -54,7 +57,7 @@ impl Stock {
             None => allowed / 100.0,
         };
         (self.asked, self.ordered_at, self.is_order_open) = (0, Some(now), true);
-        self.orders = self.orders.wrapping_add(1);
+        self.turn = self.turn.wrapping_add(1);
         ((expected.min(allowed / 10.0) as usize).min(shard.0.max_requests / 10), shelf_life)
     }
 
