@@ -5,6 +5,9 @@ use serde::de::DeserializeOwned;
 use super::Cursor;
 use crate::gobridge;
 use crate::report::{did_you_mean, listed, quoted};
+use crate::tree::Node;
+
+const MAX_KEYS_SHOWN: usize = 3;
 
 #[derive(Clone)]
 pub(crate) struct Table<'a> {
@@ -20,6 +23,10 @@ impl<'a> Cursor<'a> {
 
     /// Like [`Self::table`], leaving alone the unknown keys that are `free`.
     pub fn table_beside(&self, known: &[&'static str], free: impl Fn(&str) -> bool) -> Option<Table<'a>> {
+        if (1..=MAX_KEYS_SHOWN).contains(&known.len()) && !matches!(self.node, Node::Null | Node::Map(_)) {
+            let keys = Vec::from_iter(known.iter().map(|key| format!("{key}: ...")));
+            return self.refuse(self.node.mismatch(&format!("a map such as `{{ {} }}`", keys.join(", "))));
+        }
         let mut entries: Vec<(&str, Cursor<'_>)> = Vec::new();
         for (key, value) in self.entries()? {
             if let Some(name) = known.iter().find(|name| **name == key) {

@@ -16,6 +16,7 @@ use futures::{FutureExt, StreamExt};
 use pontoon_core::pool::Share;
 use pontoon_core::port::outbox::{MAX_PAGE, Position, Record};
 use pontoon_core::{Fault, Reason, Timestamp};
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::lane::{Lane, memory_of};
@@ -41,6 +42,9 @@ const GLANCE: usize = 4;
 pub(crate) struct Checkpoint {
     /// Where an unfinished pass has come to.
     cursor: Option<Position>,
+    /// Earlier releases kept failing subscribers here. `status` shows them until the lease is next written.
+    #[serde(skip_serializing, rename = "subscribers")]
+    pub failing_subscribers: BTreeMap<String, IgnoredAny>,
 }
 
 impl Checkpoint {
@@ -72,7 +76,7 @@ struct Page {
 
 impl<'a, 's> Scan<'a, 's> {
     pub fn new(leader: &'s Leader<'a>, lease: &'s mut Lease<'a, Checkpoint>) -> Self {
-        let Checkpoint { cursor } = lease.note();
+        let Checkpoint { cursor, .. } = lease.note();
         Self {
             leader,
             lease,
@@ -138,7 +142,7 @@ impl<'a, 's> Scan<'a, 's> {
             let pause = PAUSE_PER_IDLE_PAGE * (self.passed_over / MAX_PAGE) as u32;
             Visited { state: board.next_due.map_or(State::Idle, State::Due), pause }
         });
-        (visited, Checkpoint { cursor: self.cursor.filter(|_| !self.has_made_a_pass) })
+        (visited, Checkpoint { cursor: self.cursor.filter(|_| !self.has_made_a_pass), ..Checkpoint::default() })
     }
 
     /// Works the page at the cursor, and returns when the next should be read.

@@ -216,6 +216,8 @@ impl Bridge {
             status.oldest_age_seconds.max(backlog.oldest.map(|oldest| now.since(oldest).as_secs()));
         let leases = self.leases(active);
         let lease = Lease::<Checkpoint>::read(&leases, &active.lease_name(layout, &partition)).await?;
+        let failing = lease.note().failing_subscribers.into_keys().filter(|id| status.subscribers.contains(id));
+        status.failing_subscribers.extend(failing.collect::<Vec<_>>());
         if let Some((owner, expires_at)) = lease.terms().holder(now) {
             status.holders.push(Holder { partition, owner: owner.to_owned(), expires_at: expires_at.to_string() });
         }

@@ -112,7 +112,7 @@ routes: [{{ id: r, receiver_id: in, delivery_mode: shared_outbox, ordering_key: 
         &routes("new", &format!("durable: {{ type: last_value, key: header.k, {subscribers} }}")),
     );
     let refused = stack.pontoon("config apply values.yaml --keep-others").exits(1);
-    refused.says(&["`last_value`", "backlog of 2 records will become dead letters", "nothing was changed"]);
+    refused.says(&["`last_value`", "backlog of 2 records will become dead letters"]).says(&["nothing was changed"]);
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -74,12 +74,22 @@ impl Rig {
 
     /// Passes each envelope to ingress once, in batches.
     pub async fn ingest(&self, queue: &str, envelopes: impl IntoIterator<Item = Envelope>) -> Vec<Settlement> {
+        self.ingest_within(INVOCATION, queue, envelopes).await
+    }
+
+    /// The handlers' time stands still, so a message that would wait for a limit must be given too little `time` to.
+    pub async fn ingest_within(
+        &self,
+        time: Duration,
+        queue: &str,
+        envelopes: impl IntoIterator<Item = Envelope>,
+    ) -> Vec<Settlement> {
         let (source, arn) =
             (MemorySource::new(self.clock.shared()), format!("arn:aws:sqs:us-east-1:000000000000:{queue}"));
         envelopes.into_iter().for_each(|envelope| source.send(Message { source: arn.clone(), envelope }));
         let mut settlements = Vec::new();
         for batch in source.receive(&arn, usize::MAX, INVOCATION).chunks(BATCH_SIZE) {
-            settlements.extend(self.bridge.ingress(batch, &source, self.deadline()).await.settlements);
+            settlements.extend(self.bridge.ingress(batch, &source, self.clock.now() + time).await.settlements);
         }
         settlements
     }

@@ -24,15 +24,15 @@ fn folder() -> PathBuf {
 fn routes() -> String {
     let long = |name: &str, nth| format!("{name}{nth}-{}", "x".repeat(90));
     let ids = Vec::from_iter((0..100).map(|nth| long("binding", nth)));
-    let binding = |id| format!("---\nbindings: [{{ id: {id}, sender_id: out }}]\n");
-    let route = |nth| {
-        format!(
-            "---\nreceivers: [{{ id: idle{nth}, transport: sqs, options: {{ queue_name: idle{nth} }} }}]
-routes: [{{ id: {}, receiver_id: idle{nth}, delivery_mode: shared_outbox, dispatch_mode: fan_out, bindings: {ids:?} }}]\n",
-            long("route", nth)
-        )
-    };
-    let idle = String::from_iter(ids.iter().map(binding).chain((0..14).map(route)));
+    let bindings = Vec::from_iter(ids.iter().map(|id| format!("{{ id: {id}, sender_id: out }}"))).join(", ");
+    let (mut receivers, mut routes) = (String::new(), String::new());
+    for nth in 0..14 {
+        let (id, modes) = (long("route", nth), "delivery_mode: shared_outbox, dispatch_mode: fan_out");
+        receivers += &format!("{{ id: idle{nth}, transport: sqs, options: {{ queue_name: idle{nth} }} }}, ");
+        routes += &format!("{{ id: {id}, receiver_id: idle{nth}, {modes}, bindings: *all }}, ");
+    }
+    let idle =
+        format!("---\nx-all: &all {ids:?}\nbindings: [{bindings}]\nreceivers: [{receivers}]\nroutes: [{routes}]\n");
     std::fs::read_to_string(folder().join("routes.yaml")).unwrap() + &idle
 }
 

@@ -24,7 +24,7 @@ pub async fn all(rig: &Rig, routes: &[String; 2]) {
 }
 
 async fn outcome(rig: &Rig, queue: &str, envelope: Envelope) -> (Fate, Option<Reason>) {
-    let settlement = rig.ingest(queue, [envelope]).await.remove(0);
+    let settlement = rig.ingest_within(Duration::from_millis(200), queue, [envelope]).await.remove(0);
     (settlement.fate, settlement.fault.map(|fault| fault.reason))
 }
 
