@@ -12,7 +12,7 @@ const MIN_SHARE_OF_LIMIT: f64 = 0.9;
 /// A drainer with a minute's timeout sends for 54 s, and the next is scheduled up to 61 s after it.
 const DRAINER_DUTY: f64 = 54.0 / 61.0;
 const MAX_RECEIVES_PER_MESSAGE: u64 = 3;
-const MAX_HEALTHY_WAIT: Duration = SEND_TIMEOUT.saturating_mul(3);
+const MAX_HEALTHY_WAIT: Duration = SEND_TIMEOUT.saturating_mul(2);
 
 /// Whether the message goes to the scenario's sick address when `sender` sends it.
 pub(crate) fn is_sick(scenario: &Scenario, sender: &str, fact: &Fact) -> bool {
