@@ -35,7 +35,13 @@ pub(super) async fn build<'a, T: ?Sized>(
     let entries = section.open(&[&["id", type_key, "options"], other_keys].concat());
     let mut builds = Vec::new();
     for entry in &entries {
-        builds.push(build_one(entry, type_key, types, Setup::new(entry.id, stack, schemas.of(entry.keys.at.owner()))));
+        builds.push(build_one(
+            entry,
+            type_key,
+            other_keys,
+            types,
+            Setup::new(entry.id, stack, schemas.of(entry.keys.at.owner())),
+        ));
     }
     let parts = join_all(builds).await;
     section.catalog(&entries, parts)
@@ -44,13 +50,20 @@ pub(super) async fn build<'a, T: ?Sized>(
 async fn build_one<'a, T: ?Sized>(
     entry: &Entry<'a>,
     type_key: &str,
+    other_keys: &[&str],
     types: &Types<T>,
     setup: Setup<'_>,
 ) -> Option<Part<'a, T>> {
     let names: Vec<_> = types.builders.keys().copied().collect();
     let kind = entry.keys.required(type_key)?.one_of(type_key, &names)?;
     let options = entry.keys.or_null("options");
-    let bare = accept(types.builders[kind].read_and_build(&options, setup).await?, &options)?;
+    let Some(built) = types.builders[kind].read_and_build(&options, setup).await else {
+        for key in other_keys.iter().filter(|key| options.node.get(key).is_some()) {
+            options.towards(key).fault(format!("Pontoon's own `{key}` goes beside `options`, and not inside"));
+        }
+        return None;
+    };
+    let bare = accept(built, &options)?;
     Some(Part { id: entry.id, kind, keys: entry.keys.clone(), wrapped: types.wrap(entry.id, kind, bare.clone()), bare })
 }
 

@@ -25,6 +25,7 @@ fn a_limit_that_cannot_be_kept_names_its_cause() {
     ] {
         assert_refused(&with_sender_keys(&route(""), keys), words);
     }
+    assert_refused(&route("").replace("sample_out", "sample_out, max_in_flight: 4"), &["goes beside `options`"]);
     assert_refused(&with_processor("direct_hold", "overrides: { big: 0 }"), &["overrides.big"]);
     assert_refused(&with_processor("direct_hold", "key: none, overrides: { big: 5 }"), &["overrides", "key: none"]);
 }

@@ -2,10 +2,11 @@
 
 use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender};
 use futures::future::BoxFuture;
+use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 use parking_lot::Mutex;
 use pontoon_core::pool::Share;
-use pontoon_core::port::outbox::{Position, Record};
+use pontoon_core::port::outbox::{MAX_PAGE, Position, Record};
 use pontoon_core::port::store::Stored;
 use pontoon_core::{Envelope, Timestamp};
 
@@ -52,7 +53,11 @@ impl Leader<'_> {
     }
 
     pub fn run_lanes(&self, lanes: UnboundedReceiver<Lane>, reports: UnboundedSender<Report>) -> BoxFuture<'_, ()> {
-        lanes.for_each_concurrent(None, move |lane| self.run_lane(lane, reports.clone())).boxed()
+        // A page's lanes start together, so that their sends can share requests.
+        let start = move |lanes: Vec<Lane>| {
+            FuturesUnordered::from_iter(lanes.into_iter().map(|lane| self.run_lane(lane, reports.clone()))).collect()
+        };
+        lanes.ready_chunks(MAX_PAGE).for_each_concurrent(None, start).boxed()
     }
 
     async fn run_lane(&self, lane: Lane, reports: UnboundedSender<Report>) {

@@ -1,5 +1,6 @@
 //! The guarantees, each held by tests that fail when the behaviour is taken away.
 
+mod batching;
 mod config;
 mod deadlines;
 mod direct_hold;
