@@ -64,7 +64,12 @@ impl Leader<'_> {
         let Lane { first, records, is_cut, bytes, memory, began } = lane;
         let report = |report| reports.unbounded_send(report).expect("commits go on for as long as lanes do");
         let (began, length) = (Mutex::new(Some(began)), records.len());
-        let on_send = || drop(began.lock().take().map(|began| began.unbounded_send(length)));
+        let on_send = || {
+            if let Some(began) = began.lock().take() {
+                // The scan may have stopped listening.
+                began.unbounded_send(length).ok();
+            }
+        };
         let mut is_emptied = true;
         for (record, has_tombstone) in records {
             let step = if has_tombstone {

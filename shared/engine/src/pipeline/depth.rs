@@ -74,9 +74,11 @@ impl Count {
     }
 }
 
+type SharedDepth = Arc<Mutex<Depth>>;
+
 /// By layout and limit.
 #[derive(Default)]
-pub(crate) struct Depths(parking_lot::Mutex<HashMap<(String, usize), Arc<Mutex<Depth>>>>);
+pub(crate) struct Depths(parking_lot::Mutex<HashMap<(String, usize), SharedDepth>>);
 
 impl Depths {
     /// Reserves room for one record.
