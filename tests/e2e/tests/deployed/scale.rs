@@ -1,5 +1,6 @@
 //! Configs and backlogs that are large for the table that holds them.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use pontoon_e2e::{Function, Webhook};
@@ -35,8 +36,8 @@ routes: [{ id: r, receiver_id: in, delivery_mode: shared_outbox, bindings: [out]
     );
     let ingress = stack.spawn(Function::Ingress).await;
     for _ in 0..30 {
-        ingest(&stack, &ingress, 50, 100_000).await;
+        assert!(!ingest(&stack, &ingress, 50, 100_000).await.contains("outbox_full"));
     }
     // A new copy has no count to go by.
-    ingest(&stack, &stack.spawn(Function::Ingress).await, 10, 1).await;
+    assert_eq!(ingest(&stack, &stack.spawn(Function::Ingress).await, 10, 1).await, BTreeSet::new());
 }
