@@ -53,9 +53,9 @@ pub(crate) enum Unsent {
 pub(crate) enum Gate {
     /// Its address has its share of the process in flight.
     Crowded,
-    /// Its address is down. `bars_untried` if that keeps back untried messages too.
+    /// Its address is down. With `backlog_waits`, nothing in the outbox goes there for now.
     Health {
-        bars_untried: bool,
+        backlog_waits: bool,
     },
     /// One of its sender's limits is full, or their store has failed.
     Limit,
@@ -167,7 +167,7 @@ impl<'a> Sending<'a> {
             };
             let can_go_elsewhere = matches!(need, Need::Shared | Need::Shortcut);
             if can_go_elsewhere || barred.probing_since.is_none_or(|since| clock.now() >= since + PROBE_PATIENCE) {
-                let gate = Gate::Health { bars_untried: barred.bars_untried };
+                let gate = Gate::Health { backlog_waits: barred.backlog_waits };
                 return Err(Unsent::Stopped(gate, barred.fault(clock.now())));
             }
             clock.sleep(PROBE_POLL).await;

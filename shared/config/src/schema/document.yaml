@@ -13,7 +13,7 @@ x-shared:
   swap_over: &swap_over { $ref: "#/definitions/size", description: Outbox payloads over this size go to S3. }
   memory_limit: &memory_limit
     $ref: "#/definitions/size"
-    description: The most bytes of swapped payloads that a drainer holds at once for a binding.
+    description: The most bytes of payloads that a drainer holds at once for a binding.
 
   topic: &topic
     title: Topic

@@ -42,7 +42,15 @@ pub(super) struct Attempt<'a> {
     pub on_send: &'a (dyn Fn() + Sync),
 }
 
-/// One that has failed before but has no time for that counts from its creation.
+/// What `record` counts as under its durable's `memory_limit`.
+pub(super) fn payload_size(record: &Record) -> usize {
+    match &record.payload {
+        Stored::Inline(payload) => payload.message.envelope.size(),
+        Stored::Swapped { bytes, .. } => *bytes,
+    }
+}
+
+/// If a record has attempts but no `first_failed_at`, its creation stands in for that.
 pub(super) fn failures_of(record: &Record) -> Option<Failures> {
     let Progress { attempts, first_failed_at, .. } = record.progress;
     (attempts > 0).then(|| Failures { attempts, first_at: first_failed_at.unwrap_or(record.created_at) })
@@ -65,10 +73,7 @@ impl Attempt<'_> {
     pub async fn make(&self) -> Step {
         let Self { leader, record, .. } = *self;
         let Leader { run, partition, .. } = leader;
-        let bytes = match &record.payload {
-            Stored::Inline(payload) => payload.message.envelope.size(),
-            Stored::Swapped { bytes, .. } => *bytes,
-        };
+        let bytes = payload_size(record);
         let _within_limit = leader.quota.take_payload_bytes(bytes).await;
         let _memory = match &record.payload {
             Stored::Inline(_) => None,

@@ -87,7 +87,7 @@ impl Run<'_> {
         }
     }
 
-    /// Says whether `layout` is empty, and takes the partitions that are off the worklist.
+    /// Says whether `layout` is empty, and removes its empty partitions from the worklist.
     async fn clear_out(&self, active: &Active, layout: &Layout) -> Result<bool, StoreError> {
         let outbox = active.outbox(layout)?;
         for Partition { name, lease, .. } in all_of(active, layout) {

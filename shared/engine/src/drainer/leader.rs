@@ -103,7 +103,8 @@ impl<'a> Leader<'a> {
         let Self { run, partition, quota, .. } = self;
         let (layout, wait) = (&partition.layout, fault.retry_after.unwrap_or(STALLED_AFTER));
         let (fault, until) = (fault.at_binding(&layout.binding), run.now() + wait);
-        let stops_all = quota.has_one_address && gate != Gate::Health { bars_untried: false };
+        // The scan goes on past an address that is down, to find the records that are owed a try or have expired.
+        let stops_all = quota.has_one_address && gate != Gate::Health { backlog_waits: false };
         self.update(|board| {
             board.note_due(until);
             board.is_halted |= stops_all;

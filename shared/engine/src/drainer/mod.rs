@@ -23,7 +23,7 @@
 //! and claims them   records in order     then frees the key for the scan
 //! ```
 //!
-//! No stage waits for a slow key. The scan passes over a key for as long as its lane is out, and that
+//! No stage waits for a slow send to end. The scan passes over a key for as long as its lane is out, and that
 //! is all that keeps a key in order. A [`Step`](attempt::Step) says how one record's try ended.
 //!
 //! # States

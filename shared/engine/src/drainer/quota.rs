@@ -23,6 +23,9 @@ pub(super) struct Quota {
     sends: Pool,
     /// The durable's `memory_limit`.
     payload_bytes: Option<Pool>,
+    /// The same bytes, held by address, so that one that hangs cannot keep them all. They are counted
+    /// twice because a record's address is not known until its payload is loaded.
+    bytes_by_address: Option<Pool>,
     /// Whether all of its records go to the same place, so that what stops one stops all.
     pub has_one_address: bool,
 }
@@ -33,18 +36,27 @@ pub(super) struct Turn<'a> {
 }
 
 impl Quota {
-    /// Waits for one of the binding's sends. If the address has stalled, that would only keep the
+    /// Waits for room to send a payload of `bytes`. If the address has stalled, that would only keep the
     /// records of other addresses unread, so it gives up.
-    pub async fn take_send(&self, address: &Address<'_>) -> Option<Share> {
-        match self.has_one_address {
-            true => Some(self.sends.take(address.holder, 1).await),
-            false => self.sends.take_unless_stalled(address.holder, 1, STALLED_AFTER).await,
+    pub async fn take_send(&self, address: &Address<'_>, bytes: usize) -> Option<Vec<Share>> {
+        let mut shares = Vec::new();
+        for (pool, amount) in self.cost_of_send(bytes) {
+            shares.push(match self.has_one_address {
+                true => pool.take(address.holder, amount).await,
+                false => pool.take_unless_stalled(address.holder, amount, STALLED_AFTER).await?,
+            });
         }
+        Some(shares)
     }
 
     /// Whether [`Self::take_send`] would give up at once.
-    pub fn is_crowded(&self, address: &Address<'_>) -> bool {
-        !self.has_one_address && self.sends.has_stalled(address.holder, 1, STALLED_AFTER)
+    pub fn is_crowded(&self, address: &Address<'_>, bytes: usize) -> bool {
+        let has_stalled = |(pool, amount): (&Pool, usize)| pool.has_stalled(address.holder, amount, STALLED_AFTER);
+        !self.has_one_address && self.cost_of_send(bytes).any(has_stalled)
+    }
+
+    fn cost_of_send(&self, bytes: usize) -> impl Iterator<Item = (&Pool, usize)> {
+        self.bytes_by_address.as_ref().map(|pool| (pool, bytes)).into_iter().chain([(&self.sends, 1)])
     }
 
     /// A payload larger than the limit goes alone.
@@ -77,14 +89,15 @@ impl Quotas {
             let sends = active.policy(&layout.route).max_in_flight.clamp(1, Semaphore::MAX_PERMITS);
             let sharers = if layout.subscriber().is_some() { subscribers.len().max(1) } else { 1 };
             let payload_bytes = binding.and_then(|binding| binding.memory_limit).map(|limit| (limit / sharers).max(1));
+            let by_address = |capacity: usize| {
+                let reserve = if has_one_address { 0 } else { capacity.div_ceil(4).min(capacity - 1) };
+                Pool::new(capacity, reserve, clock.clone())
+            };
             Arc::new(Quota {
                 turns: Semaphore::new(sends.min(TURNS_PER_BINDING)),
-                sends: Pool::new(
-                    sends,
-                    if has_one_address { 0 } else { sends.div_ceil(4).min(sends - 1) },
-                    clock.clone(),
-                ),
+                sends: by_address(sends),
                 payload_bytes: payload_bytes.map(|bytes| Pool::new(bytes, 0, clock.clone())),
+                bytes_by_address: payload_bytes.map(by_address),
                 has_one_address,
             })
         };

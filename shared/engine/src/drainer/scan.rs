@@ -22,6 +22,7 @@ use serde::{Deserialize, Serialize};
 use super::lane::{Lane, memory_of};
 use super::leader::{Board, Leader};
 use super::quota::Turn;
+use super::scheduler::LEASE_PATIENCE;
 use super::visit::{State, Visited};
 use crate::layout::may_have_followers;
 use crate::lease::Lease;
@@ -56,6 +57,7 @@ impl Checkpoint {
 pub(super) struct Scan<'a, 's> {
     leader: &'s Leader<'a>,
     lease: &'s mut Lease<'a, Checkpoint>,
+    started: Timestamp,
     cursor: Option<Position>,
     /// Where the first pass began, if that was midway, and whether it has since come to the end.
     began_at: Option<Position>,
@@ -80,6 +82,7 @@ impl<'a, 's> Scan<'a, 's> {
         Self {
             leader,
             lease,
+            started: leader.run.now(),
             began_at: cursor.clone(),
             cursor,
             has_wrapped: false,
@@ -121,7 +124,7 @@ impl<'a, 's> Scan<'a, 's> {
                 return Ok(());
             }
         }
-        // The pass was cut short, so records may be due. Only a halt can know that none is before some time.
+        // The pass was cut short, so records may be due. Look again now, unless a halt has set a later time.
         if !leader.board(|board| board.is_halted && board.next_due.is_some()) {
             leader.update(|board| board.note_due(run.now()));
         }
@@ -131,12 +134,13 @@ impl<'a, 's> Scan<'a, 's> {
     /// What the visit leaves for the scheduler, and for the next leader.
     pub fn end(self) -> (Visited, Checkpoint) {
         let (leader, now) = (self.leader, self.leader.run.now());
-        // Records may have come while lanes were out, so the partition is read once more if that is cheap. A feed
-        // is read again at any cost, since a value that replaces another wakes no drainer.
+        // Records may have come behind the cursor, so the partition is read once more if that is cheap. It is read
+        // at any cost if no other drainer will come for them: the one that they woke may have stopped waiting for
+        // the lease, and in a feed a value that replaces another wakes none.
         let is_cheap = self.passed_over < MAX_PAGE;
-        let is_feed = leader.partition.layout.subscriber().is_some();
+        let is_alone = now.since(self.started) >= LEASE_PATIENCE || leader.partition.layout.subscriber().is_some();
         let visited = leader.board(|board| {
-            if board.has_progressed && !board.is_halted && (is_cheap || is_feed || board.is_crowded) {
+            if board.has_progressed && !board.is_halted && (is_cheap || is_alone || board.is_crowded) {
                 return State::Due(now).into();
             }
             let pause = PAUSE_PER_IDLE_PAGE * (self.passed_over / MAX_PAGE) as u32;

@@ -18,8 +18,8 @@ const WATCHED_PER_INTERVAL: usize = 64;
 /// A woken run waits for a retry only this near. Later ones are the schedule's.
 const RETRY_PATIENCE: Duration = Duration::from_secs(10);
 /// A leader that is about to let go may have missed the records that woke this run. One that stays
-/// longer than this has looked again by itself.
-const LEASE_PATIENCE: Duration = Duration::from_secs(5);
+/// longer than this looks again by itself.
+pub(super) const LEASE_PATIENCE: Duration = Duration::from_secs(5);
 /// A run looks at the config again after the TTL, but no more often than this.
 const MIN_CONFIG_INTERVAL: Duration = Duration::from_secs(5);
 const MAX_FAILURES: u32 = 3;

@@ -7,7 +7,7 @@ use pontoon_core::route::{Durable, Route, Subscriber};
 use pontoon_core::{Class, Fault, Reason, Timestamp};
 use pontoon_limits::Standing;
 
-use super::attempt::{Attempt, failures_of};
+use super::attempt::{Attempt, failures_of, payload_size};
 use super::leader::Leader;
 use crate::config::Active;
 use crate::health::{Address, Need, Watch};
@@ -68,7 +68,7 @@ impl Leader<'_> {
             Some(Address::new(&subscriber.sender_id, subscriber.address.as_ref()?.address(&envelope).ok()?.to_string()))
         };
         let Some(address) = Address::fixed(subscriber).or_else(rendered) else { return false };
-        if self.quota.is_crowded(&address) {
+        if self.quota.is_crowded(&address, payload_size(record)) {
             self.leave(record, Gate::Crowded, Unsent::crowded().into_fault());
             return true;
         }
@@ -80,7 +80,8 @@ impl Leader<'_> {
         let has_expired = check_age(&route.policy, record.created_at, self.run.now()).is_err();
         match health.peek(need_of(record, route, self.run.now())).await.filter(|_| !has_expired) {
             Some(barred) => {
-                let (gate, fault) = (Gate::Health { bars_untried: barred.bars_untried }, barred.fault(self.run.now()));
+                let (gate, fault) =
+                    (Gate::Health { backlog_waits: barred.backlog_waits }, barred.fault(self.run.now()));
                 self.leave(record, gate, fault);
                 true
             }
@@ -126,7 +127,8 @@ impl Attempt<'_> {
         let delivery = Delivery { route, message_id: &payload.message.envelope.id, redrives: payload.redrives };
         let sending = run.bridge.prepare_send(active, delivery, binding, subscriber, envelope).map_err(failed)?;
 
-        let _send = self.leader.quota.take_send(&sending.address).await.ok_or_else(Unsent::crowded)?;
+        let room = self.leader.quota.take_send(&sending.address, payload_size(self.record));
+        let _room = room.await.ok_or_else(Unsent::crowded)?;
         // That wait can be long enough for a pause, an edit or a halt.
         if self.leader.config_to_send().is_none_or(|newest| newest.head.revision() != active.head.revision()) {
             return Err(Unsent::out_of_time());

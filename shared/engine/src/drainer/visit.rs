@@ -96,7 +96,7 @@ async fn visit_in_turn<'a>(
 ) -> Result<Visited, Fault> {
     let (Run { bridge, budget, owner, unreleased, .. }, active) = (run, run.config());
     let leases = bridge.leases(&active);
-    // Otherwise, with nothing left to send, this run would keep other drainers out until its deadline.
+    // A lease that an earlier visit failed to release would keep other drainers out until this run's deadline.
     if unreleased.lock().contains(&partition.lease) {
         let mut lease = Lease::<Checkpoint>::read(&leases, &partition.lease).await?;
         lease.release(owner, None, lease.note()).await?;

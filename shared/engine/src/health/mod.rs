@@ -109,7 +109,7 @@ impl Watch<'_> {
         if is_in_doubt { self.submit(Event::Asked { need, claims }).await } else { Ok(Pass::default()) }
     }
 
-    /// What [`Self::report`] needs to have been noted when a send began.
+    /// This copy's count of successes at the address. Read it before a send, and pass it to [`Self::report`].
     pub fn successes(&self) -> u64 {
         self.own(|own| own.successes)
     }

@@ -87,8 +87,8 @@ pub(crate) struct Barred {
     pub until: Timestamp,
     /// When the probe whose result may lift this began.
     pub probing_since: Option<Timestamp>,
-    /// Whether untried messages are kept back too.
-    pub bars_untried: bool,
+    /// Whether the address has only just gone down, so that its whole backlog in the outbox waits one backoff.
+    pub backlog_waits: bool,
 }
 
 impl Barred {
@@ -131,9 +131,9 @@ pub(super) struct Step {
 impl Step {
     fn ask(&self, health: &mut Health, need: Need, claims: bool, now: Timestamp) -> Result<Pass, Barred> {
         let (is_down, is_resting) = (health.is_down(), now < health.rests_until);
-        let untried_until = health.backlog_waits_until.max(if health.hangs { health.next_first_try } else { now });
+        let backlog_waits = now < health.backlog_waits_until;
         let probing_since = health.probing_since.filter(|since| now < *since + self.send_timeout);
-        let barred = |until| Err(Barred { until, probing_since, bars_untried: now < untried_until });
+        let barred = |until| Err(Barred { until, probing_since, backlog_waits });
         // A probe that is killed reports nothing, so its claim must lapse by itself.
         let probe_ends = now + self.send_timeout;
         match need {
@@ -141,9 +141,7 @@ impl Step {
             Need::Shared if is_resting => barred(health.rests_until),
             _ if !is_down => Ok(Pass::default()),
             Need::Owed | Need::Shortcut => Ok(Pass::default()),
-            Need::FirstTry { from_outbox: true } if now < health.backlog_waits_until => {
-                barred(health.backlog_waits_until)
-            }
+            Need::FirstTry { from_outbox: true } if backlog_waits => barred(health.backlog_waits_until),
             Need::FirstTry { .. } if !health.hangs => Ok(Pass::default()),
             Need::FirstTry { .. } if now < health.next_first_try => barred(health.next_first_try),
             Need::Retry if is_resting => barred(health.rests_until),

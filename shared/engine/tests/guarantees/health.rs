@@ -1,5 +1,6 @@
 //! An address that fails or hangs costs its own keys and no others, and is not hammered.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use futures::future::join;
@@ -46,6 +47,35 @@ async fn an_address_that_is_down_gets_only_probes_and_the_tries_that_give_a_mess
         assert_eq!(bridge.dead_letters().await.len(), 200);
         let tries = tries_of(&bridge, "x");
         assert!((1000..1100).contains(&tries), "{tries} tries in {mode}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_untried_backlog_at_an_address_that_hangs_does_not_hide_the_records_that_are_owed_a_try() {
+    let bridge = bridge(&format!("{OUTBOX}, bindings: [a]")).await;
+    bridge.destinations().respond_always("a", Response::Hang);
+    push_many(&bridge, "x", 1000);
+    store_all(&bridge).await;
+    // The first hundred are tried before the address is known to hang.
+    bridge.run_for(MINUTE * 18).await;
+    assert!(bridge.dead_letters().await.len() >= 100);
+    let tried = BTreeSet::from_iter(bridge.destinations().attempts().into_iter().map(|it| it.outgoing.id)).len();
+    assert!(tried < 130, "the rest go one at a time, but {tried} were tried");
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_address_that_hangs_does_not_take_all_of_a_memory_limit() {
+    for swap_over in [1000, 300_000] {
+        let route = format!("{OUTBOX}, bindings: [hook], swap_over: {swap_over}, memory_limit: 450000");
+        let bridge = bridge_with(&route, BY_TENANT).await;
+        bridge.destinations().respond(|attempt| attempt.body().contains("sick").then_some(Response::Hang));
+        push_many(&bridge, &format!(r#"{{"to":"sick","padding":"{}"}}"#, "x".repeat(100_000)), 20);
+        bridge.advance(SECOND).await;
+        bridge.push(WELL);
+        store_all(&bridge).await;
+        let started = bridge.now();
+        bridge.run_for(MINUTE * 5).await;
+        assert!(first_sent_after(&bridge, WELL, started) <= SECOND * 2, "with `swap_over: {swap_over}`");
     }
 }
 

@@ -1,5 +1,6 @@
 //! The drainer's work follows the records that are due, whatever the size of the config or the backlog.
 
+use futures::future::join;
 use pontoon_core::port::config::Document;
 use pontoon_core::{Fault, Reason};
 use pontoon_engine::Wake;
@@ -199,4 +200,27 @@ async fn a_waiting_backlog_that_takes_several_runs_to_read_does_not_hide_the_rec
         bridge.copy().handlers().drain(Wake::Sweep, bridge.now() + SECOND * 15).await;
     }
     bridge.assert_sent("a", &["healthy"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_record_that_lands_behind_a_slow_pass_is_sent_after_its_own_drainer_has_given_up() {
+    let bridge = bridge(ONE_PARTITION).await;
+    let store = async |body: &str, groups: usize| {
+        for group in 0..groups {
+            bridge.push_with(body.to_owned(), |envelope| envelope.group_id = Some(format!("{body}{group}")));
+        }
+        store_all(&bridge).await;
+    };
+    respond_to(&bridge, "x", Response::Fail(Fault::deferred(Reason::THROTTLED, "later").retry_after(MINUTE * 20)));
+    store("x", 700).await;
+    bridge.drain().await;
+    store("early", 30).await;
+    bridge.stores().slow(StoreCall::ReadOutbox, SECOND * 2);
+    let meanwhile = async {
+        bridge.advance(SECOND * 7).await;
+        store("late", 30).await;
+        bridge.copy().handlers().drain(Wake::Records(vec!["r/a/1of1".into()]), bridge.deadline()).await;
+    };
+    join(bridge.drain(), meanwhile).await;
+    assert_eq!(bridge.sent("a").len(), 60);
 }
