@@ -50,7 +50,7 @@ pub(crate) fn close(world: &World) -> Result<Totals, Breach> {
     }
     check_values(&ledger, values, &world.routes.lock().viewers)?;
     let duplicates = repeats.len();
-    progress::check(&mut ledger, &world.scenario, world.routes.lock().plain_outbox)?;
+    progress::check(&mut ledger, &world.scenario, &world.routes.lock())?;
 
     let mut history = DefaultHasher::new();
     ledger.accepted.hash(&mut history);

@@ -56,7 +56,7 @@ pub(crate) struct Routes {
     workers: BTreeSet<&'static str>,
     pub viewers: BTreeSet<&'static str>,
     table: u32,
-    max_in_flight: usize,
+    pub max_in_flight: usize,
     max_outbox_depth: Option<usize>,
 }
 

@@ -57,13 +57,12 @@ async fn build_one<'a, T: ?Sized>(
     let names: Vec<_> = types.builders.keys().copied().collect();
     let kind = entry.keys.required(type_key)?.one_of(type_key, &names)?;
     let options = entry.keys.or_null("options");
-    let Some(built) = types.builders[kind].read_and_build(&options, setup).await else {
-        for key in other_keys.iter().filter(|key| options.node.get(key).is_some()) {
-            options.towards(key).fault(format!("Pontoon's own `{key}` goes beside `options`, and not inside"));
-        }
-        return None;
-    };
-    let bare = accept(built, &options)?;
+    let builder = &types.builders[kind];
+    let is_unknown = |key| builder.option_keys().is_some_and(|known| !known.contains(key));
+    for key in other_keys.iter().filter(|key| options.node.get(key).is_some() && is_unknown(key)) {
+        options.towards(key).fault(format!("Pontoon's own `{key}` goes beside `options`, and not inside"));
+    }
+    let bare = accept(builder.read_and_build(&options, setup).await?, &options)?;
     Some(Part { id: entry.id, kind, keys: entry.keys.clone(), wrapped: types.wrap(entry.id, kind, bare.clone()), bare })
 }
 

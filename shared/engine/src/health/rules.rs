@@ -187,6 +187,10 @@ impl Request for Step {
     type Reply = (Result<Pass, Barred>, bool);
 
     fn apply(&self, health: &mut Health, now: Timestamp) -> Self::Reply {
+        // DynamoDB can take days to delete an item that has expired.
+        if now >= health.rests_until + REMEMBERED_FOR {
+            *health = Health::default();
+        }
         let mut answer = Ok(Pass::default());
         match &self.event {
             Event::Asked { need, claims } => answer = self.ask(health, *need, *claims, now),
@@ -202,5 +206,26 @@ impl Request for Step {
 
     fn tolerates_stale(&self) -> bool {
         self.is_fresh
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_idle_address_is_up_again_even_if_the_store_has_kept_its_item() {
+        let (backoff, send_timeout) = (Backoff::DEFERRAL, Duration::from_secs(30));
+        let step = |event| Step { event, backoff: backoff.clone(), send_timeout, random: 0.0, is_fresh: false };
+        let (mut health, start) = (Health::default(), Timestamp::from_millis(1_000_000_000));
+        for nth in 0..FAILURES_FOR_DOWN {
+            let failed = Event::Failed { delivery: nth.to_string(), hung: false, retry_after: Duration::ZERO };
+            assert!(!step(failed).apply(&mut health, start).1);
+        }
+        let mut is_down_after = |time| {
+            step(Event::Asked { need: Need::Shortcut, claims: false }).apply(&mut health, start + time).0.is_err()
+        };
+        assert!(is_down_after(REMEMBERED_FOR / 2));
+        assert!(!is_down_after(REMEMBERED_FOR * 2));
     }
 }

@@ -105,11 +105,12 @@ impl Batch<'_> {
         }
 
         let (verdict, fault) = judge(policy, fault, failures, now);
+        let may_pass_over = inbound.has_followers && policy.on_permanent_failure != OnPermanentFailure::Block;
         let held = match verdict {
             Verdict::Discard(fate) => return self.discard(inbound, fate, fault),
             Verdict::DeadLetter => return self.give_up(inbound, fault, failures).await,
             // SQS is about to take it away, and with it the untried messages that were received as often.
-            Verdict::Retry if inbound.has_followers && self.is_last_receive(inbound).await => {
+            Verdict::Retry if may_pass_over && self.is_last_receive(inbound).await => {
                 return self.give_up(inbound, fault.escalate(Class::Retryable, Reason::RECEIVE_LIMIT), failures).await;
             }
             Verdict::Retry => {

@@ -190,6 +190,20 @@ async fn the_drainer_uses_a_senders_limit_and_writes_nothing_for_a_record_that_w
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_window_that_is_shortened_does_not_wait_out_the_longer_one() {
+    for (daily, quick) in limited(DIRECT, 1000, HOUR * 24).iter().zip(limited(DIRECT, 10, SECOND)) {
+        let bridge = builder(daily).build().await.unwrap();
+        push_many(&bridge, "x", 50);
+        bridge.run_for(SECOND).await;
+        bridge.set_routes(&quick);
+        push_many(&bridge, "x", 50);
+        bridge.run_for(MINUTE).await;
+        assert_eq!(bridge.sent("a").len(), 100);
+        assert!(most_within(&send_times(&bridge)[50..], SECOND) <= 10);
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_deferral_does_not_wait_longer_for_having_been_received_often() {
     let breaker = with_processor(DIRECT, "circuit_breaker", "{ failure_threshold: 1, reset_timeout: 10s }");
     let bridge = deployed(&breaker).await;
@@ -233,6 +247,16 @@ async fn the_last_of_a_fifo_group_is_never_given_up_untried() {
         bridge.assert_sent("a", &["A good"]);
         assert_eq!(bridge.dead_letters().await.iter().filter(|letter| letter.attempts > 0).count(), 9);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_route_that_blocks_sends_nothing_past_a_message_on_its_last_receive() {
+    let bridge = bridge("receiver_id: fifo, bindings: [a], policy: { on_permanent_failure: block }").await;
+    bridge.source().set_receive_limit(1);
+    respond_to(&bridge, "A bad", down());
+    push_grouped(&bridge, &["A bad", "A good"]);
+    assert!(bridge.poll().await.values().all(|settlement| settlement.fate.is_held()));
+    bridge.assert_sent("a", &[]);
 }
 
 async fn with_dead_letters(count: usize, then: &str) -> TestBridge {

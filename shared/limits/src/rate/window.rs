@@ -20,6 +20,8 @@ const BUCKETS: u32 = 54;
 const ROUNDING_ABSORBED: Duration = Duration::from_secs(1);
 /// If no admission has counted for this long, the messages that were given slots are not coming.
 const QUEUE_ABANDONED_AFTER: Duration = Duration::from_secs(60);
+/// No admission can be used later than this after it was asked for, with its wait and a slow reply.
+const LATEST_USE: Duration = Duration::from_secs(30);
 
 /// A rate, with the margins that make it safe. Together they cost 8% of a window of 1 s, and 3% of a minute.
 #[derive(Clone, Copy)]
@@ -86,6 +88,16 @@ impl Window {
             self.queue_end_us = 0;
         }
         self.admitted.retain(|end, admissions| now < *end && *admissions > 0);
+    }
+
+    /// After an edit has shortened the window, admissions from before would count for the rest of the old one.
+    fn fit_to(&mut self, limit: Limit, now: Timestamp) {
+        let latest = limit.bucket(now + LATEST_USE);
+        let beyond = self.admitted.split_off(&(latest + Duration::from_millis(1)));
+        if !beyond.is_empty() {
+            *self.admitted.entry(latest).or_default() += beyond.into_values().sum::<usize>();
+            self.queue_end_us = 0;
+        }
     }
 
     /// Joins the queue. A message cannot wait beyond the longest deferral, so it gets no slot that is later.
@@ -156,6 +168,7 @@ impl Request for Admit {
     type Reply = Answer;
 
     fn apply(&self, window: &mut Window, now: Timestamp) -> Answer {
+        window.fit_to(self.limit, now);
         let withdrawn = self.unused.filter(|bucket| window.withdraw(*bucket, now));
         let room_at = window.room_at(self.limit.0.max_requests, now);
         let others_wait = Timestamp::from_millis(window.queue_end_us / 1000) > self.patient_until;
