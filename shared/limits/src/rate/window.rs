@@ -20,7 +20,7 @@ const BUCKETS: u32 = 54;
 const ROUNDING_ABSORBED: Duration = Duration::from_secs(1);
 /// If no admission has counted for this long, the messages that were given slots are not coming.
 const QUEUE_ABANDONED_AFTER: Duration = Duration::from_secs(60);
-/// No admission can be used later than this after it was asked for, with its wait and a slow reply.
+/// An admission is used within this time of being asked for, even after a wait and a slow reply.
 const LATEST_USE: Duration = Duration::from_secs(30);
 
 /// A rate, with the margins that make it safe. Together they cost 8% of a window of 1 s, and 3% of a minute.
@@ -90,7 +90,8 @@ impl Window {
         self.admitted.retain(|end, admissions| now < *end && *admissions > 0);
     }
 
-    /// After an edit has shortened the window, admissions from before would count for the rest of the old one.
+    /// Ends every admission no later than `limit` could have ended it. Otherwise, after an edit from a
+    /// window of a day to one of a second, earlier admissions would count for the rest of that day.
     fn fit_to(&mut self, limit: Limit, now: Timestamp) {
         let latest = limit.bucket(now + LATEST_USE);
         let beyond = self.admitted.split_off(&(latest + Duration::from_millis(1)));
