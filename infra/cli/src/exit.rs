@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use aws_sdk_lambda::error::ProvideErrorMetadata;
+use aws_sdk_sqs::error::ProvideErrorMetadata;
 use pontoon_core::port::config::CompileError;
 use pontoon_core::port::store::StoreError;
 use pontoon_core::text::with_causes;

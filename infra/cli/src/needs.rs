@@ -11,11 +11,18 @@ pub(crate) const DESTINATIONS: &str = "DestinationArns";
 const MAX_SOURCES: usize = 10;
 const MAX_PARAMETER_BYTES: usize = 4096;
 
-/// How a config uses one destination.
+/// How a config uses one resource.
 #[derive(Default)]
 pub(crate) struct Use {
     pub actions: BTreeSet<&'static str>,
     pub routes: BTreeSet<String>,
+}
+
+impl Use {
+    fn add(&mut self, route: &Route, actions: Vec<&'static str>) {
+        self.actions.extend(actions);
+        self.routes.insert(route.id.clone());
+    }
 }
 
 /// By ARN, which has a `*` for each templated part.
@@ -25,15 +32,27 @@ pub(crate) fn destinations(routes: &[Arc<Route>], stack: &Stack) -> BTreeMap<Str
         let Destination { arn, actions, payload_bucket, .. } = destination(subscriber);
         let objects = payload_bucket.map(|bucket| (format!("{}/*", bucket_arn(stack, &bucket)), vec!["s3:PutObject"]));
         for (arn, actions) in arn.map(|arn| (arn, actions)).into_iter().chain(objects) {
-            let used = destinations.entry(arn).or_default();
-            used.actions.extend(actions);
-            used.routes.insert(route.id.clone());
+            destinations.entry(arn).or_default().add(route, actions);
         }
     }
     destinations
 }
 
-/// Those that the template does not allow by itself.
+/// By ARN, what the processors need, and what the senders need beside their destinations. No parameter of the stack
+/// allows these.
+pub(crate) fn other_resources(routes: &[Arc<Route>]) -> BTreeMap<String, Use> {
+    let mut resources = BTreeMap::<String, Use>::new();
+    let of_senders = subscribers(routes).map(|(route, subscriber)| (route, destination(subscriber).other_grants));
+    let of_processors = routes.iter().flat_map(|route| route.processors.iter().map(|it| (&**route, it.grants())));
+    for (route, grants) in of_senders.chain(of_processors) {
+        for grant in grants {
+            resources.entry(grant.arn).or_default().add(route, grant.actions);
+        }
+    }
+    resources
+}
+
+/// Those destinations that the template does not allow by itself.
 pub(crate) fn foreign_destinations(routes: &[Arc<Route>], stack: &Stack) -> BTreeMap<String, Use> {
     let mut destinations = destinations(routes, stack);
     destinations.retain(|arn, _| !is_own_queue(arn, stack) && !is_allowed(arn, stack));
@@ -88,7 +107,7 @@ pub(crate) fn is_own_queue(arn: &str, stack: &Stack) -> bool {
 }
 
 /// What the ARNs of the stack's account and region begin with.
-pub(crate) fn own_arn(stack: &Stack, service: &str) -> String {
+fn own_arn(stack: &Stack, service: &str) -> String {
     format!("arn:{}:{service}:{}:{}:", stack.partition, stack.region, stack.account)
 }
 

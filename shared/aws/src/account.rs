@@ -17,7 +17,7 @@ use pontoon_core::time::SystemClock;
 use crate::pool::{CONNECT_TIMEOUT, Pool};
 
 /// Short enough that a connection which died while the function was frozen leaves time for another.
-pub(crate) const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(10);
+const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(10);
 const OPERATION_TIMEOUT: Duration = Duration::from_secs(25);
 
 /// The SDK's usual settings, with a limit on every call. A call that is meant to take longer than
@@ -43,7 +43,6 @@ pub async fn sdk_config(profile: Option<&str>, region: Option<&str>) -> SdkConfi
 #[derive(Clone)]
 pub struct Aws {
     config: Arc<SdkConfig>,
-    pool: SharedHttpConnector,
     clock: Arc<dyn Clock>,
     clients: Arc<Mutex<Clients>>,
 }
@@ -63,9 +62,8 @@ impl Aws {
 
     fn with_pool(config: SdkConfig, pool: Pool) -> Self {
         let pool = SharedHttpConnector::new(pool);
-        let shared = pool.clone();
-        let config = config.into_builder().http_client(http_client_fn(move |_, _| shared.clone())).build();
-        Self { config: Arc::new(config), pool, clock: Arc::new(SystemClock), clients: Arc::default() }
+        let config = config.into_builder().http_client(http_client_fn(move |_, _| pool.clone())).build();
+        Self { config: Arc::new(config), clock: Arc::new(SystemClock), clients: Arc::default() }
     }
 
     /// Times caches and pacing by `clock`.
@@ -87,21 +85,13 @@ impl Aws {
 
     /// What the URLs of an account's queues begin with.
     pub(crate) fn queues_url(&self, region: &str, account: &str) -> String {
-        format!("{}/{account}/", self.service_url("sqs", region))
-    }
-
-    /// `AWS_ENDPOINT_URL`, or else the service's own address. It has no closing slash.
-    pub(crate) fn service_url(&self, prefix: &str, region: &str) -> String {
         let domain = if region.starts_with("cn-") { "amazonaws.com.cn" } else { "amazonaws.com" };
-        self.endpoint().map_or_else(|| format!("https://{prefix}.{region}.{domain}"), str::to_owned)
+        let service = self.endpoint().map_or_else(|| format!("https://sqs.{region}.{domain}"), str::to_owned);
+        format!("{service}/{account}/")
     }
 
     pub(crate) fn endpoint(&self) -> Option<&str> {
         self.config.endpoint_url().map(|url| url.trim_end_matches('/'))
-    }
-
-    pub(crate) fn pool(&self) -> &SharedHttpConnector {
-        &self.pool
     }
 
     pub(crate) fn clock(&self) -> &Arc<dyn Clock> {
@@ -118,7 +108,12 @@ impl Aws {
         client.downcast_ref::<C>().expect("clients are filed by type").clone()
     }
 
-    pub(crate) fn config_in(&self, region: Option<&str>) -> SdkConfig {
+    /// What a `pontoon_signed` client is made from, for `region` or for the handle's own.
+    pub fn settings(&self, region: Option<&str>) -> Arc<SdkConfig> {
+        self.client(region, |config| Arc::new(config.clone()))
+    }
+
+    fn config_in(&self, region: Option<&str>) -> SdkConfig {
         self.config.to_builder().region(region.map(|region| Region::new(region.to_owned()))).build()
     }
 }

@@ -41,18 +41,6 @@ impl EntryResult {
     }
 }
 
-/// The results in an SQS or SNS reply, whose types differ in name only.
-macro_rules! entry_results {
-    ($reply:expr) => {{
-        let accepted =
-            $reply.successful().iter().filter_map(|entry| Option::from(entry.id()).map(EntryResult::accepted));
-        let refused =
-            $reply.failed().iter().map(|entry| EntryResult::refused(entry.id(), entry.code(), entry.message()));
-        accepted.chain(refused).collect()
-    }};
-}
-pub(crate) use entry_results;
-
 /// Gathers entries into requests, and gives each its own result.
 pub(crate) type Bulk<C> = Batcher<Isolating<C>>;
 
@@ -95,9 +83,4 @@ fn result_at<C: BulkCall>(position: usize, entry_results: &[EntryResult]) -> Res
         Some(Some((code, message))) => Err(faults::of_reply(C::ACTION, None, Some(code), message.as_deref())),
         None => Err(Fault::retryable(Reason::UNAVAILABLE, format!("{}: the reply left this entry out", C::ACTION))),
     }
-}
-
-/// The SDK's builders check that required fields are set, which this crate always does.
-pub(crate) fn unbuildable(error: aws_smithy_types::error::operation::BuildError) -> Fault {
-    Fault::retryable(Reason::UNAVAILABLE, format!("the request could not be built: {error}"))
 }

@@ -5,6 +5,7 @@
 use aws_smithy_runtime_api::client::orchestrator::HttpResponse;
 use aws_smithy_runtime_api::client::result::SdkError;
 use aws_smithy_types::error::metadata::ProvideErrorMetadata;
+use pontoon_core::access::Presence;
 use pontoon_core::text::with_causes;
 use pontoon_core::{Class, Fault, Reason};
 
@@ -35,6 +36,15 @@ pub(crate) fn of_reply(action: &str, status: Option<u16>, code: Option<&str>, me
 /// For a call that carries nothing of the message, so that the message cannot be to blame.
 pub(crate) fn blameless(fault: Fault) -> Fault {
     if fault.class == Class::Poison { Fault::retryable(Reason::MISCONFIGURED, fault.detail) } else { fault }
+}
+
+/// What the result of a call that describes a resource says about that resource.
+pub(crate) fn presence<T>(action: &str, described: Result<T, pontoon_signed::Error>) -> Presence {
+    match described {
+        Ok(_) => Presence::Found,
+        Err(error) if error.code().is_some_and(|code| code.contains("NotFound")) => Presence::Missing,
+        Err(error) => Presence::Unknown(of_call(action, &error).detail.into()),
+    }
 }
 
 fn classify(status: Option<u16>, code: &str, message: &str) -> (Class, Reason) {

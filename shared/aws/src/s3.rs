@@ -1,11 +1,10 @@
 //! Whole objects in and out of S3.
 
-use aws_config::SdkConfig;
-use aws_sdk_s3::Client;
 use aws_smithy_types::byte_stream::ByteStream;
 use bytes::Bytes;
 use pontoon_core::text::with_causes;
 use pontoon_core::{Fault, Reason};
+use pontoon_signed::services::s3::Bucket;
 
 use crate::{Aws, faults};
 
@@ -13,12 +12,6 @@ pub(crate) enum ReadError {
     Missing,
     TooLarge,
     Failed(Fault),
-}
-
-fn client(config: &SdkConfig) -> Client {
-    // An emulator has no host name for each bucket.
-    let path_style = config.endpoint_url().is_some();
-    Client::from_conf(aws_sdk_s3::config::Builder::from(config).force_path_style(path_style).build())
 }
 
 pub(crate) fn is_bucket_name(name: &str) -> bool {
@@ -33,13 +26,11 @@ pub(crate) struct Object {
 }
 
 pub(crate) async fn open(aws: &Aws, bucket: &str, key: &str, max_bytes: usize) -> Result<Object, ReadError> {
-    let reply = aws.client(None, client).get_object().bucket(bucket).key(key).send().await;
-    let reply = reply.map_err(|error| match error.as_service_error() {
-        Some(refusal) if refusal.is_no_such_key() => ReadError::Missing,
-        _ => ReadError::Failed(faults::blameless(faults::of_call("s3:GetObject", &error))),
-    })?;
-    let size = reply.content_length.map_or(max_bytes, |length| usize::try_from(length).unwrap_or(usize::MAX));
-    if size > max_bytes { Err(ReadError::TooLarge) } else { Ok(Object { size, content: reply.body }) }
+    let reply = Bucket::new(aws.settings(None), bucket).get_object(key).await;
+    let failed = |error| ReadError::Failed(faults::blameless(faults::of_call("s3:GetObject", &error)));
+    let object = reply.map_err(failed)?.ok_or(ReadError::Missing)?;
+    let size = object.size.map_or(max_bytes, |length| usize::try_from(length).unwrap_or(usize::MAX));
+    if size > max_bytes { Err(ReadError::TooLarge) } else { Ok(Object { size, content: object.content }) }
 }
 
 impl Object {
@@ -59,6 +50,6 @@ impl Object {
 }
 
 pub(crate) async fn write(aws: &Aws, region: &str, bucket: &str, key: &str, content: Bytes) -> Result<(), Fault> {
-    let put = aws.client(Some(region), client).put_object().bucket(bucket).key(key).body(content.into());
-    put.send().await.map(drop).map_err(|error| faults::blameless(faults::of_call("s3:PutObject", &error)))
+    let put = Bucket::new(aws.settings(Some(region)), bucket).put_object(key, content, &[]).await;
+    put.map_err(|error| faults::blameless(faults::of_call("s3:PutObject", &error)))
 }

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::keys;
 use crate::read::Cursor;
 use crate::tree::scalar;
 
@@ -133,9 +134,7 @@ pub(crate) fn tolerated(parent: &str) -> Vec<(&'static str, Value)> {
 
 /// Checks the `bridge` section, which changes nothing: the platform decides what it would.
 pub(crate) fn check_bridge(at: &Cursor<'_>) {
-    let Some(bridge) = at.table(&["id", "deployment_mode"]) else { return };
+    let Some(bridge) = at.table(keys::of::<keys::Bridge>()) else { return };
     bridge.optional::<String>("id");
-    if let Some(mode) = bridge.get("deployment_mode") {
-        mode.one_of("value", &["standalone", "clustered"]);
-    }
+    bridge.optional::<keys::DeploymentMode>("deployment_mode");
 }

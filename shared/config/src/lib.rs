@@ -3,11 +3,12 @@
 //! Text becomes a tree that remembers its lines (`tree`), variables are filled in (`vars`), values
 //! are read out as leniently as is unambiguous (`read`), and references are resolved and rules
 //! checked (`compile`). No stage stops at a fault: all of them go into one `report`, with a warning
-//! for each of the `slips` that load. `schema` describes the same format to editors.
+//! for each of the `slips` that load. `keys` lists what a document may say, and `schema` tells editors the same.
 
 mod compile;
 mod file;
 mod gobridge;
+mod keys;
 mod limits;
 mod platform;
 mod read;

@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use pontoon_core::Processor;
+use pontoon_core::access::{Grant, Presence};
 use pontoon_core::extension::{ProcessorType, SenderType, Setup, SetupError, StoreType};
+use pontoon_core::json_schema::OptionsSchema;
 use pontoon_core::port::sender::Sender;
-use pontoon_core::route::Unwrap;
+use pontoon_core::route::{Stack, Unwrap};
 
-use crate::read::Cursor;
-use crate::schema::keys_of;
+use crate::read::{Cursor, key_names};
 
 /// The transport, and the unwrap that opens its messages.
 pub(crate) const MQTT: &str = "mqtt";
@@ -25,7 +26,7 @@ type Wrap<T> = Arc<dyn Fn(&str, &str, Arc<T>) -> Arc<T> + Send + Sync>;
 pub struct Registry {
     pub(crate) processors: Types<dyn Processor>,
     pub(crate) senders: Types<dyn Sender>,
-    pub(crate) stores: BTreeMap<&'static str, Arc<dyn StoreType>>,
+    pub(crate) stores: BTreeMap<&'static str, RegisteredStore>,
     pub(crate) unwraps: BTreeMap<&'static str, Arc<dyn Unwrap>>,
     pub(crate) payload_fetcher: Option<PayloadFetcher>,
 }
@@ -50,7 +51,8 @@ impl Registry {
 
     #[must_use]
     pub fn with_store(mut self, kind: impl StoreType) -> Self {
-        self.stores.insert(kind.name(), Arc::new(kind));
+        let kind: Arc<dyn StoreType> = Arc::new(kind);
+        self.stores.insert(kind.name(), RegisteredStore { bare: kind.clone(), wrapped: kind });
         self
     }
 
@@ -97,9 +99,25 @@ impl Registry {
     /// Replaces each store type that is registered so far with what `wrap` makes of it.
     #[must_use]
     pub fn wrap_stores(mut self, wrap: impl Fn(Arc<dyn StoreType>) -> Arc<dyn StoreType>) -> Self {
-        self.stores.values_mut().for_each(|kind| *kind = wrap(kind.clone()));
+        self.stores.values_mut().for_each(|store| store.wrapped = wrap(store.wrapped.clone()));
         self
     }
+
+    /// What the first type that knows the kind of `resource` finds out about it.
+    pub async fn probe(&self, resource: &Grant, stack: &Stack) -> Option<Presence> {
+        match self.senders.probe(resource, stack).await {
+            None => self.processors.probe(resource, stack).await,
+            found => found,
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct RegisteredStore {
+    /// As it was registered, to be asked for its options and grants.
+    pub bare: Arc<dyn StoreType>,
+    /// What opens the stores.
+    pub wrapped: Arc<dyn StoreType>,
 }
 
 /// The types that build a `T`, by name.
@@ -111,6 +129,15 @@ pub(crate) struct Types<T: ?Sized> {
 impl<T: ?Sized> Types<T> {
     pub fn wrap(&self, id: &str, kind: &str, built: Arc<T>) -> Arc<T> {
         self.wraps.iter().fold(built, |inner, wrap| wrap(id, kind, inner))
+    }
+
+    async fn probe(&self, resource: &Grant, stack: &Stack) -> Option<Presence> {
+        for builder in self.builders.values() {
+            if let Some(presence) = builder.probe(resource, stack).await {
+                return Some(presence);
+            }
+        }
+        None
     }
 }
 
@@ -132,6 +159,10 @@ pub(crate) trait Builder<T: ?Sized>: Send + Sync {
     /// Nothing if the options are not a plain struct.
     fn option_keys(&self) -> Option<&'static [&'static str]>;
 
+    fn options_schema(&self) -> Option<OptionsSchema>;
+
+    async fn probe(&self, resource: &Grant, stack: &Stack) -> Option<Presence>;
+
     /// Nothing if the options cannot be read.
     async fn read_and_build(&self, options: &Cursor<'_>, setup: Setup<'_>) -> Option<Result<Arc<T>, SetupError>>;
 }
@@ -141,7 +172,15 @@ macro_rules! builds {
         #[async_trait]
         impl<K: $kind> Builder<$built> for K {
             fn option_keys(&self) -> Option<&'static [&'static str]> {
-                keys_of::<K::Options>()
+                key_names::<K::Options>()
+            }
+
+            fn options_schema(&self) -> Option<OptionsSchema> {
+                $kind::options_schema(self)
+            }
+
+            async fn probe(&self, resource: &Grant, stack: &Stack) -> Option<Presence> {
+                $kind::probe(self, resource, stack).await
             }
 
             async fn read_and_build(
@@ -149,6 +188,7 @@ macro_rules! builds {
                 options: &Cursor<'_>,
                 setup: Setup<'_>,
             ) -> Option<Result<Arc<$built>, SetupError>> {
+                let options = Cursor { sizes_by_name: $kind::options_schema(self).is_none(), ..options.clone() };
                 Some(self.build(options.read()?, setup).await)
             }
         }

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use futures::FutureExt;
 
+use crate::access::Grant;
 use crate::envelope::Envelope;
 use crate::expr::Reading;
 use crate::fault::{Fault, Reason};
@@ -33,6 +34,11 @@ pub trait Processor: Send + Sync {
     /// Whether this is pointless unless `next` ends in a send, and so is refused on `shared_outbox`.
     fn needs_direct_send(&self) -> bool {
         false
+    }
+
+    /// What the functions need from IAM to run this processor.
+    fn grants(&self) -> Vec<Grant> {
+        Vec::new()
     }
 }
 

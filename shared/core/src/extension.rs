@@ -6,7 +6,9 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde::de::DeserializeOwned;
 
+use crate::access::{Grant, Presence};
 use crate::chain::Processor;
+use crate::json_schema::OptionsSchema;
 use crate::port::config::Resources;
 use crate::port::dead_letters::DeadLetterStore;
 use crate::port::outbox::OutboxStore;
@@ -24,8 +26,20 @@ pub trait ProcessorType: Send + Sync + 'static {
     /// The entry's `type`.
     fn name(&self) -> &'static str;
 
+    /// Describes the options to editors and to the reference: `Some(OptionsSchema::of::<Self::Options>())`. Without it
+    /// they know only the keys.
+    fn options_schema(&self) -> Option<OptionsSchema> {
+        None
+    }
+
     /// Called once for each config load. Do costly work, such as compiling a schema, here.
     async fn build(&self, options: Self::Options, setup: Setup<'_>) -> Result<Arc<dyn Processor>, SetupError>;
+
+    /// Looks, for `pontoon doctor`, at a resource that a route needs. Every type is asked about every resource, and
+    /// answers `None` for an ARN that is not of its kind. It changes nothing and sends no message.
+    async fn probe(&self, _resource: &Grant, _stack: &Stack) -> Option<Presence> {
+        None
+    }
 }
 
 /// A kind of sender.
@@ -37,8 +51,20 @@ pub trait SenderType: Send + Sync + 'static {
     /// The entry's `transport`.
     fn name(&self) -> &'static str;
 
+    /// Describes the options to editors and to the reference: `Some(OptionsSchema::of::<Self::Options>())`. Without it
+    /// they know only the keys.
+    fn options_schema(&self) -> Option<OptionsSchema> {
+        None
+    }
+
     /// Called once for each config load, offline checks included: connect on the first send.
     async fn build(&self, options: Self::Options, setup: Setup<'_>) -> Result<Arc<dyn Sender>, SetupError>;
+
+    /// Looks, for `pontoon doctor`, at a resource that a route needs. Every type is asked about every resource, and
+    /// answers `None` for an ARN that is not of its kind. It changes nothing and sends no message.
+    async fn probe(&self, _resource: &Grant, _stack: &Stack) -> Option<Presence> {
+        None
+    }
 }
 
 /// A kind of store backend. Opening must be cheap, and connect on first use.
@@ -54,6 +80,16 @@ pub trait StoreType: Send + Sync + 'static {
     fn open_outbox(&self, spec: &StoreSpec) -> Result<Arc<dyn OutboxStore>, StoreError>;
 
     fn open_dead_letters(&self, spec: &StoreSpec) -> Result<Arc<dyn DeadLetterStore>, StoreError>;
+
+    /// Describes the keys that it reads from [`StoreSpec::options`]. With this, any other key is refused.
+    fn options_schema(&self) -> Option<OptionsSchema> {
+        None
+    }
+
+    /// What the functions need from IAM to use the store, beyond the stack's own tables.
+    fn grants(&self, _spec: &StoreSpec, _stack: &Stack) -> Vec<Grant> {
+        Vec::new()
+    }
 }
 
 /// Who can see what a backend holds, which decides where it is safe to use.

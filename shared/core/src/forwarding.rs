@@ -3,7 +3,8 @@
 //! The user's headers come first, and one that cannot travel is a fault unless the user said to
 //! drop it. The bridge's own take what room is left, the hop count before all others.
 
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::envelope::Envelope;
 use crate::fault::{Fault, Reason};
@@ -23,8 +24,8 @@ pub fn subject_header(envelope: &Envelope) -> Option<Header> {
     envelope.subject.as_ref().filter(unsaid).map(Header::text)
 }
 
-/// The `on_header_overflow` option.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+/// Whether a header that cannot travel makes the message a dead letter, or is left out.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Overflow {

@@ -1,6 +1,7 @@
 //! Pontoon's vocabulary and ports. Nothing here knows AWS, reads the system clock or does I/O
 //! unasked, so the same code runs on Lambda, on a laptop and inside the simulator.
 
+pub mod access;
 pub mod batch;
 pub mod chain;
 pub mod content;
@@ -13,11 +14,13 @@ pub mod fault;
 pub mod fencing;
 pub mod forwarding;
 pub mod headers;
+pub mod json_schema;
 pub mod meta;
 pub mod period;
 pub mod pool;
 pub mod port;
 pub mod route;
+mod size;
 mod stored_as;
 pub mod text;
 pub mod time;
@@ -29,4 +32,5 @@ pub use envelope::{Envelope, Message};
 pub use fault::{Class, Fault, Reason};
 pub use headers::{Header, Headers};
 pub use period::Period;
+pub use size::Size;
 pub use time::{Clock, Entropy, Timestamp};

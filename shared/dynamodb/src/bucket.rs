@@ -1,8 +1,8 @@
 //! The S3 bucket that holds large payloads, each as one JSON object.
 
-use aws_sdk_s3::operation::get_object::GetObjectError;
 use pontoon_core::port::store::{FORMAT_VERSION, StoreError, decode};
 use pontoon_core::text::with_causes;
+use pontoon_signed::services::s3;
 use serde::de::DeserializeOwned;
 
 use crate::item::Placed;
@@ -11,18 +11,15 @@ use crate::resource::Resource;
 pub(crate) struct Bucket(pub Resource);
 
 impl Bucket {
-    fn client(&self) -> &aws_sdk_s3::Client {
-        self.0.clients.s3()
+    fn client(&self) -> s3::Bucket {
+        s3::Bucket::new(self.0.clients.config.clone(), &self.0.name)
     }
 
     /// The item that points to an object gives its format. The object's own is for people.
     pub async fn put(&self, key: String, json: String) -> Result<Placed, StoreError> {
         let bytes = json.len();
-        let request = (self.client().put_object().bucket(&self.0.name).key(&key))
-            .content_type("application/json")
-            .metadata("v", FORMAT_VERSION.to_string())
-            .body(json.into_bytes().into());
-        self.0.call(request.send()).await?;
+        let headers = [("content-type", "application/json"), ("x-amz-meta-v", &FORMAT_VERSION.to_string())];
+        self.0.call(self.client().put_object(&key, json.into(), &headers)).await?;
         Ok(Placed::Object { key, bytes })
     }
 
@@ -33,28 +30,24 @@ impl Bucket {
     }
 
     async fn download(&self, key: &str) -> Result<Option<Vec<u8>>, StoreError> {
-        let mut object = match self.client().get_object().bucket(&self.0.name).key(key).send().await {
-            Ok(object) => object,
-            Err(error) if error.as_service_error().is_some_and(GetObjectError::is_no_such_key) => return Ok(None),
-            Err(error) => return Err(self.0.failed(&error)),
-        };
+        let object = self.client().get_object(key).await.map_err(|error| self.0.failed(&error))?;
+        let Some(mut object) = object else { return Ok(None) };
         // One buffer of the right size, where `collect` would hold the body twice.
-        let mut body = Vec::with_capacity(object.content_length.and_then(|bytes| bytes.try_into().ok()).unwrap_or(0));
+        let mut body = Vec::with_capacity(object.size.and_then(|bytes| bytes.try_into().ok()).unwrap_or(0));
         let cut_short = |error| StoreError::Unavailable(format!("{} broke off: {}", self.0, with_causes(&error)));
-        while let Some(chunk) = object.body.try_next().await.map_err(cut_short)? {
+        while let Some(chunk) = object.content.try_next().await.map_err(cut_short)? {
             body.extend_from_slice(&chunk);
         }
         Ok(Some(body))
     }
 
     /// The first `limit` keys under `prefix`, sorted.
-    pub async fn first_keys(&self, prefix: &str, limit: i32) -> Result<Vec<String>, StoreError> {
-        let request = self.client().list_objects_v2().bucket(&self.0.name).prefix(prefix).max_keys(limit);
-        Ok(self.0.call(request.send()).await?.contents.into_iter().flatten().filter_map(|object| object.key).collect())
+    pub async fn first_keys(&self, prefix: &str, limit: u16) -> Result<Vec<String>, StoreError> {
+        self.0.call(self.client().list_objects(prefix, limit)).await
     }
 
     pub async fn delete(&self, key: &str) -> Result<(), StoreError> {
-        self.0.call(self.client().delete_object().bucket(&self.0.name).key(key).send()).await.map(drop)
+        self.0.call(self.client().delete_object(key)).await
     }
 
     /// Deletes an object that no item needs. The outcome is already durable, so failing the call

@@ -1,4 +1,4 @@
-//! The SDK's clients, each made on first use, and the clock and jitter that time their calls.
+//! What all of the stores' calls share: AWS's settings, the DynamoDB client, a clock and a bound on sockets.
 
 use std::sync::{Arc, OnceLock};
 
@@ -10,9 +10,8 @@ use tokio::sync::Semaphore;
 const MAX_CALLS_IN_FLIGHT: usize = 256;
 
 pub(crate) struct Clients {
-    config: SdkConfig,
+    pub config: Arc<SdkConfig>,
     dynamodb: OnceLock<aws_sdk_dynamodb::Client>,
-    s3: OnceLock<aws_sdk_s3::Client>,
     pub clock: Arc<dyn Clock>,
     pub entropy: Entropy,
     pub calls: Semaphore,
@@ -22,9 +21,8 @@ impl Clients {
     pub fn new(config: &SdkConfig, clock: Arc<dyn Clock>) -> Self {
         let entropy = Entropy::from_os();
         Self {
-            config: config.clone(),
+            config: Arc::new(config.clone()),
             dynamodb: OnceLock::new(),
-            s3: OnceLock::new(),
             clock,
             entropy,
             calls: Semaphore::new(MAX_CALLS_IN_FLIGHT),
@@ -33,14 +31,5 @@ impl Clients {
 
     pub fn dynamodb(&self) -> &aws_sdk_dynamodb::Client {
         self.dynamodb.get_or_init(|| aws_sdk_dynamodb::Client::new(&self.config))
-    }
-
-    pub fn s3(&self) -> &aws_sdk_s3::Client {
-        self.s3.get_or_init(|| {
-            // An emulator or a private endpoint has no host name for each bucket.
-            let path_style = self.config.endpoint_url().is_some();
-            let config = aws_sdk_s3::config::Builder::from(&self.config).force_path_style(path_style);
-            aws_sdk_s3::Client::from_conf(config.build())
-        })
     }
 }

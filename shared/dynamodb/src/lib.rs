@@ -15,11 +15,13 @@ use std::sync::Arc;
 
 use aws_config::SdkConfig;
 use pontoon_core::Clock;
+use pontoon_core::access::Grant;
 use pontoon_core::extension::{Reach, StoreType};
 use pontoon_core::port::dead_letters::DeadLetterStore;
 use pontoon_core::port::outbox::OutboxStore;
 use pontoon_core::port::state::StateStore;
 use pontoon_core::port::store::{StoreError, StoreSpec};
+use pontoon_core::route::Stack;
 
 use crate::bucket::Bucket;
 use crate::clients::Clients;
@@ -29,6 +31,17 @@ use crate::outbox::DynamoOutbox;
 use crate::resource::Resource;
 use crate::state::DynamoState;
 use crate::table::Table;
+
+const TABLE_ACTIONS: [&str; 8] = [
+    "dynamodb:BatchGetItem",
+    "dynamodb:BatchWriteItem",
+    "dynamodb:ConditionCheckItem",
+    "dynamodb:DeleteItem",
+    "dynamodb:GetItem",
+    "dynamodb:PutItem",
+    "dynamodb:Query",
+    "dynamodb:UpdateItem",
+];
 
 /// The outbox partition that `pk` is the partition key of, if it is that of a pending record.
 pub fn pending_partition(pk: &str) -> Option<&str> {
@@ -87,5 +100,14 @@ impl StoreType for DynamoDb {
 
     fn open_dead_letters(&self, spec: &StoreSpec) -> Result<Arc<dyn DeadLetterStore>, StoreError> {
         Ok(Arc::new(DynamoDeadLetters::new(self.table(spec, &self.tables.dead_letters), self.bucket(spec), spec)))
+    }
+
+    fn grants(&self, spec: &StoreSpec, stack: &Stack) -> Vec<Grant> {
+        let Stack { partition, region, account, .. } = stack;
+        let arn = |table: &String| match table.starts_with("arn:") {
+            true => table.clone(),
+            false => format!("arn:{partition}:dynamodb:{region}:{account}:table/{table}"),
+        };
+        spec.location.iter().map(|table| Grant::new(arn(table), TABLE_ACTIONS)).collect()
     }
 }

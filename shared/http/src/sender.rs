@@ -7,16 +7,18 @@ use async_trait::async_trait;
 use pontoon_core::expr::Template;
 use pontoon_core::extension::{SenderType, Setup, SetupError};
 use pontoon_core::forwarding::{Forwarding, Overflow};
+use pontoon_core::json_schema::OptionsSchema;
 use pontoon_core::port::config::Resources;
 use pontoon_core::port::sender::{Destination, Outgoing, Sender, preview_body};
 use pontoon_core::{Clock, Fault, Reason, endpoint};
 use reqwest::{Method, Url};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::clients::Clients;
 use crate::headers::Headers;
-use crate::setting::Setting;
+use crate::setting::{SecretName, Setting};
 use crate::signature::{Encoding, Signer};
 use crate::target::Suffix;
 use crate::{reply, signature};
@@ -36,19 +38,33 @@ impl HttpTransport {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub struct Options {
+    /// An `https://` URL, or an `http://` one on loopback.
     url: Setting,
-    method: Option<String>,
+    /// `POST`, `PUT` or `PATCH`.
+    #[serde(default = "post")]
+    #[schemars(extend("examples" = METHODS.map(|method| method.to_string())))]
+    method: String,
+    /// Sent with every request.
     #[serde(default)]
     headers: BTreeMap<String, Setting>,
+    /// Signs each request.
+    #[schemars(with = "Option<SecretName>")]
     hmac_secret: Option<Setting>,
+    /// How a secret without `whsec_` becomes the key. Left out, it is `text` with a warning.
     hmac_secret_encoding: Option<Encoding>,
+    /// Sends `Idempotency-Key` in double quotes.
     #[serde(default)]
     quote_idempotency_key: bool,
+    /// The headers to send, most important first. By default all.
     forward_headers: Option<Vec<String>>,
     #[serde(default)]
     on_header_overflow: Overflow,
+}
+
+fn post() -> String {
+    Method::POST.to_string()
 }
 
 #[async_trait]
@@ -59,6 +75,10 @@ impl SenderType for HttpTransport {
         "http"
     }
 
+    fn options_schema(&self) -> Option<OptionsSchema> {
+        Some(OptionsSchema::of::<Options>())
+    }
+
     async fn build(&self, options: Options, setup: Setup<'_>) -> Result<Arc<dyn Sender>, SetupError> {
         let base = match options.url {
             Setting::Text(text) => {
@@ -66,8 +86,7 @@ impl SenderType for HttpTransport {
             }
             secret => Base::Secret(secret),
         };
-        let method = options.method.as_deref().unwrap_or("POST");
-        let method = (METHODS.into_iter().find(|known| known.as_str().eq_ignore_ascii_case(method)))
+        let method = (METHODS.into_iter().find(|known| known.as_str().eq_ignore_ascii_case(&options.method)))
             .ok_or_else(|| SetupError::invalid("method", "`method` must be POST, PUT or PATCH, which carry a body"))?;
         if let Some(Setting::Text(_)) = options.hmac_secret {
             return Err(SetupError::invalid("hmac_secret", "`hmac_secret` must be written `{ secret: NAME }`"));

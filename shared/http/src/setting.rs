@@ -1,9 +1,12 @@
 //! An option that is text, or `{ secret: NAME }`.
 
+use std::borrow::Cow;
 use std::fmt;
 
+use pontoon_core::json_schema::named;
 use pontoon_core::port::config::{Resources, Secret};
 use pontoon_core::{Fault, Reason};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{Deserialize, Deserializer, Error, MapAccess, Visitor};
 
 pub(crate) enum Setting {
@@ -74,5 +77,34 @@ impl<'de> Visitor<'de> for SettingVisitor {
             (Some((key, name)), None) if key == "secret" && !name.is_empty() => Ok(Setting::Secret(name)),
             _ => Err(A::Error::custom("a secret is written `{ secret: NAME }`, with no other key")),
         }
+    }
+}
+
+impl JsonSchema for Setting {
+    fn schema_name() -> Cow<'static, str> {
+        "setting".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        json_schema!({ "anyOf": [SecretName::json_schema(generator), { "type": ["string", "integer", "boolean"] }] })
+    }
+}
+
+/// Describes a setting that may only be a secret.
+pub(crate) struct SecretName;
+
+impl JsonSchema for SecretName {
+    fn schema_name() -> Cow<'static, str> {
+        "secret".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        let description = "The SecureString's name below `ConfigPath/secrets/`.";
+        let secret = json_schema!({
+            "title": "Secret",
+            "required": ["secret"],
+            "properties": { "secret": { "type": "string", "minLength": 1, "description": description } },
+        });
+        named(generator, "secret", secret)
     }
 }

@@ -6,6 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use hmac::{Hmac, KeyInit, Mac};
 use pontoon_core::port::config::{Resources, Secret};
 use pontoon_core::{Fault, Reason, Timestamp};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use sha2::Sha256;
 
@@ -15,7 +16,7 @@ pub(crate) const HEADERS: [&str; 3] = ["webhook-id", "webhook-timestamp", "webho
 const ENCODED_KEY_PREFIX: &str = "whsec_";
 
 /// How a secret without `whsec_` becomes a key.
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Encoding {
     Text,

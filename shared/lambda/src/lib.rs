@@ -9,6 +9,7 @@
 //! }
 //! ```
 
+mod built_in;
 mod drainer;
 mod function;
 mod ingress;
@@ -19,6 +20,7 @@ mod settings;
 mod sqs_event;
 mod wiring;
 
+pub use built_in::built_in;
 pub use drainer::drainer;
 pub use ingress::ingress;
 pub use pontoon_config::Registry;

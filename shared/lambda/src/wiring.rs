@@ -5,18 +5,15 @@ use std::time::Duration;
 
 use pontoon_aws::{Aws, AwsResources, SsmDocuments};
 use pontoon_config::{Platform, Registry, RouteCompiler};
-use pontoon_core::extension::{Reach, StoreType};
+use pontoon_core::extension::StoreType;
 use pontoon_core::port::config::Resources;
-use pontoon_core::port::dead_letters::DeadLetterStore;
-use pontoon_core::port::outbox::OutboxStore;
-use pontoon_core::port::state::StateStore;
-use pontoon_core::port::store::{StoreError, StoreSpec};
+use pontoon_core::port::store::StoreSpec;
 use pontoon_core::time::SystemClock;
 use pontoon_core::{Clock, Entropy, Period};
 use pontoon_dynamodb::DynamoDb;
 use pontoon_engine::Parts;
 
-use crate::Settings;
+use crate::{Settings, built_in};
 
 /// Covers the skew between two drainers' clocks.
 const CLAIM_MARGIN: Duration = Duration::from_secs(5);
@@ -45,11 +42,7 @@ pub fn compiler(
     resources: Arc<dyn Resources>,
     extend: impl FnOnce(Registry) -> Registry,
 ) -> RouteCompiler {
-    let registry = Registry::new()
-        .with_store(tables(settings, aws))
-        .with_store(LocalOnly("memory", Reach::Process))
-        .with_store(LocalOnly("sqlite", Reach::Machine));
-    let registry = pontoon_http::register(pontoon_aws::register(pontoon_processors::register(registry), aws));
+    let registry = built_in(aws, settings.tables.clone());
     let platform = Platform::new(settings.stack.clone(), default_store(settings), resources).clustered();
     RouteCompiler::new(extend(registry), platform)
 }
@@ -62,36 +55,4 @@ fn default_store(settings: &Settings) -> StoreSpec {
     let mut spec = StoreSpec::new("dynamodb");
     spec.stale_claim_duration = Period(settings.drainer_timeout.saturating_add(CLAIM_MARGIN));
     spec
-}
-
-/// A store type that is known by name alone, so that a config which asks for it is told why Lambda
-/// cannot use it, and the functions need not link it.
-struct LocalOnly(&'static str, Reach);
-
-impl LocalOnly {
-    fn refusal(&self) -> StoreError {
-        StoreError::Broken(format!("a {} store cannot be used on Lambda", self.0))
-    }
-}
-
-impl StoreType for LocalOnly {
-    fn name(&self) -> &'static str {
-        self.0
-    }
-
-    fn reach(&self) -> Reach {
-        self.1
-    }
-
-    fn open_state(&self, _: &StoreSpec) -> Result<Arc<dyn StateStore>, StoreError> {
-        Err(self.refusal())
-    }
-
-    fn open_outbox(&self, _: &StoreSpec) -> Result<Arc<dyn OutboxStore>, StoreError> {
-        Err(self.refusal())
-    }
-
-    fn open_dead_letters(&self, _: &StoreSpec) -> Result<Arc<dyn DeadLetterStore>, StoreError> {
-        Err(self.refusal())
-    }
 }

@@ -5,17 +5,22 @@ use std::sync::Arc;
 
 use pontoon_core::expr::Template;
 use pontoon_core::extension::{ProcessorType, Setup, SetupError};
+use pontoon_core::json_schema::OptionsSchema;
 use pontoon_core::{Envelope, Fault, Header, Next, Outcome, Processor, Reason, async_trait};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::options::writable_header;
 
 pub(crate) struct EnrichType;
 
-#[derive(Deserialize)]
+/// Give `set`, `remove` or both.
+#[derive(Deserialize, JsonSchema)]
 pub(crate) struct Options {
+    /// Headers to set.
     #[serde(default)]
     set: BTreeMap<String, Template>,
+    /// Headers to remove.
     #[serde(default)]
     remove: Vec<String>,
 }
@@ -26,6 +31,10 @@ impl ProcessorType for EnrichType {
 
     fn name(&self) -> &'static str {
         "enrich"
+    }
+
+    fn options_schema(&self) -> Option<OptionsSchema> {
+        Some(OptionsSchema::of::<Options>())
     }
 
     async fn build(&self, options: Options, setup: Setup<'_>) -> Result<Arc<dyn Processor>, SetupError> {

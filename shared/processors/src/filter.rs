@@ -4,23 +4,32 @@ use std::sync::Arc;
 
 use pontoon_core::expr::Condition;
 use pontoon_core::extension::{ProcessorType, Setup, SetupError};
+use pontoon_core::json_schema::{Id, OptionsSchema};
 use pontoon_core::{Envelope, Fault, Next, Outcome, Processor, async_trait};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub(crate) struct FilterType;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
+#[schemars(extend("required" = ["conditions", "action"]))]
 pub(crate) struct Options {
+    /// A message matches if all of them hold.
     #[serde(default)]
+    #[schemars(length(min = 1))]
     conditions: Vec<Condition>,
-    /// No default, since a wrong guess would discard the very messages that were wanted.
+    /// What to do with a match. `pass` filters out all the others.
+    // It has no default, since a wrong guess would discard the very messages that were wanted.
     action: Action,
+    /// For `route`: the binding that matches go to.
+    #[schemars(with = "Option<Id>")]
     route_to: Option<String>,
+    /// Swaps matches and the others.
     #[serde(default)]
     invert: bool,
 }
 
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum Action {
     Pass,
@@ -34,6 +43,10 @@ impl ProcessorType for FilterType {
 
     fn name(&self) -> &'static str {
         "filter"
+    }
+
+    fn options_schema(&self) -> Option<OptionsSchema> {
+        Some(OptionsSchema::of::<Options>())
     }
 
     async fn build(&self, options: Options, setup: Setup<'_>) -> Result<Arc<dyn Processor>, SetupError> {

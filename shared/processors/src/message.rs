@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use pontoon_core::expr::Field;
-use pontoon_core::{Envelope, Fault, Reason};
+use pontoon_core::{Envelope, Fault, Reason, Size};
 
 /// The key that messages without one share, so that leaving it out escapes no limit.
 pub(crate) const SHARED_KEY: &str = "_default";
@@ -17,9 +17,9 @@ pub(crate) fn key_text<'a>(field: &Field, envelope: &'a Envelope) -> Result<Opti
     envelope.reading().end_step().map(|()| text)
 }
 
-pub(crate) fn check_size(envelope: &Envelope, option: &str, max_bytes: Option<usize>) -> Result<(), Fault> {
+pub(crate) fn check_size(envelope: &Envelope, option: &str, max_bytes: Option<Size>) -> Result<(), Fault> {
     let bytes = envelope.body.len();
-    match max_bytes {
+    match max_bytes.map(Size::bytes) {
         Some(max) if bytes > max => {
             Err(Fault::poison(Reason::TOO_LARGE, format_args!("the body has {bytes} bytes and `{option}` is {max}")))
         }

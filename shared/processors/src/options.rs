@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use pontoon_core::Period;
 use pontoon_core::extension::SetupError;
 use pontoon_core::headers::{TENANT_ID, is_bridge_header};
+use pontoon_core::{Period, Size};
 
 /// Refuses a header that loop detection or delivery relies on. The tenant id is the route's to choose.
 pub(crate) fn writable_header(name: &str) -> Result<String, String> {
@@ -26,8 +26,13 @@ pub(crate) fn count(option: &str, value: usize, max: usize) -> Result<usize, Set
     }
 }
 
-/// `period`, or `default` if it was left out.
-pub(crate) fn duration(option: &str, period: Option<Period>, default: Duration) -> Result<Duration, SetupError> {
-    let duration = Some(period.map_or(default, |period| period.0)).filter(|duration| duration.as_millis() > 0);
+/// Refuses 0, like [`count`].
+pub(crate) fn size(option: &str, size: Option<Size>) -> Result<Option<usize>, SetupError> {
+    size.map(|size| count(option, size.bytes(), usize::MAX)).transpose()
+}
+
+/// Refuses less than the clock can tell from no time at all.
+pub(crate) fn duration(option: &str, period: Period) -> Result<Duration, SetupError> {
+    let duration = Some(period.0).filter(|duration| duration.as_millis() > 0);
     duration.ok_or_else(|| SetupError::invalid(option, format!("`{option}` must be at least 1ms")))
 }

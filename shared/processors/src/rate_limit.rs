@@ -7,26 +7,39 @@ use std::time::Duration;
 use pontoon_core::expr::Field;
 use pontoon_core::extension::{ProcessorType, Setup, SetupError};
 use pontoon_core::headers::TENANT_ID;
+use pontoon_core::json_schema::OptionsSchema;
 use pontoon_core::route::Rate;
 use pontoon_core::{Envelope, Fault, Next, Outcome, Period, Processor, async_trait};
 use pontoon_limits::{RateLimiter, Standing, ledger};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::message::{SHARED_KEY, TENANT_HEADER, key_text};
 use crate::options::{count, duration};
 
-const DEFAULT_MAX_REQUESTS: usize = 100;
-const DEFAULT_WINDOW: Duration = Duration::from_secs(60);
-
 pub(crate) struct RateLimitType;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
+#[serde(default)]
 pub(crate) struct Options {
-    max_requests: Option<usize>,
-    window: Option<Period>,
+    /// The most messages for each key in a window, across all copies.
+    #[schemars(range(min = 1))]
+    max_requests: usize,
+    /// The length of the sliding window.
+    window: Period,
+    /// By default `x-bridge.tenant-id`, else `x-tenant-id`, else one key that all messages share. `none` makes one limit
+    /// for all messages.
+    #[schemars(with = "Option<Field>")]
     key: Option<Key>,
-    #[serde(default)]
+    /// By key, its own `max_requests`.
+    #[schemars(with = "BTreeMap<String, std::num::NonZeroUsize>")]
     overrides: BTreeMap<String, usize>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { max_requests: 100, window: Period(Duration::from_mins(1)), key: None, overrides: BTreeMap::new() }
+    }
 }
 
 #[derive(Deserialize)]
@@ -41,10 +54,14 @@ impl ProcessorType for RateLimitType {
         "rate_limit"
     }
 
+    fn options_schema(&self) -> Option<OptionsSchema> {
+        Some(OptionsSchema::of::<Options>())
+    }
+
     async fn build(&self, options: Options, setup: Setup<'_>) -> Result<Arc<dyn Processor>, SetupError> {
         let Options { max_requests, window, key, overrides } = options;
-        let max_requests = count("max_requests", max_requests.unwrap_or(DEFAULT_MAX_REQUESTS), usize::MAX)?;
-        let rate = Rate::new(max_requests, duration("window", window, DEFAULT_WINDOW)?);
+        let max_requests = count("max_requests", max_requests, usize::MAX)?;
+        let rate = Rate::new(max_requests, duration("window", window)?);
         for (key, max_requests) in &overrides {
             count(&format!("overrides.{key}"), *max_requests, usize::MAX)?;
         }

@@ -7,48 +7,75 @@ use std::sync::Arc;
 use pontoon_core::expr::Field;
 use pontoon_core::extension::{ProcessorType, Setup, SetupError};
 use pontoon_core::headers::TENANT_ID;
+use pontoon_core::json_schema::OptionsSchema;
 use pontoon_core::route::MAX_CEILING;
-use pontoon_core::{Envelope, Fault, Header, Next, Outcome, Processor, Reason, async_trait};
+use pontoon_core::{Envelope, Fault, Header, Next, Outcome, Processor, Reason, Size, async_trait};
 use pontoon_limits::{Ceilings, ledger};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::message::{SHARED_KEY, TENANT_HEADER, check_size, key_text};
-use crate::options::count;
+use crate::options::{count, size};
 
 const MAX_TENANT_ID_BYTES: usize = 256;
 
 pub(crate) struct TenantType;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
+#[serde(default)]
 pub(crate) struct Options {
-    key: Option<Field>,
-    #[serde(default)]
+    /// Holds the tenant's id.
+    key: Field,
+    /// A message with no tenant is a dead letter.
     require_tenant: bool,
-    allow_unknown: Option<bool>,
+    /// With `false`, a tenant that is not in `tenants` is refused.
+    allow_unknown: bool,
+    /// The most messages of one tenant that are in flight at once, across all copies.
+    #[schemars(range(min = 1, max = MAX_CEILING))]
     max_in_flight: Option<usize>,
-    max_message_bytes: Option<usize>,
-    #[serde(default)]
+    /// A larger body is a dead letter.
+    max_message_bytes: Option<Size>,
+    /// Overrides, by tenant id.
     tenants: BTreeMap<String, Terms>,
 }
 
-#[derive(Clone, Copy, Deserialize)]
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            key: Field::Header(TENANT_HEADER.into()),
+            require_tenant: false,
+            allow_unknown: true,
+            max_in_flight: None,
+            max_message_bytes: None,
+            tenants: BTreeMap::new(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(default)]
+#[schemars(title = "Tenant")]
 struct Terms {
-    active: Option<bool>,
+    /// An inactive tenant's messages are dead letters.
+    active: bool,
+    /// In place of the processor's own `max_in_flight`.
+    #[schemars(range(min = 1, max = MAX_CEILING))]
     max_in_flight: Option<usize>,
-    max_message_bytes: Option<usize>,
+    /// In place of the processor's own `max_message_bytes`.
+    max_message_bytes: Option<Size>,
+}
+
+impl Default for Terms {
+    fn default() -> Self {
+        Self { active: true, max_in_flight: None, max_message_bytes: None }
+    }
 }
 
 impl Terms {
     /// `prefix` is where in the options these were written.
     fn check(&self, prefix: &str) -> Result<(), SetupError> {
-        let limits = [
-            ("max_in_flight", self.max_in_flight, MAX_CEILING),
-            ("max_message_bytes", self.max_message_bytes, usize::MAX),
-        ];
-        for (name, value, max) in limits {
-            value.map(|value| count(&format!("{prefix}{name}"), value, max)).transpose()?;
-        }
-        Ok(())
+        self.max_in_flight.map(|most| count(&format!("{prefix}max_in_flight"), most, MAX_CEILING)).transpose()?;
+        size(&format!("{prefix}max_message_bytes"), self.max_message_bytes).map(drop)
     }
 }
 
@@ -60,6 +87,10 @@ impl ProcessorType for TenantType {
         "tenant"
     }
 
+    fn options_schema(&self) -> Option<OptionsSchema> {
+        Some(OptionsSchema::of::<Options>())
+    }
+
     async fn build(&self, options: Options, setup: Setup<'_>) -> Result<Arc<dyn Processor>, SetupError> {
         let Options { key, require_tenant, allow_unknown, max_in_flight, max_message_bytes, mut tenants } = options;
         let usual = Terms { active: allow_unknown, max_in_flight, max_message_bytes };
@@ -69,7 +100,6 @@ impl ProcessorType for TenantType {
             terms.max_in_flight = terms.max_in_flight.or(max_in_flight);
             terms.max_message_bytes = terms.max_message_bytes.or(max_message_bytes);
         }
-        let key = key.unwrap_or_else(|| Field::Header(TENANT_HEADER.into()));
         Ok(Arc::new(Tenant {
             id: setup.id.to_owned(),
             key,
@@ -115,7 +145,7 @@ impl Processor for Tenant {
         envelope.headers.extend(identified.as_ref().map(|tenant| (TENANT_ID.to_owned(), Header::text(tenant))));
         let tenant = identified.as_deref().unwrap_or(SHARED_KEY);
         let terms = self.tenants.get(tenant).unwrap_or(&self.usual);
-        if terms.active == Some(false) {
+        if !terms.active {
             let flaw = if self.tenants.contains_key(tenant) { "is inactive" } else { "is not in `tenants`" };
             return Err(Fault::invalid_for_state(Reason::TENANT_REFUSED, format_args!("tenant {tenant:?} {flaw}")));
         }

@@ -4,19 +4,24 @@ use std::sync::Arc;
 
 use pontoon_core::expr::{Field, Value};
 use pontoon_core::extension::{ProcessorType, Setup, SetupError};
-use pontoon_core::{Envelope, Fault, Next, Outcome, Processor, Reason, async_trait};
+use pontoon_core::json_schema::OptionsSchema;
+use pontoon_core::{Envelope, Fault, Next, Outcome, Processor, Reason, Size, async_trait};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::message::check_size;
-use crate::options::count;
+use crate::options::size;
 
 pub(crate) struct ValidateType;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub(crate) struct Options {
-    max_bytes: Option<usize>,
+    /// A larger body is a dead letter.
+    max_bytes: Option<Size>,
+    /// Lets an empty body through.
     #[serde(default)]
     allow_empty: bool,
+    /// Fields that must be present and not `null`.
     #[serde(default)]
     required: Vec<Field>,
 }
@@ -29,8 +34,12 @@ impl ProcessorType for ValidateType {
         "validate"
     }
 
+    fn options_schema(&self) -> Option<OptionsSchema> {
+        Some(OptionsSchema::of::<Options>())
+    }
+
     async fn build(&self, options: Options, setup: Setup<'_>) -> Result<Arc<dyn Processor>, SetupError> {
-        options.max_bytes.map(|bytes| count("max_bytes", bytes, usize::MAX)).transpose()?;
+        size("max_bytes", options.max_bytes)?;
         Ok(Arc::new(Validate { id: setup.id.to_owned(), options }))
     }
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 /// A crate may use those of the layers before its own, and no others.
 const LAYERS: [&[&str]; 7] = [
     &["pontoon-core"],
-    &["pontoon-limits"],
+    &["pontoon-limits", "pontoon-signed"],
     &["pontoon-config", "pontoon-dynamodb", "pontoon-engine", "pontoon-local"],
     &["pontoon-aws", "pontoon-http", "pontoon-processors"],
     &["pontoon-lambda", "pontoon-testkit"],

@@ -11,7 +11,7 @@ use pontoon_core::port::config::{Compiler, Document};
 use pontoon_core::port::store::StoreSpec;
 use pontoon_core::route::{Config, Stack};
 use pontoon_core::time::SystemClock;
-use pontoon_dynamodb::{DynamoDb, Tables};
+use pontoon_dynamodb::Tables;
 use pontoon_local::{Memory, Sqlite};
 use pontoon_testkit::{Builder, TestBridge};
 
@@ -29,12 +29,8 @@ pub(super) fn registry(aws: &Aws, sqlite: &Path, bucket: Option<&str>, extend: E
     let bucket = bucket.unwrap_or("bucket-is-not-set").to_owned();
     let tables = Tables { state: unnamed(), outbox: unnamed(), dead_letters: unnamed(), bucket };
     let file = || Sqlite::new(sqlite, clock.clone());
-    let stores = Registry::new().with_store(Memory::new(clock.clone())).with_store(file()).with_store(DynamoDb::new(
-        aws.sdk_config(),
-        tables,
-        clock.clone(),
-    ));
-    (extend(pontoon_http::register(pontoon_aws::register(pontoon_processors::register(stores), aws))), Arc::new(file()))
+    let registry = pontoon_lambda::built_in(aws, tables).with_store(Memory::new(clock.clone())).with_store(file());
+    (extend(registry), Arc::new(file()))
 }
 
 /// Every type that this build knows, none of which can reach AWS.

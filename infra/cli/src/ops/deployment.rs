@@ -4,13 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use aws_config::retry::RetryConfig;
-use aws_config::timeout::TimeoutConfig;
-use aws_config::{Region, SdkConfig};
-use aws_sdk_lambda::error::ProvideErrorMetadata;
-use aws_sdk_lambda::operation::get_function_configuration::GetFunctionConfigurationOutput;
-use aws_sdk_lambda::primitives::Blob;
-
+use aws_sdk_sqs::error::ProvideErrorMetadata;
 use pontoon_aws::{Aws, AwsResources, SsmDocuments};
 use pontoon_config::RouteCompiler;
 use pontoon_core::port::config::{Document, Resources};
@@ -20,6 +14,8 @@ use pontoon_core::{Clock, Timestamp};
 use pontoon_engine::Bridge;
 use pontoon_engine::redrive::Request;
 use pontoon_lambda::Settings;
+use pontoon_signed::services::cloudformation;
+use pontoon_signed::services::lambda::{Function, Lambda};
 use serde_json::Value;
 
 use super::output::Target;
@@ -76,14 +72,12 @@ impl StackOptions {
         let name = name.ok_or_else(|| Exit::Usage.because("name the stack with --stack NAME, or in PONTOON_STACK"))?;
         let (aws, region) = self.aws().await?;
         let unknown = || Exit::Usage.because(format!("there is no stack `{name}` in {region}"));
-        let request = aws_sdk_cloudformation::Client::new(aws.sdk_config()).describe_stacks().stack_name(name);
-        let described = request.send().await.map_err(|error| match error.code() {
+        let described = cloudformation::describe_stack(aws.settings(None), name).await;
+        let described = described.map_err(|error| match error.code() {
             Some("ValidationError") => unknown(),
             _ => Failure::of_call("cloudformation:DescribeStacks", &error),
         })?;
-        let stack = described.stacks().first().ok_or_else(unknown)?;
-        let outputs = pairs(stack.outputs().iter().map(|one| (one.output_key(), one.output_value())));
-        let parameters = pairs(stack.parameters().iter().map(|one| (one.parameter_key(), one.parameter_value())));
+        let cloudformation::Stack { outputs, parameters, .. } = described.ok_or_else(unknown)?;
         if let Some(missing) = [INGRESS, DRAINER, REDRIVE].iter().find(|id| !outputs.contains_key(**id)) {
             let flaw =
                 format!("the stack `{name}` has no output {missing}, so it is not Pontoon's or not yet deployed");
@@ -91,8 +85,7 @@ impl StackOptions {
         }
 
         let ingress = function(&aws, &outputs[INGRESS]).await?;
-        let variables = ingress.environment().and_then(|environment| environment.variables());
-        let settings = Settings::from_vars(|name| variables?.get(name).cloned()).map_err(Failure::unavailable)?;
+        let settings = Settings::from_vars(|name| ingress.variable(name).cloned()).map_err(Failure::unavailable)?;
         let mut parts = pontoon_lambda::parts(&settings, &aws, extend);
         (parts.documents, parts.config_ttl) = (None, Duration::ZERO);
         let (bridge, ssm) = (Bridge::new(parts), SsmDocuments::new(&aws, &settings.config_path));
@@ -100,13 +93,9 @@ impl StackOptions {
     }
 }
 
-fn pairs<'a>(pairs: impl Iterator<Item = (Option<&'a str>, Option<&'a str>)>) -> BTreeMap<String, String> {
-    pairs.filter_map(|(key, value)| Some((key?.to_owned(), value?.to_owned()))).collect()
-}
-
-async fn function(aws: &Aws, name: &str) -> Result<GetFunctionConfigurationOutput> {
-    let request = aws_sdk_lambda::Client::new(aws.sdk_config()).get_function_configuration().function_name(name);
-    request.send().await.map_err(|error| Failure::of_call("lambda:GetFunctionConfiguration", &error))
+async fn function(aws: &Aws, name: &str) -> Result<Function> {
+    let function = Lambda::new(aws.settings(None)).get_function_configuration(name).await;
+    function.map_err(|error| Failure::of_call("lambda:GetFunctionConfiguration", &error))
 }
 
 impl Deployment {
@@ -126,7 +115,7 @@ impl Deployment {
         &self.outputs[id]
     }
 
-    pub async fn function(&self, id: &str) -> Result<GetFunctionConfigurationOutput> {
+    pub async fn function(&self, id: &str) -> Result<Function> {
         function(&self.aws, self.function_name(id)).await
     }
 
@@ -172,33 +161,21 @@ impl Deployment {
         self.invoke_redrive(&request).await.map(drop)
     }
 
-    /// One invocation. A retry could start a second beside one that is still running.
+    /// One invocation, which is never retried.
     pub async fn invoke_redrive(&self, request: &Request) -> Result<Value> {
-        let patient = TimeoutConfig::builder()
-            .read_timeout(INVOKE_TIMEOUT)
-            .operation_attempt_timeout(INVOKE_TIMEOUT)
-            .operation_timeout(INVOKE_TIMEOUT);
-        let config = aws_sdk_lambda::config::Builder::from(self.aws.sdk_config());
-        let config = config.retry_config(RetryConfig::disabled()).timeout_config(patient.build());
         let payload = serde_json::to_vec(request).expect("a request is JSON");
-        let invoke = aws_sdk_lambda::Client::from_conf(config.build()).invoke();
-        let reply = invoke.function_name(self.function_name(REDRIVE)).payload(Blob::new(payload)).send().await;
+        let lambda = Lambda::new(self.aws.settings(None));
+        let reply = lambda.invoke(self.function_name(REDRIVE), payload.into(), INVOKE_TIMEOUT).await;
         let reply = reply.map_err(|error| Failure::of_call("lambda:InvokeFunction", &error))?;
 
-        let payload = reply.payload().map_or(&[][..], AsRef::as_ref);
-        let answer: Value = serde_json::from_slice(payload).unwrap_or_default();
-        // Lambda answers 200 for a function that failed.
-        let Some(kind) = reply.function_error() else { return Ok(answer) };
+        let answer: Value = serde_json::from_slice(&reply.payload).unwrap_or_default();
+        let Some(kind) = &reply.function_error else { return Ok(answer) };
         let message = answer["errorMessage"].as_str().unwrap_or(kind);
         Err(match answer["errorType"].as_str() {
             Some("InvalidRequest") => Exit::Usage.because(message),
             _ => Failure::unavailable(format!("{REDRIVE} failed: {message}")),
         })
     }
-}
-
-pub(super) fn sdk_config_in(aws: &Aws, region: &str) -> SdkConfig {
-    aws.sdk_config().to_builder().region(Region::new(region.to_owned())).build()
 }
 
 /// The ARN of whoever is calling.

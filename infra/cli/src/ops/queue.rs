@@ -7,7 +7,6 @@ use futures::{StreamExt, stream};
 use pontoon_aws::Aws;
 use pontoon_core::route::QueueRef;
 
-use super::deployment::sdk_config_in;
 use crate::exit::{Failure, Result};
 
 const QUEUES_AT_ONCE: usize = 10;
@@ -19,7 +18,7 @@ impl Queue {
     pub async fn read(aws: &Aws, arn: &str) -> Result<Option<Self>> {
         let located = QueueRef::from_arn(arn).and_then(|queue| queue.region).zip(aws.queue_url(arn));
         let (region, url) = located.ok_or_else(|| Failure::unavailable(format!("{arn} is not the ARN of a queue")))?;
-        let request = aws_sdk_sqs::Client::new(&sdk_config_in(aws, &region)).get_queue_attributes().queue_url(url);
+        let request = aws_sdk_sqs::Client::new(&aws.settings(Some(&region))).get_queue_attributes().queue_url(url);
         match request.attribute_names(QueueAttributeName::All).send().await {
             Ok(reply) => Ok(Some(Self(reply.attributes.unwrap_or_default()))),
             Err(error) if error.as_service_error().is_some_and(|error| error.is_queue_does_not_exist()) => Ok(None),

@@ -3,14 +3,16 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use aws_sdk_eventbridge::Client;
-use aws_sdk_eventbridge::types::PutEventsRequestEntry;
 use pontoon_core::{Fault, Reason};
+use pontoon_signed::{Client, Error, Hosts, Request, Service};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use crate::bulk::{BulkCall, EntryResult};
 use crate::cache::{Cache, kept_if_ok};
 use crate::{Aws, faults};
 
+const SERVICE: Service = Service::new("EventBridge", "events", Hosts::GovCloudIsFips);
 pub(super) const DESCRIBE: &str = "events:DescribeEventBus";
 /// For one event, and for one request.
 pub(super) const MAX_BYTES: usize = 1024 * 1024 - 1;
@@ -18,20 +20,51 @@ pub(super) const MAX_BYTES: usize = 1024 * 1024 - 1;
 const EXISTENCE_LIFETIME: Duration = Duration::from_secs(10);
 
 pub(super) struct Bus {
-    aws: Aws,
-    region: String,
+    client: Client,
     /// Its name or its ARN, as the config gave it.
     name: String,
     /// Absent if the config says not to check.
     existence: Option<Cache<Result<(), Fault>>>,
 }
 
+#[derive(Serialize)]
+#[serde(rename_all = "PascalCase")]
 pub(super) struct Event {
     pub source: String,
     pub detail_type: String,
     pub detail: String,
     pub resources: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub trace_header: Option<String>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "PascalCase")]
+struct PutEvents<'a> {
+    entries: Vec<Entry<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "PascalCase")]
+struct Entry<'a> {
+    event_bus_name: &'a str,
+    #[serde(flatten)]
+    event: &'a Event,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Reply {
+    #[serde(default)]
+    entries: Vec<Outcome>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Outcome {
+    event_id: Option<String>,
+    error_code: Option<String>,
+    error_message: Option<String>,
 }
 
 impl Event {
@@ -41,17 +74,17 @@ impl Event {
 }
 
 impl Bus {
-    pub(super) fn new(aws: &Aws, region: String, name: String, verifies: bool) -> Self {
-        Self { aws: aws.clone(), region, name, existence: verifies.then(|| Cache::new(aws.clock().clone())) }
+    pub(super) fn new(aws: &Aws, region: &str, name: String, verifies: bool) -> Self {
+        let client = Client::new(aws.settings(Some(region)), &SERVICE);
+        Self { client, name, existence: verifies.then(|| Cache::new(aws.clock().clone())) }
     }
 
-    fn client(&self) -> Client {
-        self.aws.client(Some(&self.region), Client::new)
+    pub(super) async fn describe(&self) -> Result<(), Error> {
+        self.client.send(Request::json("AWSEvents.DescribeEventBus", &json!({ "Name": self.name }))).await.map(drop)
     }
 
     async fn check_exists(&self) -> Result<(), Fault> {
-        let reply = self.client().describe_event_bus().name(&self.name).send().await;
-        reply.map(drop).map_err(|error| faults::blameless(faults::of_call(DESCRIBE, &error)))
+        self.describe().await.map_err(|error| faults::blameless(faults::of_call(DESCRIBE, &error)))
     }
 }
 
@@ -70,30 +103,21 @@ impl BulkCall for Bus {
         if let Some(existence) = &self.existence {
             existence.get(&self.name, async |_| kept_if_ok(self.check_exists().await, EXISTENCE_LIFETIME)).await?;
         }
-        let entries = batch.iter().map(|event| {
-            PutEventsRequestEntry::builder()
-                .event_bus_name(&self.name)
-                .source(&event.source)
-                .detail_type(&event.detail_type)
-                .detail(&event.detail)
-                .set_resources(Some(event.resources.clone()))
-                .set_trace_header(event.trace_header.clone())
-                .build()
-        });
-        let request = self.client().put_events().set_entries(Some(entries.collect()));
-        let reply = request.send().await.map_err(|error| faults::of_call(Self::ACTION, &error))?;
+        let entries = batch.iter().map(|event| Entry { event_bus_name: &self.name, event }).collect();
+        let reply = self.client.call(Request::json("AWSEvents.PutEvents", &PutEvents { entries })).await;
+        let reply: Reply = reply.map_err(|error| faults::of_call(Self::ACTION, &error))?;
         // Results have no ids, so with one missing there is no telling whose the others are.
-        if reply.entries().len() != batch.len() {
+        if reply.entries.len() != batch.len() {
             return Err(Fault::retryable(
                 Reason::UNAVAILABLE,
                 format!("{}: the reply left an entry out", Self::ACTION),
             ));
         }
-        let entry_results = reply.entries().iter().enumerate().filter_map(|(position, result)| {
+        let entry_results = reply.entries.iter().enumerate().filter_map(|(position, result)| {
             let id = position.to_string();
-            match result.error_code() {
-                Some(code) => Some(EntryResult::refused(&id, code, result.error_message())),
-                None => result.event_id().map(|_| EntryResult::accepted(&id)),
+            match &result.error_code {
+                Some(code) => Some(EntryResult::refused(&id, code, result.error_message.as_deref())),
+                None => result.event_id.as_ref().map(|_| EntryResult::accepted(&id)),
             }
         });
         Ok(entry_results.collect())

@@ -5,12 +5,15 @@ mod bus;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use pontoon_core::access::{Grant, Presence};
 use pontoon_core::expr::{Template, without_bom};
 use pontoon_core::extension::{SenderType, Setup, SetupError};
 use pontoon_core::forwarding::{Forwarding, HOPS_RESOURCE_PREFIX, Overflow, Room};
+use pontoon_core::json_schema::OptionsSchema;
 use pontoon_core::port::sender::{Destination, Outgoing, Sender};
 use pontoon_core::route::Stack;
 use pontoon_core::{Envelope, Fault, Reason};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
@@ -19,7 +22,7 @@ use self::bus::{Bus, DESCRIBE, Event, MAX_BYTES};
 use crate::account::{choose_region, read_arn};
 use crate::bulk::{Bulk, BulkCall, bulk};
 use crate::message::{too_large, without_nulls};
-use crate::{Aws, trace};
+use crate::{Aws, faults, trace};
 
 /// An event has no place for an id of the sender's choosing, so it follows this in one of its `resources`.
 const ID_RESOURCE_PREFIX: &str = "arn:pontoon:bridge:::id/";
@@ -35,15 +38,37 @@ impl EventBridgeTransport {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub struct Options {
-    event_bus_name: Option<String>,
+    /// A bus's name or ARN.
+    #[serde(default = "default_bus")]
+    event_bus_name: String,
+    /// Each event's `source`.
     source: String,
+    /// Each event's `detail-type`.
     detail_type: Template,
-    verify_bus: Option<bool>,
+    /// Checks that the bus exists, since EventBridge accepts and loses events for one that does not.
+    #[serde(default = "yes")]
+    verify_bus: bool,
+    /// The destination's region, if nothing else tells. By default the stack's.
     region: Option<String>,
+    /// The headers to send, most important first. By default all.
     forward_headers: Option<Vec<String>>,
-    on_header_overflow: Option<Overflow>,
+    #[serde(default = "leave_out")]
+    on_header_overflow: Overflow,
+}
+
+fn default_bus() -> String {
+    "default".into()
+}
+
+fn yes() -> bool {
+    true
+}
+
+/// An event has no headers at all, so refusing them would refuse nearly every message.
+fn leave_out() -> Overflow {
+    Overflow::Drop
 }
 
 #[async_trait]
@@ -54,6 +79,10 @@ impl SenderType for EventBridgeTransport {
         "eventbridge"
     }
 
+    fn options_schema(&self) -> Option<OptionsSchema> {
+        Some(OptionsSchema::of::<Options>())
+    }
+
     async fn build(&self, options: Options, setup: Setup<'_>) -> Result<Arc<dyn Sender>, SetupError> {
         if !has_length(&options.source, MAX_NAME_CHARACTERS) || options.source.starts_with("aws.") {
             return Err(SetupError::invalid("source", "`source` must be 1 to 256 characters, not under `aws.`"));
@@ -61,19 +90,38 @@ impl SenderType for EventBridgeTransport {
         if !has_length(&options.detail_type.with_placeholder("x"), MAX_DETAIL_TYPE_CHARACTERS) {
             return Err(SetupError::invalid("detail_type", "`detail_type` must be 1 to 128 characters"));
         }
-        let name = options.event_bus_name.unwrap_or_else(|| "default".into());
+        let name = options.event_bus_name;
         let (region, arn) = locate(&name, options.region.as_deref(), setup.stack)?;
-        let verifies = options.verify_bus.unwrap_or(true);
+        let verifies = options.verify_bus;
         Ok(Arc::new(EventBridgeSender {
-            batches: bulk(Bus::new(&self.0, region, name.clone(), verifies)),
+            batches: bulk(Bus::new(&self.0, &region, name.clone(), verifies)),
             verifies,
-            // An event has no headers at all, so refusing them would refuse nearly every message.
-            forwarding: Forwarding::new(options.forward_headers, options.on_header_overflow.unwrap_or(Overflow::Drop)),
+            forwarding: Forwarding::new(options.forward_headers, options.on_header_overflow),
             source: options.source,
             detail_type: options.detail_type,
             name,
             arn,
         }))
+    }
+
+    async fn probe(&self, bus: &Grant, stack: &Stack) -> Option<Presence> {
+        let (region, _) = read_arn(&bus.arn, "events")?;
+        let described = Bus::new(&self.0, region, bus.arn.clone(), false).describe().await;
+        let is_foreign = bus.arn.split(':').nth(4) != Some(&stack.account);
+        Some(match faults::presence(DESCRIBE, described) {
+            // AWS does not say that another account's bus can be described, so a failure proves nothing about the bus.
+            Presence::Missing | Presence::Unknown(_) if is_foreign && bus.actions.contains(&DESCRIBE) => {
+                Presence::Faulty {
+                    check: "bus_unverified",
+                    problem: "it cannot be described from here, which its sender does before it sends".into(),
+                    fix: format!(
+                        "if it exists, allow {DESCRIBE} in its policy, or give the sender `verify_bus: false`"
+                    ),
+                }
+            }
+            _ if is_foreign => Presence::Found,
+            presence => presence,
+        })
     }
 }
 

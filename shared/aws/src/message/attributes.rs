@@ -10,24 +10,6 @@ const MAX_TYPE_BYTES: usize = 256;
 const MAX_NUMBER_DIGITS: usize = 38;
 const NUMBER_EXPONENTS: std::ops::RangeInclusive<i64> = -128..=126;
 
-/// The attributes as `$sdk`, the SQS or the SNS crate, takes them.
-macro_rules! sdk_attributes {
-    ($sdk:ident, $message:expr) => {{
-        let convert = |(name, header): &(String, pontoon_core::Header)| {
-            let value = $sdk::types::MessageAttributeValue::builder().data_type(header.data_type());
-            let value = match header.as_text() {
-                Some(text) => value.string_value(text),
-                None => value.binary_value(aws_smithy_types::Blob::from_maybe_shared(header.as_bytes().clone())),
-            };
-            value.build().map(|value| (name.clone(), value))
-        };
-        let attributes =
-            $message.attributes.iter().map(convert).collect::<Result<std::collections::HashMap<_, _>, _>>();
-        attributes.map(|attributes| Some(attributes).filter(|attributes| !attributes.is_empty()))
-    }};
-}
-pub(crate) use sdk_attributes;
-
 pub(super) fn size<'a>(attributes: impl IntoIterator<Item = &'a (String, Header)>) -> usize {
     attributes.into_iter().map(|(name, header)| size_of_one(name, header)).sum()
 }

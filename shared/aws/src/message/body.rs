@@ -4,13 +4,14 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use pontoon_core::content::BODY_ENCODING;
 use pontoon_core::{Fault, Header, Reason};
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 /// The base64 of nothing is nothing, so an empty body needs something in its place.
 const EMPTY_STAND_IN: &[u8] = b"-";
 
-/// The `on_binary_body` option, which covers empty bodies too.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+/// What to do with a body that is empty or is not text.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum OnBinaryBody {
     #[default]

@@ -14,7 +14,6 @@ use pontoon_core::route::is_fifo;
 use pontoon_core::{Envelope, Fault, Header, Reason};
 use serde_json::{Map, Value, json};
 
-pub(crate) use self::attributes::sdk_attributes;
 pub(crate) use self::body::OnBinaryBody;
 use self::pointer::{Offload, Upload};
 use crate::{Aws, s3};
@@ -129,7 +128,7 @@ impl TextMessage {
     /// Puts the body in S3, if the message is a pointer to it.
     pub(crate) async fn upload(&mut self, aws: &Aws, region: &str) -> Result<(), Fault> {
         let Some(Upload { location, content }) = self.upload.take() else { return Ok(()) };
-        // Boxed, so that every message's future does not carry the size of the SDK's.
+        // Boxed, so that every message's future does not carry the size of this rare call's.
         Box::pin(s3::write(aws, region, &location.bucket, &location.key, content)).await
     }
 

@@ -1,9 +1,9 @@
 //! The SQS Extended Client's format, in which the body is in S3 and the message points to it.
 
 use bytes::Bytes;
-use pontoon_core::Header;
 use pontoon_core::expr::without_bom;
 use pontoon_core::extension::SetupError;
+use pontoon_core::{Header, Size};
 use serde::{Deserialize, Serialize};
 
 use crate::s3;
@@ -43,7 +43,7 @@ impl Location {
 }
 
 impl Offload {
-    pub(crate) fn new(bucket: Option<String>, over: Option<usize>, stack: &str) -> Result<Option<Self>, SetupError> {
+    pub(crate) fn new(bucket: Option<String>, over: Option<Size>, stack: &str) -> Result<Option<Self>, SetupError> {
         match (bucket, over) {
             (None, None) => Ok(None),
             (None, Some(_)) => Err(SetupError::invalid("offload_over", "`offload_over` needs a `payload_bucket`")),
@@ -51,7 +51,7 @@ impl Offload {
                 Err(SetupError::invalid("payload_bucket", format!("{bucket:?} is not the name of a bucket")))
             }
             (Some(bucket), over) => {
-                Ok(Some(Self { bucket, key_prefix: format!("{stack}/"), over: over.unwrap_or(usize::MAX) }))
+                Ok(Some(Self { bucket, key_prefix: format!("{stack}/"), over: over.map_or(usize::MAX, Size::bytes) }))
             }
         }
     }

@@ -12,8 +12,10 @@ use aws_smithy_types::Blob;
 use pontoon_core::expr::Template;
 use pontoon_core::extension::{SenderType, Setup, SetupError};
 use pontoon_core::forwarding::{Forwarding, Overflow};
+use pontoon_core::json_schema::OptionsSchema;
 use pontoon_core::port::sender::{Destination, Outgoing, Sender};
 use pontoon_core::{Fault, Reason};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -38,17 +40,29 @@ impl MqttTransport {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub struct Options {
-    qos: Option<u8>,
+    /// IoT Core has no QoS 2.
+    #[serde(default = "at_least_once")]
+    #[schemars(range(max = 1))]
+    qos: u8,
+    /// The broker keeps each topic's last message.
     #[serde(default)]
     retain: bool,
+    /// IoT Core's data endpoint, as a host or URL. Looked up when left out.
     endpoint: Option<String>,
+    /// The destination's region, if nothing else tells. By default the stack's.
     region: Option<String>,
+    /// The topic of a binding that has no `address`.
     default_topic: Option<Template>,
+    /// The headers to send, most important first. By default all.
     forward_headers: Option<Vec<String>>,
     #[serde(default)]
     on_header_overflow: Overflow,
+}
+
+fn at_least_once() -> u8 {
+    1
 }
 
 #[async_trait]
@@ -59,8 +73,12 @@ impl SenderType for MqttTransport {
         "mqtt"
     }
 
+    fn options_schema(&self) -> Option<OptionsSchema> {
+        Some(OptionsSchema::of::<Options>())
+    }
+
     async fn build(&self, options: Options, setup: Setup<'_>) -> Result<Arc<dyn Sender>, SetupError> {
-        let qos = options.qos.unwrap_or(1);
+        let qos = options.qos;
         if qos > 1 {
             return Err(SetupError::invalid("qos", "`qos` must be 0 or 1; IoT Core has no QoS 2"));
         }

@@ -31,7 +31,7 @@ impl DataPlanes {
     async fn connect(&self, region: &str, endpoint: Option<&str>) -> Result<Client, Fault> {
         let control_plane = SignedClient::iot(&self.aws, region);
         let url = given_or_own(endpoint.or(self.aws.endpoint()), control_plane.iot_data_host()).await?;
-        let config = aws_sdk_iotdataplane::config::Builder::from(&self.aws.config_in(Some(region)));
+        let config = aws_sdk_iotdataplane::config::Builder::from(&*self.aws.settings(Some(region)));
         Ok(Client::from_conf(config.endpoint_url(url).build()))
     }
 }

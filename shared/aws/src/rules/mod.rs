@@ -6,10 +6,10 @@ mod undelivered;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use pontoon_core::port::subscriptions::{Subscription, TopicRules, receiver_mark};
 use pontoon_core::route::Stack;
 use pontoon_core::{Fault, Reason};
+use pontoon_signed::escape;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -105,7 +105,7 @@ impl TopicRules for IotRules {
             let listed = page.rules.into_iter().map(|rule| rule.rule_name);
             names.extend(listed.filter(|name| name.starts_with(&self.prefix)));
             let Some(token) = page.next_token.filter(|token| !token.is_empty()) else { return Ok(names) };
-            path = format!("/rules?maxResults=1000&nextToken={}", utf8_percent_encode(&token, NON_ALPHANUMERIC));
+            path = format!("/rules?maxResults=1000&nextToken={}", escape(&token));
         }
         Err("iot:ListTopicRules: the listing did not end".into())
     }

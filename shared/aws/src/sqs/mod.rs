@@ -1,6 +1,7 @@
 //! SQS, as a source and as a destination.
 
 mod poller;
+mod sdk;
 mod send_batch;
 mod sender;
 mod source;

@@ -8,8 +8,9 @@ use pontoon_core::forwarding::SUBJECT;
 use pontoon_core::port::source::{Arrival, Receipt};
 use pontoon_core::{Envelope, Fault, Header, Message, Timestamp};
 
+use super::sdk::{entry_results, unbuildable};
 use super::source::locate;
-use crate::bulk::{Bulk, BulkCall, EntryResult, bulk, entry_results, unbuildable};
+use crate::bulk::{Bulk, BulkCall, EntryResult, bulk};
 use crate::{Aws, faults};
 
 /// Short, because a poll that is dropped hides whatever it was about to return, so a process that

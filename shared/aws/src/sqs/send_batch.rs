@@ -4,12 +4,15 @@ use async_trait::async_trait;
 use aws_sdk_sqs::Client;
 use aws_sdk_sqs::error::BuildError;
 use aws_sdk_sqs::types::{
-    MessageSystemAttributeNameForSends, MessageSystemAttributeValue, SendMessageBatchRequestEntry,
+    MessageAttributeValue, MessageSystemAttributeNameForSends, MessageSystemAttributeValue,
+    SendMessageBatchRequestEntry,
 };
+use aws_smithy_types::Blob;
 use pontoon_core::Fault;
 
-use crate::bulk::{BulkCall, EntryResult, entry_results, unbuildable};
-use crate::message::{TextMessage, sdk_attributes};
+use super::sdk::{entry_results, unbuildable};
+use crate::bulk::{BulkCall, EntryResult};
+use crate::message::TextMessage;
 use crate::{Aws, faults};
 
 /// For one message, and for one request.
@@ -48,9 +51,16 @@ fn sdk_entry((position, entry): (usize, &Entry)) -> Result<SendMessageBatchReque
     let mut builder = SendMessageBatchRequestEntry::builder()
         .id(position.to_string())
         .message_body(entry.message.body())
-        .set_message_attributes(sdk_attributes!(aws_sdk_sqs, entry.message)?)
         .set_message_group_id(entry.message.group_id.clone())
         .set_message_deduplication_id(entry.message.deduplication_id.clone());
+    for (name, header) in &entry.message.attributes {
+        let value = MessageAttributeValue::builder().data_type(header.data_type());
+        let value = match header.as_text() {
+            Some(text) => value.string_value(text),
+            None => value.binary_value(Blob::from_maybe_shared(header.as_bytes().clone())),
+        };
+        builder = builder.message_attributes(name, value.build()?);
+    }
     if let Some(header) = &entry.trace_header {
         let value = MessageSystemAttributeValue::builder().data_type("String").string_value(header).build()?;
         builder = builder.message_system_attributes(MessageSystemAttributeNameForSends::AwsTraceHeader, value);

@@ -4,12 +4,16 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use aws_sdk_sqs::Client;
+use pontoon_core::access::{Grant, Presence};
 use pontoon_core::expr::Template;
 use pontoon_core::extension::{SenderType, Setup, SetupError};
 use pontoon_core::forwarding::{Forwarding, Overflow};
+use pontoon_core::json_schema::OptionsSchema;
 use pontoon_core::port::sender::{Destination, Outgoing, Sender};
 use pontoon_core::route::{QueueOptions, QueueRef, Stack, StackQueue};
-use pontoon_core::{Fault, Reason};
+use pontoon_core::{Fault, Reason, Size};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -18,7 +22,7 @@ use crate::account::choose_region;
 use crate::bulk::{Bulk, BulkCall, bulk};
 use crate::message::pointer::Offload;
 use crate::message::{OnBinaryBody, Packing, without_nulls};
-use crate::{Aws, trace};
+use crate::{Aws, faults, trace};
 
 const NAME_RULE: &str = "the name of a queue: 1 to 80 of `A-Z a-z 0-9 _ -`, and `.fifo` if FIFO";
 
@@ -31,20 +35,29 @@ impl SqsTransport {
     }
 }
 
-#[derive(Deserialize)]
+/// Give exactly one of `queue`, `queue_name`, `queue_url` and `queue_arn`.
+#[derive(Deserialize, JsonSchema)]
 pub struct Options {
+    /// One of the stack's own queues.
     queue: Option<StackQueue>,
+    /// A queue in the stack's account.
     queue_name: Option<String>,
+    /// A queue by its URL.
     queue_url: Option<String>,
+    /// A queue by its ARN.
     queue_arn: Option<String>,
+    /// The destination's region, if nothing else tells. By default the stack's.
     region: Option<String>,
+    /// The headers to send, most important first. By default all.
     forward_headers: Option<Vec<String>>,
     #[serde(default)]
     on_header_overflow: Overflow,
     #[serde(default)]
     on_binary_body: OnBinaryBody,
+    /// A body that is too large goes to this bucket, and a pointer to it is sent.
     payload_bucket: Option<String>,
-    offload_over: Option<usize>,
+    /// A smaller size from which to use `payload_bucket`.
+    offload_over: Option<Size>,
 }
 
 #[async_trait]
@@ -53,6 +66,10 @@ impl SenderType for SqsTransport {
 
     fn name(&self) -> &'static str {
         "sqs"
+    }
+
+    fn options_schema(&self) -> Option<OptionsSchema> {
+        Some(OptionsSchema::of::<Options>())
     }
 
     async fn build(&self, options: Options, setup: Setup<'_>) -> Result<Arc<dyn Sender>, SetupError> {
@@ -81,6 +98,16 @@ impl SenderType for SqsTransport {
             stack,
             packing,
         }))
+    }
+
+    async fn probe(&self, queue: &Grant, _: &Stack) -> Option<Presence> {
+        let (region, url) = QueueRef::from_arn(&queue.arn)?.region.zip(self.0.queue_url(&queue.arn))?;
+        let request = self.0.client(Some(&region), Client::new).get_queue_attributes().queue_url(url);
+        Some(match request.send().await {
+            Ok(_) => Presence::Found,
+            Err(error) if error.as_service_error().is_some_and(|it| it.is_queue_does_not_exist()) => Presence::Missing,
+            Err(error) => Presence::Unknown(faults::of_call("sqs:GetQueueAttributes", &error).detail.into()),
+        })
     }
 }
 

@@ -9,7 +9,8 @@ use pontoon_core::port::source::{Receipt, Source};
 use pontoon_core::route::QueueRef;
 use pontoon_core::{Fault, Reason};
 
-use crate::bulk::{Bulk, BulkCall, EntryResult, bulk, entry_results, unbuildable};
+use super::sdk::{entry_results, unbuildable};
+use crate::bulk::{Bulk, BulkCall, EntryResult, bulk};
 use crate::cache::Cache;
 use crate::{Aws, faults};
 

@@ -3,9 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use aws_sdk_ssm::Client;
-use aws_sdk_ssm::error::ProvideErrorMetadata;
-use aws_sdk_ssm::types::ParameterType;
+use aws_smithy_types::error::metadata::ProvideErrorMetadata;
 use pontoon_core::port::config::Document;
 use pontoon_core::{Fault, Reason};
 
@@ -115,10 +113,8 @@ impl SsmDocuments {
 
     /// Writes the parameter `name`, below the owner's folder.
     pub async fn put(&self, name: &str, value: &str) -> Result<(), String> {
-        let request = self.aws.client(None, Client::new).put_parameter().name(self.name(name)).value(value);
-        let request = request.r#type(ParameterType::String).overwrite(true);
-        let put = async || match request.clone().send().await {
-            Ok(_) => Ok(()),
+        let put = async || match self.ssm().put_parameter(&self.name(name), value).await {
+            Ok(()) => Ok(()),
             Err(error) if error.code() == Some("TooManyUpdates") => Err(Fault::retryable(Reason::THROTTLED, error)),
             Err(error) => Err(faults::of_call("ssm:PutParameter", &error)),
         };
@@ -128,10 +124,9 @@ impl SsmDocuments {
     /// Deletes those of the parameters `names`, below the owner's folder, that exist.
     pub async fn delete(&self, names: &[&str]) -> Result<(), String> {
         for names in names.chunks(DELETED_AT_ONCE) {
-            let names = names.iter().map(|name| self.name(name)).collect();
-            let request = self.aws.client(None, Client::new).delete_parameters().set_names(Some(names));
+            let names: Vec<_> = names.iter().map(|name| self.name(name)).collect();
             let failed = |error| faults::of_call("ssm:DeleteParameters", &error);
-            self.patiently(async || request.clone().send().await.map(drop).map_err(failed)).await?;
+            self.patiently(async || self.ssm().delete_parameters(&names).await.map_err(failed)).await?;
         }
         Ok(())
     }

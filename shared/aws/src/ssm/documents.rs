@@ -3,9 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use async_trait::async_trait;
-use aws_sdk_ssm::Client;
-use aws_sdk_ssm::types::{Parameter, ParameterType};
 use pontoon_core::port::config::{ConfigSource, Document, Found, OWNERS_FOLDER, SCHEMAS_FOLDER};
+use pontoon_signed::services::ssm::{Parameter, Ssm};
 
 use super::generation::{Generation, Value, Values};
 use super::{SECRETS_FOLDER, folder};
@@ -69,8 +68,8 @@ impl SsmDocuments {
     }
 
     fn file(&self, parameter: Parameter, listing: &mut Listing) -> Result<(), String> {
+        let (is_secure, modified) = (parameter.is_secure(), parameter.modified_millis().unwrap_or_default());
         let name = parameter.name.ok_or("SSM listed a parameter with no name")?;
-        let is_secure = parameter.r#type == Some(ParameterType::SecureString);
         let below = name.strip_prefix(&self.root).unwrap_or(&name);
         if let Some(secret) = below.strip_prefix(SECRETS_FOLDER) {
             listing.secrets.extend(is_secure.then(|| secret.to_owned()));
@@ -85,22 +84,24 @@ impl SsmDocuments {
             *values = Err(format!("{name} is a SecureString; store it as a String, and keep secrets under {secrets}"));
         } else if let Ok(values) = values {
             // A parameter that is deleted and made again starts over at version 1, so the date counts too.
-            let modified = parameter.last_modified_date.and_then(|date| date.to_millis().ok()).unwrap_or_default();
+            let version = format!("{}@{modified}", parameter.version);
             let text = parameter.value.ok_or_else(|| format!("SSM listed {name} with no value"))?;
             // By name, because a write during the listing can show one parameter on two pages.
-            values.insert(below.to_owned(), Value { text, version: format!("{}@{modified}", parameter.version) });
+            values.insert(below.to_owned(), Value { text, version });
         }
         Ok(())
     }
 
+    pub(super) fn ssm(&self) -> Ssm {
+        Ssm::new(self.aws.settings(None))
+    }
+
     pub(super) async fn list(&self) -> Result<Listing, String> {
-        let client = self.aws.client(None, Client::new);
         let path = Some(self.root.trim_end_matches('/')).filter(|path| !path.is_empty()).unwrap_or("/");
-        let (mut listing, mut token) = (Listing::default(), None);
+        let (mut listing, mut token) = (Listing::default(), None::<String>);
         for _ in 0..MAX_PAGES {
-            let request = client.get_parameters_by_path().path(path).recursive(true).set_next_token(token);
-            let page =
-                request.send().await.map_err(|error| faults::of_call("ssm:GetParametersByPath", &error).detail)?;
+            let page = self.ssm().get_parameters_by_path(path, token.as_deref()).await;
+            let page = page.map_err(|error| faults::of_call("ssm:GetParametersByPath", &error).detail)?;
             for parameter in page.parameters.unwrap_or_default() {
                 self.file(parameter, &mut listing)?;
             }

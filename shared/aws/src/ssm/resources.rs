@@ -4,12 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use aws_sdk_ssm::Client;
-use aws_sdk_ssm::types::ParameterType;
 use bytes::Bytes;
 use pontoon_core::extension::SetupError;
 use pontoon_core::port::config::{Resources, Secret};
 use pontoon_core::{Clock, Fault, Reason};
+use pontoon_signed::services::ssm::{Parameter, Ssm};
 
 use super::{SECRETS_FOLDER, folder};
 use crate::cache::{Cache, kept_if_ok};
@@ -34,11 +33,9 @@ impl AwsResources {
     }
 
     async fn read_secret(&self, parameter: &str) -> Result<Secret, Fault> {
-        let request = self.aws.client(None, Client::new).get_parameter().name(parameter).with_decryption(true);
-        let reply =
-            request.send().await.map_err(|error| faults::blameless(faults::of_call("ssm:GetParameter", &error)))?;
-        let secure = reply.parameter.filter(|found| found.r#type == Some(ParameterType::SecureString));
-        let value = secure.and_then(|found| found.value);
+        let found = Ssm::new(self.aws.settings(None)).get_parameter(parameter).await;
+        let found = found.map_err(|error| faults::blameless(faults::of_call("ssm:GetParameter", &error)))?;
+        let value = found.filter(Parameter::is_secure).and_then(|found| found.value);
         value.map(Secret::new).ok_or_else(|| Fault::retryable(Reason::MISCONFIGURED, "it is not a SecureString"))
     }
 }

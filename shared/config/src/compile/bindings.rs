@@ -6,17 +6,16 @@ use pontoon_core::digest::digest;
 use pontoon_core::expr::Template;
 use pontoon_core::port::sender::Sender;
 use pontoon_core::route::{Binding, Durable, QueueRef, Stack, Subscriber};
+use strum::VariantNames;
 
 use super::catalog::{Catalog, Entry};
 use super::parts::Part;
 use super::receivers::check_not_mqtt_queue;
+use crate::keys::{self, DEFAULT_PREFETCH, DurableType};
 use crate::limits::{MAX_ID_BYTES, MAX_SUBSCRIBERS};
 use crate::read::{Cursor, Table, every};
 use crate::report::quoted;
 
-pub(super) const KEYS: &[&str] = &["id", "sender_id", "address", "durable"];
-const DURABLE_KEYS: &[&str] = &["type", "prefetch", "subscribers", "key", "match", "swap_over", "memory_limit"];
-const SUBSCRIBER_KEYS: &[&str] = &["id", "sender_id", "address", "match"];
 const ADDRESS_DIGEST_DIGITS: usize = 8;
 
 pub(super) type Senders<'a> = Catalog<'a, Part<'a, dyn Sender>>;
@@ -111,17 +110,18 @@ pub(super) fn check_senders(senders: &Senders<'_>, stack: &Stack) {
 }
 
 pub(super) fn read(entry: &Entry<'_>, senders: &Senders<'_>, stack: &Stack) -> Option<Outlet> {
-    let keys = entry.keys.or_null("durable").table(DURABLE_KEYS)?;
+    let keys = entry.keys.or_null("durable").table(keys::of::<keys::Durable>())?;
     let conditions = keys.optional("match").unwrap_or_default();
-    let swap_over = keys.optional("swap_over");
-    let memory_limit = keys.get("memory_limit").and_then(|limit| limit.at_least(1));
+    let swap_over = keys.get("swap_over").and_then(Cursor::size);
+    let memory_limit = keys.get("memory_limit").and_then(Cursor::positive_size);
 
-    let types = ["standard", "shared", "last_value"];
-    let kind = keys.get("type").map_or(Some("standard"), |kind| kind.one_of("durable type", &types))?;
+    let usual = Some(DurableType::default().into());
+    let kind = keys.get("type").map_or(usual, |kind| kind.one_of("durable type", DurableType::VARIANTS))?;
     let (durable, foreign_keys) = match kind {
-        "standard" => {
-            (keys.read_or("prefetch", true).map(|prefetch| Durable::Standard { prefetch }), &["subscribers", "key"][..])
-        }
+        "standard" => (
+            keys.read_or("prefetch", DEFAULT_PREFETCH).map(|prefetch| Durable::Standard { prefetch }),
+            &["subscribers", "key"][..],
+        ),
         "shared" => (Some(Durable::Shared), &["prefetch", "key"][..]),
         _ => (keys.required("key").and_then(Cursor::read).map(|key| Durable::LastValue { key }), &["prefetch"][..]),
     };
@@ -155,7 +155,7 @@ fn subscribers(items: &[Cursor<'_>], may_match: bool, senders: &Senders<'_>, sta
     }
     let mut ids = HashSet::new();
     every(items.iter().map(|item| {
-        let keys = item.table(SUBSCRIBER_KEYS)?;
+        let keys = item.table(keys::of::<keys::Subscriber>())?;
         let (id, conditions) = (keys.get("id").and_then(Cursor::id), keys.optional("match").unwrap_or_default());
         if let Some(conditions) = keys.get("match").filter(|_| !may_match) {
             conditions.fault("only a `last_value` subscriber has its own `match`; put it on the durable");

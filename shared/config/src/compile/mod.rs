@@ -34,7 +34,7 @@ use self::stores::StorePlan;
 use crate::read::Cursor;
 use crate::report::{Report, quoted};
 use crate::tree::Parser;
-use crate::{Platform, Registry, slips, vars};
+use crate::{Platform, Registry, keys, slips, vars};
 
 /// Compiles route documents for one platform. Keep it across reloads: it holds the open stores.
 pub struct RouteCompiler {
@@ -48,19 +48,34 @@ impl RouteCompiler {
         Self { registry, platform, stores: StoreCache::default() }
     }
 
+    pub fn registry(&self) -> &Registry {
+        &self.registry
+    }
+
     async fn build(&self, outline: Outline<'_>, documents: &[Document], report: &Report) -> Option<Compiled> {
         let (registry, stack) = (&self.registry, &self.platform.stack);
         let schemas = Schemas::before(&self.platform.resources, documents);
         let (senders, processors) = futures::join!(
-            parts::build(outline.senders, "transport", sender_limits::KEYS, &registry.senders, stack, &schemas),
-            parts::build(outline.processors, "type", &[], &registry.processors, stack, &schemas),
+            parts::build(outline.senders, "transport", keys::of::<keys::Sender>(), &registry.senders, stack, &schemas),
+            parts::build(
+                outline.processors,
+                "type",
+                keys::of::<keys::Processor>(),
+                &registry.processors,
+                stack,
+                &schemas
+            ),
         );
         bindings::check_senders(&senders, stack);
         let limits = senders.values().map(|(_, sender)| (sender.id.to_owned(), sender_limits::read(&sender.keys)));
         let definitions = Definitions {
             sender_limits: limits.collect(),
-            receivers: outline.receivers.define(receivers::KEYS, |entry| receivers::read(entry, registry, stack)),
-            bindings: outline.bindings.define(bindings::KEYS, |entry| bindings::read(entry, &senders, stack)),
+            receivers: outline
+                .receivers
+                .define(keys::of::<keys::Receiver>(), |entry| receivers::read(entry, registry, stack)),
+            bindings: outline
+                .bindings
+                .define(keys::of::<keys::Binding>(), |entry| bindings::read(entry, &senders, stack)),
             senders,
             processors,
             stack,
@@ -76,9 +91,11 @@ impl RouteCompiler {
             return None;
         }
         let stores = plan.specs();
+        let store_grants = plan.grants(stack);
         let mut compiled =
             Compiled::from(Config { routes, stores: plan.open(&self.stores)?, warnings: report.warnings() });
         (compiled.settings, compiled.stores, compiled.sender_limits) = (settings, stores, definitions.sender_limits);
+        compiled.store_grants = store_grants;
         Some(compiled)
     }
 }
@@ -113,7 +130,7 @@ impl Compiler for RouteCompiler {
 
     fn open_outbox(&self, spec: &StoreSpec) -> Result<Arc<dyn OutboxStore>, StoreError> {
         let unknown = || StoreError::Broken(printable(&format!("this build has no store type {}", quoted(&spec.kind))));
-        let kind = self.registry.stores.get(spec.kind.as_str()).ok_or_else(unknown)?;
+        let kind = self.registry.stores.get(spec.kind.as_str()).ok_or_else(unknown)?.wrapped.clone();
         self.stores.outboxes.get_or_open(spec, || kind.open_outbox(spec))
     }
 }

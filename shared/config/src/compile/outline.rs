@@ -1,12 +1,8 @@
 //! The documents' lists, joined.
 
 use super::catalog::Section;
-use crate::gobridge;
 use crate::read::Cursor;
-use crate::vars::{DECLARED, GIVEN};
-
-const KEYS: &[&str] =
-    &[DECLARED, GIVEN, "receivers", "senders", "bindings", "processors", "routes", "stores", "bridge"];
+use crate::{gobridge, keys};
 
 pub(super) struct Outline<'a> {
     pub receivers: Section<'a>,
@@ -26,7 +22,8 @@ impl<'a> Outline<'a> {
         let start = roots.first()?.clone();
         // An `x-` key is a home for anchors, and editors read `$schema`.
         let is_free = |key: &str| key.starts_with("x-") || key == "$schema";
-        let documents: Vec<_> = roots.iter().filter_map(|root| root.table_beside(KEYS, is_free)).collect();
+        let documents: Vec<_> =
+            roots.iter().filter_map(|root| root.table_beside(keys::of::<keys::Document>(), is_free)).collect();
         let all = |key| documents.iter().filter_map(move |document| document.get(key));
         let section = |key, noun| {
             let lists: Vec<_> = all(key).map(Cursor::items).collect();

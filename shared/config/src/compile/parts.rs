@@ -23,22 +23,24 @@ pub(super) struct Part<'a, T: ?Sized> {
     pub wrapped: Arc<T>,
 }
 
-/// Builds all entries at once, since each may wait for a schema. `type_key` names an entry's type.
+/// Builds all entries at once, since each may wait for a schema. `type_key` is the one of `keys` that
+/// names an entry's type.
 pub(super) async fn build<'a, T: ?Sized>(
     section: Section<'a>,
     type_key: &'static str,
-    other_keys: &[&'static str],
+    keys: &[&'static str],
     types: &Types<T>,
     stack: &Stack,
     schemas: &Schemas,
 ) -> Catalog<'a, Part<'a, T>> {
-    let entries = section.open(&[&["id", type_key, "options"], other_keys].concat());
+    let entries = section.open(keys);
+    let other_keys = Vec::from_iter(keys.iter().copied().filter(|key| !["id", type_key, "options"].contains(key)));
     let mut builds = Vec::new();
     for entry in &entries {
         builds.push(build_one(
             entry,
             type_key,
-            other_keys,
+            &other_keys,
             types,
             Setup::new(entry.id, stack, schemas.of(entry.keys.at.owner())),
         ));

@@ -2,27 +2,8 @@
 
 use pontoon_core::route::{Backoff, DeliveryMode, Policy};
 
+use crate::keys;
 use crate::read::{Cursor, Table};
-
-pub(super) const KEYS: &[&str] = &[
-    "max_in_flight",
-    "max_replay_attempts",
-    "replay_budget",
-    "send_timeout",
-    "backoff",
-    "on_permanent_failure",
-    "message_ttl",
-    "on_expired",
-    "on_filtered",
-    "on_unreadable",
-    "max_outbox_depth",
-    "max_hops",
-    "swap_over",
-    "memory_limit",
-    "ack_after",
-    "allow_unfenced",
-];
-const BACKOFF_KEYS: &[&str] = &["initial_interval", "max_interval", "multiplier", "jitter"];
 
 pub(super) fn read(keys: &Table<'_>, mode: Option<DeliveryMode>) -> Policy {
     // GoBridge asks for this on a source that several copies share, as every queue here is.
@@ -50,7 +31,7 @@ pub(super) fn read(keys: &Table<'_>, mode: Option<DeliveryMode>) -> Policy {
 
 /// The delivery mode decides when the source is acknowledged, so GoBridge's key can only agree.
 fn check_ack_after(at: &Cursor<'_>, mode: Option<DeliveryMode>) {
-    match (at.one_of("value", &["target_accept", "outbox_persist"]), mode) {
+    match (at.one_of("value", keys::Policy::ACK_AFTER), mode) {
         (Some("outbox_persist"), Some(DeliveryMode::DirectHold)) => {
             at.fault("`outbox_persist` needs `delivery_mode: shared_outbox`");
         }
@@ -62,7 +43,7 @@ fn check_ack_after(at: &Cursor<'_>, mode: Option<DeliveryMode>) {
 }
 
 fn backoff(at: &Cursor<'_>) -> Option<Backoff> {
-    let (keys, default) = (at.table(BACKOFF_KEYS)?, Backoff::default());
+    let (keys, default) = (at.table(keys::of::<keys::Backoff>())?, Backoff::default());
     let interval = |key| keys.get(key).and_then(Cursor::duration);
     // A default gives way to the interval that is written.
     let (initial_interval, max_interval) = match (interval("initial_interval"), interval("max_interval")) {

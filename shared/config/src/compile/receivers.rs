@@ -9,15 +9,12 @@ use pontoon_core::{Envelope, Fault, Processor};
 
 use super::catalog::Entry;
 use super::{parts, topics};
-use crate::Registry;
 use crate::limits::MAX_UNWRAPS;
 use crate::read::{Cursor, Table, every};
 use crate::registry::MQTT;
 use crate::report::quoted;
 use crate::tree::Node;
-
-pub(super) const KEYS: &[&str] = &["id", "transport", "options", "topics"];
-const SQS_OPTIONS: &[&str] = &["queue", "queue_name", "queue_url", "queue_arn", "region", "unwrap", "payload_buckets"];
+use crate::{Registry, keys};
 
 pub(super) struct Source {
     pub receiver: Receiver,
@@ -44,7 +41,7 @@ fn mqtt_queue(stack: &Stack) -> QueueRef {
 }
 
 fn mqtt(entry: &Entry<'_>, registry: &Registry, stack: &Stack) -> Option<Source> {
-    entry.keys.or_null("options").table(&[]);
+    entry.keys.or_null("options").table(keys::of::<keys::MqttOptions>());
     let topics = topics::read(&entry.keys.or_null("topics"));
     let Some(unwrap) = registry.unwraps.get(MQTT).cloned() else {
         return entry.keys.or_null("transport").refuse("this build cannot receive `mqtt`");
@@ -66,7 +63,7 @@ fn sqs(entry: &Entry<'_>, registry: &Registry, stack: &Stack) -> Option<Source> 
     if let Some(topics) = entry.keys.get("topics") {
         topics.fault("only an `mqtt` receiver has `topics`; name an `sqs` receiver's queue in its `options`");
     }
-    let options = entry.keys.or_null("options").table(SQS_OPTIONS)?;
+    let options = entry.keys.or_null("options").table(keys::of::<keys::SqsOptions>())?;
     let unwrap = options.get("unwrap").and_then(|name| unwrap(name, registry));
     let buckets = options.or_null("payload_buckets");
     let payload_buckets = buckets.items().and_then(|items| every(items.iter().map(bucket))).unwrap_or_default();

@@ -2,10 +2,9 @@
 
 use pontoon_core::route::{DispatchMode, Resolver, Rule, Selection};
 
+use crate::keys;
 use crate::read::{Cursor, Table, every};
 use crate::report::{listed, quoted};
-
-const KEYS: &[&str] = &["type", "rules", "header_key", "header_map", "default_binding"];
 
 /// What a resolver chooses from.
 pub(super) struct Choices<'c> {
@@ -21,9 +20,9 @@ impl Choices<'_> {
         if at.is_null() {
             return self.implied(at);
         }
-        let keys = at.table(KEYS)?;
+        let keys = at.table(keys::of::<keys::Resolver>())?;
         let mut default_binding = keys.get("default_binding").and_then(|id| self.binding(id));
-        let kind = keys.required("type")?.one_of("resolver type", &["rules", "header_map", "all", "static"])?;
+        let kind = keys.required("type")?.one_of("resolver type", keys::Resolver::TYPES)?;
         for (key, owner) in [("rules", "rules"), ("header_key", "header_map"), ("header_map", "header_map")] {
             if let Some(foreign) = keys.get(key).filter(|_| kind != owner) {
                 foreign.fault(format!("only a resolver of `type: {owner}` takes this key"));
@@ -70,7 +69,7 @@ impl Choices<'_> {
 
     fn rules(&self, list: &Cursor<'_>) -> Option<Selection> {
         let rule = |item: &Cursor<'_>| {
-            let keys = item.table(&["binding_id", "match"])?;
+            let keys = item.table(keys::of::<keys::Rule>())?;
             let binding = keys.required("binding_id").and_then(|id| self.binding(id));
             Some(Rule { conditions: keys.read_or("match", Vec::new())?, binding: binding? })
         };

@@ -14,28 +14,12 @@ use super::parts::Part;
 use super::receivers::Source;
 use super::resolver::Choices;
 use super::{loops, policy};
+use crate::keys::{self, DEFAULT_PARTITIONS};
 use crate::limits::{MAX_BINDINGS, MAX_DURABLES, MAX_PARTITIONS, MAX_PROCESSORS};
 use crate::read::{Cursor, Table, every};
 use crate::report::quoted;
 
-const KEYS: &[&str] = &[
-    "id",
-    "receiver_id",
-    "delivery_mode",
-    "dispatch_mode",
-    "processors",
-    "bindings",
-    "resolver",
-    "ordering_key",
-    "partitions",
-    "paused",
-    "trust_bridge_headers",
-    "swap_over",
-    "memory_limit",
-    "policy",
-];
 const OUTBOX_KEYS: &[&str] = &["partitions", "swap_over", "memory_limit", "max_outbox_depth"];
-const DEFAULT_PARTITIONS: u32 = 4;
 
 /// What routes refer to.
 pub(super) struct Definitions<'a> {
@@ -56,7 +40,7 @@ pub(super) struct Wired<'a> {
 
 pub(super) fn read_all<'a>(section: Section<'a>, definitions: &Definitions<'a>) -> Vec<Wired<'a>> {
     let (mut readers, mut durables) = (Readers::default(), 0);
-    let routes = section.define(KEYS, |entry| {
+    let routes = section.define(keys::of::<keys::Route>(), |entry| {
         let wired = definitions.route(entry, &mut readers)?;
         let was_within_limit = durables <= MAX_DURABLES;
         durables += count_durables(&wired.route);
@@ -136,14 +120,14 @@ impl<'a> Definitions<'a> {
         }
         let partitions = keys.get("partitions").and_then(|count| count.within(1..=MAX_PARTITIONS));
         let (paused, trust_bridge_headers) = (keys.optional("paused"), keys.optional("trust_bridge_headers"));
-        let policy_keys = keys.or_null("policy").table(policy::KEYS)?;
+        let policy_keys = keys.or_null("policy").table(keys::of::<keys::Policy>())?;
         let policy = policy::read(&policy_keys, delivery_mode);
         let mut settings = RouteSettings::default();
         settings.on_unreadable = policy_keys.optional("on_unreadable").unwrap_or_default();
         settings.owner = keys.at.owner().map(Into::into);
         settings.payload_buckets = source.map(|source| source.payload_buckets.clone()).unwrap_or_default();
-        let swap_over = in_either("swap_over", keys, &policy_keys).and_then(Cursor::read);
-        let memory_limit = in_either("memory_limit", keys, &policy_keys).and_then(|limit| limit.at_least(1));
+        let swap_over = in_either("swap_over", keys, &policy_keys).and_then(Cursor::size);
+        let memory_limit = in_either("memory_limit", keys, &policy_keys).and_then(Cursor::positive_size);
         for idle in keys.present(OUTBOX_KEYS).chain(policy_keys.present(OUTBOX_KEYS)).filter(|_| is_direct) {
             idle.warn("has no effect without `delivery_mode: shared_outbox`");
         }

@@ -4,9 +4,8 @@ use std::time::Duration;
 
 use pontoon_core::route::{MAX_CEILING, Rate, SenderLimits};
 
+use crate::keys;
 use crate::read::{Cursor, Table};
-
-pub(super) const KEYS: &[&str] = &["rate_limit", "max_in_flight"];
 
 pub(super) fn read(sender: &Table<'_>) -> SenderLimits {
     let mut limits = SenderLimits::default();
@@ -17,7 +16,7 @@ pub(super) fn read(sender: &Table<'_>) -> SenderLimits {
 
 /// Neither key has a default: 100 a minute and 100 a second are both limits that partners set.
 fn rate(at: &Cursor<'_>) -> Option<Rate> {
-    let keys = at.table(&["max_requests", "window"])?;
+    let keys = at.table(keys::of::<keys::Rate>())?;
     let max_requests = keys.required("max_requests").and_then(|count| count.at_least(1));
     let window = keys.required("window").and_then(Cursor::positive_duration)?;
     if window < Duration::from_millis(1) {

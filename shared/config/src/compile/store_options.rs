@@ -7,23 +7,14 @@ use pontoon_core::Period;
 use pontoon_core::extension::StoreType;
 use pontoon_core::port::store::{Retention, StoreSpec};
 
-use crate::Registry;
+use crate::keys::{self, DEFAULT_MAX_SCAN_PAGES};
 use crate::read::{Cursor, Table};
+use crate::registry::RegisteredStore;
 use crate::report::quoted;
 use crate::tree::scalar;
+use crate::{Registry, schema};
 
 const OUTBOX_RETENTION: Period = Period(Duration::from_secs(3600));
-const MAX_SCAN_PAGES: usize = 100;
-
-/// The options that every type takes.
-const COMMON_OPTIONS: &[&str] = &[
-    "retention",
-    "stale_claim_duration",
-    "max_scan_pages",
-    "operation_timeout",
-    "acknowledge_single_replica",
-    "acknowledge_volatile",
-];
 
 #[derive(Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::VariantNames)]
 #[strum(serialize_all = "snake_case")]
@@ -47,6 +38,8 @@ impl Role {
 
 pub(super) struct Store<'a> {
     pub kind: Arc<dyn StoreType>,
+    /// The type without the registry's wrappers.
+    pub bare: Arc<dyn StoreType>,
     pub spec: StoreSpec,
     pub max_scan_pages: Option<usize>,
     /// Nothing if the role is left out.
@@ -63,29 +56,29 @@ impl<'a> Store<'a> {
         Some(Self::new(role, kind, at, default))
     }
 
-    fn new(role: Role, kind: &Arc<dyn StoreType>, at: Cursor<'a>, default: &StoreSpec) -> Self {
+    fn new(role: Role, registered: &RegisteredStore, at: Cursor<'a>, default: &StoreSpec) -> Self {
+        let RegisteredStore { bare, wrapped: kind } = registered.clone();
         let mut spec = if kind.name() == default.kind { default.clone() } else { StoreSpec::new(kind.name()) };
         spec.stale_claim_duration = default.stale_claim_duration;
         spec.operation_timeout = default.operation_timeout;
         spec.retention = if role == Role::Outbox { Retention::For(OUTBOX_RETENTION) } else { Retention::Forever };
-        Self { kind: kind.clone(), spec, max_scan_pages: Some(MAX_SCAN_PAGES), options: None, at }
+        Self { kind, bare, spec, max_scan_pages: Some(DEFAULT_MAX_SCAN_PAGES), options: None, at }
     }
 
     pub fn read(role: Role, at: &Cursor<'a>, registry: &Registry, default: &StoreSpec) -> Option<Self> {
-        let keys = at.table(&["type", "options"])?;
+        let keys = at.table(keys::of::<keys::Store>())?;
         let names: Vec<_> = registry.stores.keys().copied().collect();
         let name = keys.required("type")?.one_of("store type", &names)?;
         let mut store = Self::new(role, &registry.stores[name], at.clone(), default);
 
-        let own_options: Option<&[&str]> = match name {
-            "dynamodb" => Some(&["table_name", "compaction_grace"]),
-            "sqlite" => Some(&["path"]),
-            "memory" => Some(&[]),
-            _ => None,
-        };
-        let known = [own_options.unwrap_or_default(), COMMON_OPTIONS].concat();
-        let options = keys.or_null("options").table_beside(&known, |_| own_options.is_none())?;
-        if own_options.is_none() {
+        let built_in = keys::built_in_store_options(name).map(|(keys, _)| keys);
+        let known = [built_in.unwrap_or_default(), keys::of::<keys::CommonStoreOptions>()].concat();
+        // A user's type is handed the other keys: those that it describes, or all if it describes none.
+        let described = store.bare.options_schema().map(schema::described_keys);
+        let is_users =
+            |key: &str| built_in.is_none() && described.as_ref().is_none_or(|all| all.iter().any(|it| it == key));
+        let options = keys.or_null("options").table_beside(&known, is_users)?;
+        if built_in.is_none() {
             let leftovers = options.at.entries()?.into_iter().filter(|(key, _)| !known.contains(key));
             store.spec.options.extend(leftovers.filter_map(|(key, value)| Some((key.into(), value.read()?))));
         }

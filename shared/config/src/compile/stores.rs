@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use pontoon_core::access::Grant;
 use pontoon_core::extension::Reach;
 use pontoon_core::port::store::{StoreError, StoreSpec};
-use pontoon_core::route::{DeliveryMode, Route, Stores};
+use pontoon_core::route::{DeliveryMode, Route, Stack, Stores};
 use strum::VariantNames;
 
 use super::store_cache::StoreCache;
@@ -57,7 +58,15 @@ impl<'a> StorePlan<'a> {
     }
 
     pub fn specs(&self) -> Vec<StoreSpec> {
-        [&self.lease, &self.outbox, &self.dlq, &self.managed_subscriptions].map(|store| store.spec.clone()).into()
+        self.all().map(|store| store.spec.clone()).into()
+    }
+
+    pub fn grants(&self, stack: &Stack) -> Vec<Grant> {
+        self.all().iter().flat_map(|store| store.bare.grants(&store.spec, stack)).collect()
+    }
+
+    fn all(&self) -> [&Store<'a>; 4] {
+        [&self.lease, &self.outbox, &self.dlq, &self.managed_subscriptions]
     }
 
     pub fn open(self, cache: &StoreCache) -> Option<Stores> {

@@ -2,6 +2,7 @@
 
 use indexmap::IndexSet;
 
+use crate::keys;
 use crate::limits::MAX_TOPICS;
 use crate::read::{Cursor, every};
 use crate::report::quoted;
@@ -31,7 +32,7 @@ fn filter<'a>(item: &Cursor<'a>) -> Option<&'a str> {
     let at = if item.node.text().is_some() {
         item.clone()
     } else {
-        let keys = item.table(&["topic", "qos"])?;
+        let keys = item.table(keys::of::<keys::Topic>())?;
         if let Some(qos) = keys.get("qos").filter(|qos| qos.read::<u64>().is_some_and(|qos| qos > 1)) {
             qos.fault("must be 0 or 1; IoT Core has no QoS 2");
         }

@@ -12,12 +12,17 @@ pub(super) struct Parts<'r, 'a> {
     rest: std::vec::IntoIter<(&'r str, Cursor<'a>)>,
     value: Option<Cursor<'a>>,
     left_out: &'r [String],
+    is_struct: bool,
 }
 
 impl<'r, 'a> Parts<'r, 'a> {
     pub fn new(mut parts: Vec<(&'r str, Cursor<'a>)>, left_out: &'r [String]) -> Self {
         parts.retain(|(_, part)| !left_out.contains(&part.place.path));
-        Self { rest: parts.into_iter(), value: None, left_out }
+        Self { rest: parts.into_iter(), value: None, left_out, is_struct: false }
+    }
+
+    pub fn of_struct(parts: Vec<(&'r str, Cursor<'a>)>, left_out: &'r [String]) -> Self {
+        Self { is_struct: true, ..Self::new(parts, left_out) }
     }
 }
 
@@ -46,7 +51,7 @@ impl<'de> de::MapAccess<'de> for Parts<'_, '_> {
 
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Error> {
         let value = self.value.take().ok_or_else(|| Error::custom("a value was asked for before its key"))?;
-        read_part(seed, &value, self.left_out)
+        read_part(seed, &value, self.left_out).map_err(|error| error.blank_if(self.is_struct && value.is_null()))
     }
 }
 

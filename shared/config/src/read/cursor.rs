@@ -4,8 +4,8 @@ use std::fmt::Display;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use pontoon_core::Period;
 use pontoon_core::port::config::owner_of;
+use pontoon_core::{Period, Size};
 use serde::de::DeserializeOwned;
 
 use crate::limits::MAX_ID_BYTES;
@@ -17,11 +17,19 @@ pub(crate) struct Cursor<'a> {
     pub node: &'a Node,
     pub place: Place<'a>,
     pub report: &'a Report,
+    /// Set in the options of a type that does not describe them. Such a type may be older than `Size`, and its users'
+    /// routes may give a unit to a plain integer whose key is named like a size.
+    pub sizes_by_name: bool,
 }
 
 impl<'a> Cursor<'a> {
     pub fn root(document: &'a str, root: &'a Child, report: &'a Report) -> Self {
-        Self { node: &root.node, place: Place { document, line: root.line, path: String::new() }, report }
+        Self {
+            node: &root.node,
+            place: Place { document, line: root.line, path: String::new() },
+            report,
+            sizes_by_name: false,
+        }
     }
 
     /// The value of `key`. One that is left out is null, on its parent's line.
@@ -72,7 +80,7 @@ impl<'a> Cursor<'a> {
     fn step(&self, child: Option<&'a Child>, suffix: impl Display) -> Self {
         let (node, line) = child.map_or((&Node::Null, self.place.line), |child| (&child.node, child.line));
         let place = Place { document: self.place.document, line, path: format!("{}{suffix}", self.place.path) };
-        Self { node, place, report: self.report }
+        Self { node, place, ..*self }
     }
 
     pub fn is_null(&self) -> bool {
@@ -122,6 +130,15 @@ impl<'a> Cursor<'a> {
             return Some(value);
         }
         self.refuse(format!("must be from {} to {}", range.start(), range.end()))
+    }
+
+    pub fn size(&self) -> Option<usize> {
+        self.read().map(Size::bytes)
+    }
+
+    pub fn positive_size(&self) -> Option<usize> {
+        let bytes = self.size()?;
+        if bytes == 0 { self.refuse("must be at least 1") } else { Some(bytes) }
     }
 
     pub fn duration(&self) -> Option<Duration> {

@@ -1,5 +1,6 @@
 //! A serde deserializer that lets the wanted type decide what a scalar means.
 
+use pontoon_core::Size;
 use pontoon_core::expr::{Condition, Field, Json, Template};
 use serde::de::value::SeqAccessDeserializer;
 use serde::de::{Deserializer, Error as _, IntoDeserializer, Visitor};
@@ -10,8 +11,8 @@ use super::{Cursor, one_or_more};
 use crate::slips;
 use crate::tree::{Node, scalar};
 
-/// How the keys of byte counts end. Only those take a unit.
-const BYTE_COUNT_KEYS: [&str; 4] = ["_bytes", ".offload_over", ".swap_over", ".memory_limit"];
+/// How the keys end that take a unit under [`Cursor::sizes_by_name`].
+const SIZE_NAMES: [&str; 4] = ["_bytes", ".offload_over", ".swap_over", ".memory_limit"];
 
 #[derive(Clone, Copy)]
 pub(super) struct Reader<'r, 'a> {
@@ -30,13 +31,14 @@ impl<'a> Reader<'_, 'a> {
     }
 
     fn integer<T: TryFrom<i128>>(self) -> Result<T, Error> {
-        let number = if BYTE_COUNT_KEYS.iter().any(|ending| self.at.place.path.ends_with(ending)) {
-            self.scalar("a size such as `65536`, `64KiB` or `1MB`", scalar::size)?
-        } else {
-            self.scalar("a whole number", scalar::integer)?
-        };
-        let flaw = if number < 0 && T::try_from(-1).is_err() { "must not be negative" } else { "is too large" };
-        T::try_from(number).map_err(|_| Error::custom(format!("{number} {flaw}")))
+        if self.at.sizes_by_name && SIZE_NAMES.iter().any(|ending| self.at.place.path.ends_with(ending)) {
+            return self.size();
+        }
+        narrow(self.scalar("a whole number", scalar::integer)?)
+    }
+
+    fn size<T: TryFrom<i128>>(self) -> Result<T, Error> {
+        narrow(self.scalar("a size such as `65536`, `64KiB` or `1MB`", scalar::size)?)
     }
 
     fn expect_map(self) -> Result<(), Error> {
@@ -45,6 +47,11 @@ impl<'a> Reader<'_, 'a> {
             _ => Err(self.mismatch("a map of `key: value`")),
         }
     }
+}
+
+fn narrow<T: TryFrom<i128>>(number: i128) -> Result<T, Error> {
+    let flaw = if number < 0 && T::try_from(-1).is_err() { "must not be negative" } else { "is too large" };
+    T::try_from(number).map_err(|_| Error::custom(format!("{number} {flaw}")))
 }
 
 macro_rules! integers {
@@ -121,6 +128,7 @@ impl<'de> Deserializer<'de> for Reader<'_, '_> {
     fn deserialize_newtype_struct<V: Visitor<'de>>(self, name: &'static str, visitor: V) -> Result<V::Value, Error> {
         match (name, self.at.node.text()) {
             (Json::NEWTYPE_NAME, _) => return visitor.visit_str(&self.at.node.to_json()),
+            (Size::NEWTYPE_NAME, _) => return visitor.visit_newtype_struct(self.size::<usize>()?.into_deserializer()),
             (one_or_more::NEWTYPE_NAME, Some(_)) => {
                 let only = Parts::new(vec![("", self.at.clone())], self.left_out);
                 return visitor.visit_newtype_struct(SeqAccessDeserializer::new(only));
@@ -155,7 +163,8 @@ impl<'de> Deserializer<'de> for Reader<'_, '_> {
         if name == Condition::STRUCT_NAME {
             slips::in_condition(self.at);
         }
-        visitor.visit_map(Parts::new(self.at.table(keys).map(|table| table.entries).unwrap_or_default(), self.left_out))
+        let entries = self.at.table(keys).map(|table| table.entries).unwrap_or_default();
+        visitor.visit_map(Parts::of_struct(entries, self.left_out))
     }
 
     fn deserialize_enum<V: Visitor<'de>>(

@@ -3,11 +3,13 @@
 mod access;
 mod cursor;
 mod deserializer;
+mod key_names;
 mod one_or_more;
 mod retry;
 mod table;
 
 pub(crate) use cursor::Cursor;
+pub(crate) use key_names::key_names;
 pub use one_or_more::OneOrMore;
 pub(crate) use table::Table;
 

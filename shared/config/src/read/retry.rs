@@ -1,5 +1,8 @@
 //! Finds all the faults in a value, although serde stops at the first: each faulty part is
 //! reported and left out, and the value is read again.
+//!
+//! A key with nothing after it is left out in the same way, so that it takes its default. It is a
+//! fault only if it turns out to have none.
 
 use std::fmt;
 
@@ -11,21 +14,33 @@ use super::table::missing;
 use crate::report::Place;
 
 pub(super) fn read<T: DeserializeOwned>(at: &Cursor<'_>) -> Option<T> {
-    let mut left_out = Vec::new();
+    let (mut left_out, mut blanks) = (Vec::new(), Vec::<(Place<'_>, String)>::new());
     loop {
         let error = match T::deserialize(Reader { at, left_out: &left_out }) {
-            Ok(value) => return left_out.is_empty().then_some(value),
+            Ok(value) => return (left_out.len() == blanks.len()).then_some(value),
             Err(error) => error,
         };
         let (line, path) = error.place.unwrap_or_else(|| (at.place.line, at.place.path.clone()));
-        let is_our_doing = match error.missing_key {
-            Some(key) => left_out.contains(&format!("{path}.{key}")),
-            None => {
-                left_out.iter().any(|part| part.strip_prefix(&path).is_some_and(|rest| rest.starts_with(['.', '['])))
-            }
+        let place = Place { document: at.place.document, line, path: path.clone() };
+        if error.is_blank && !left_out.contains(&path) {
+            blanks.push((place, error.rule));
+            left_out.push(path);
+            continue;
+        }
+        let missing = error.missing_key.map(|key| format!("{path}.{key}").trim_start_matches('.').to_owned());
+        if let Some((place, rule)) = blanks.iter().find(|(blank, _)| Some(&blank.path) == missing.as_ref()) {
+            at.report.fault(place, rule);
+        }
+        let is_faulty = |part: &&String| blanks.iter().all(|(blank, _)| blank.path != **part);
+        let is_our_doing = match missing {
+            Some(missing) => left_out.contains(&missing),
+            None => left_out
+                .iter()
+                .filter(is_faulty)
+                .any(|part| part.strip_prefix(&path).is_some_and(|rest| rest.starts_with(['.', '[']))),
         };
         if !is_our_doing {
-            at.report.fault(&Place { document: at.place.document, line, path: path.clone() }, &error.rule);
+            at.report.fault(&place, &error.rule);
         }
         if path == at.place.path || left_out.contains(&path) || at.report.is_full() {
             return None;
@@ -41,6 +56,8 @@ pub(super) struct Error {
     missing_key: Option<&'static str>,
     /// The line and path of the innermost value that failed.
     place: Option<(usize, String)>,
+    /// Whether that value is a struct's key with nothing after it.
+    is_blank: bool,
 }
 
 impl Error {
@@ -48,11 +65,15 @@ impl Error {
         self.place.get_or_insert_with(|| (at.place.line, at.place.path.clone()));
         self
     }
+
+    pub fn blank_if(self, is_blank: bool) -> Self {
+        Self { is_blank: self.is_blank || is_blank, ..self }
+    }
 }
 
 impl de::Error for Error {
     fn custom<T: fmt::Display>(rule: T) -> Self {
-        Self { rule: rule.to_string(), missing_key: None, place: None }
+        Self { rule: rule.to_string(), missing_key: None, place: None, is_blank: false }
     }
 
     fn missing_field(key: &'static str) -> Self {

@@ -1,20 +1,18 @@
-//! The JSON Schema of a route document, for editors.
+//! The JSON Schema of a route document, for editors and for the manual's reference.
 //!
-//! The descriptions are the YAML files beside this one. A registered type that they do not describe
-//! gets the keys of its options from serde, so it has nothing to implement. The `schema` tests probe
-//! the compiler with every key, which keeps the two from drifting apart.
+//! It is derived from the structs in `keys`, and from the options of each registered type. A type that does not
+//! describe its options gets their keys from serde, so it has nothing to implement.
 
-mod keys;
+mod tidy;
 
-pub(crate) use keys::keys_of;
-use pontoon_core::port::config::Document;
+use pontoon_core::json_schema::OptionsSchema;
+use schemars::SchemaGenerator;
 use serde_json::{Map, Value, json};
 
+use self::tidy::{generator, tidy};
 use crate::limits::MAX_UNWRAPS;
-use crate::registry::Types;
-use crate::report::Report;
-use crate::tree::Parser;
-use crate::{Registry, gobridge};
+use crate::registry::{MQTT, Types};
+use crate::{Registry, gobridge, keys};
 
 /// The schema of each type's `options`, by the type's name.
 type Variants = Map<String, Value>;
@@ -25,46 +23,74 @@ impl Registry {
     /// It describes the usual spelling of each value. The compiler also takes quoted numbers and
     /// other letter case, and checks what a schema cannot, such as references.
     pub fn json_schema(&self) -> Value {
-        let mut document = Value::from(load(include_str!("document.yaml")));
+        let generator = &mut generator();
+        let mut document = derive(OptionsSchema::of::<keys::Document>(), generator);
         close(&mut document, "");
-        let mut receivers = load(include_str!("receivers.yaml"));
-        let wrapper = json!({ "type": "string", "enum": self.nameable_unwraps() });
-        receivers["sqs"]["properties"]["unwrap"]["anyOf"] =
-            json!([wrapper, { "type": "array", "items": wrapper, "maxItems": MAX_UNWRAPS }]);
         for (list, type_key, variants) in [
-            ("receivers", "transport", receivers),
-            ("senders", "transport", registered(&self.senders, load(include_str!("senders.yaml")))),
-            ("processors", "type", registered(&self.processors, load(include_str!("processors.yaml")))),
+            ("receivers", "transport", self.receiver_variants(generator)),
+            ("senders", "transport", registered(&self.senders, generator)),
+            ("processors", "type", registered(&self.processors, generator)),
         ] {
             add_variants(&mut document["properties"][list]["items"], list, type_key, variants);
         }
-        let described = load(include_str!("stores.yaml"));
-        let options = |name: &str| (name.to_owned(), described.get(name).cloned().unwrap_or_else(|| json!({})));
-        for store in members(&mut document["properties"]["stores"], "properties").map(|(_, store)| store) {
-            add_variants(store, "stores", "type", self.stores.keys().copied().map(options).collect());
+        let stores = self.store_variants(generator);
+        for (_, store) in members(&mut document["properties"]["stores"], "properties") {
+            add_variants(store, "stores", "type", stores.clone());
         }
+        let mut definitions = generator.take_definitions(false);
+        for (name, definition) in &mut definitions {
+            tidy(definition);
+            close(definition, name);
+        }
+        document["definitions"] = definitions.into();
+        document["$schema"] = schemars::consts::meta_schemas::DRAFT07.into();
         document
+    }
+
+    fn receiver_variants(&self, generator: &mut SchemaGenerator) -> Variants {
+        let mut sqs = derive(OptionsSchema::of::<keys::SqsOptions>(), generator);
+        let wrapper = json!({ "type": "string", "enum": self.nameable_unwraps() });
+        sqs["properties"]["unwrap"]["anyOf"] =
+            json!([wrapper, { "type": "array", "items": wrapper, "maxItems": MAX_UNWRAPS }]);
+        let mqtt = derive(OptionsSchema::of::<keys::MqttOptions>(), generator);
+        Map::from_iter([("sqs".into(), sqs), (MQTT.into(), mqtt)])
+    }
+
+    fn store_variants(&self, generator: &mut SchemaGenerator) -> Variants {
+        let common = derive(OptionsSchema::of::<keys::CommonStoreOptions>(), generator);
+        let variants = self.stores.iter().map(|(name, store)| {
+            let own = keys::built_in_store_options(name).map(|(_, schema)| schema).or(store.bare.options_schema());
+            let Some(mut options) = own.map(|own| derive(own, generator)) else { return (name.to_string(), json!({})) };
+            for (key, schema) in common["properties"].as_object().into_iter().flatten() {
+                options["properties"][key] = schema.clone();
+            }
+            (name.to_string(), options)
+        });
+        variants.collect()
     }
 }
 
-/// One of the YAML files, without its homes for anchors.
-fn load(text: &str) -> Map<String, Value> {
-    let (document, report) = (Document::new("", text), Report::default());
-    let roots = Parser::new(&report).parse(&document).expect("the descriptions are YAML");
-    let mut loaded: Map<_, _> = serde_json::from_str(&roots[0].node.to_json()).expect("the descriptions are maps");
-    loaded.retain(|key, _| !key.starts_with("x-"));
-    loaded
+/// The keys that `options` describes.
+pub(crate) fn described_keys(options: OptionsSchema) -> Vec<String> {
+    members(&mut derive(options, &mut generator()), "properties").map(|(key, _)| key.clone()).collect()
 }
 
-/// A description counts only if it has the type's own keys, since a user's type can replace a built-in one.
-fn registered<T: ?Sized>(types: &Types<T>, mut described: Variants) -> Variants {
-    let mut options = |name: &str, keys: &[&str]| {
-        let fits = |known: &Map<_, _>| known.len() == keys.len() && keys.iter().all(|key| known.contains_key(*key));
-        let bare = || json!({ "properties": Map::from_iter(keys.iter().map(|key| (key.to_string(), json!({})))) });
-        described.remove(name).filter(|schema| schema["properties"].as_object().is_some_and(fits)).unwrap_or_else(bare)
-    };
+fn derive(options: OptionsSchema, generator: &mut SchemaGenerator) -> Value {
+    let mut schema = options.generate(generator).into();
+    tidy(&mut schema);
+    schema
+}
+
+fn registered<T: ?Sized>(types: &Types<T>, generator: &mut SchemaGenerator) -> Variants {
     let variants = types.builders.iter().map(|(name, builder)| {
-        (name.to_string(), builder.option_keys().map_or_else(|| json!({}), |keys| options(name, keys)))
+        let options = match (builder.options_schema(), builder.option_keys()) {
+            (Some(described), _) => derive(described, generator),
+            (None, Some(keys)) => {
+                json!({ "properties": Map::from_iter(keys.iter().map(|key| (key.to_string(), json!({})))) })
+            }
+            (None, None) => json!({}),
+        };
+        (name.to_string(), options)
     });
     variants.collect()
 }
@@ -90,10 +116,8 @@ fn add_variants(entry: &mut Value, path: &str, type_key: &str, variants: Variant
 
 /// Lets each map in `schema` have only its `properties`, and the GoBridge keys that load at its `path`.
 fn close(schema: &mut Value, path: &str) {
-    for keyword in ["properties", "definitions"] {
-        for (key, inner) in members(schema, keyword) {
-            close(inner, format!("{path}.{key}").trim_start_matches('.'));
-        }
+    for (key, inner) in members(schema, "properties") {
+        close(inner, format!("{path}.{key}").trim_start_matches('.'));
     }
     for keyword in ["items", "additionalProperties", "anyOf"] {
         match schema.get_mut(keyword) {
@@ -107,7 +131,10 @@ fn close(schema: &mut Value, path: &str) {
             properties.entry(key).or_insert(tolerated);
         }
         schema["type"] = "object".into();
-        schema["additionalProperties"] = false.into();
+        // A struct with a flattened map in it has already said that it takes other keys.
+        if schema.get("additionalProperties").is_none() {
+            schema["additionalProperties"] = false.into();
+        }
     }
 }
 

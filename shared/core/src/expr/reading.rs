@@ -16,7 +16,8 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use parking_lot::{Mutex, MutexGuard};
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::budget::{Budget, TooCostly};
 use super::condition::Tested;
@@ -30,7 +31,7 @@ use crate::fault::{Class, Fault, Reason};
 const NOT_ABOUT_FIELDS: [Reason; 3] = [Reason::REJECTED, Reason::TOO_LARGE, Reason::EXPIRED];
 
 /// The policy key `on_unreadable`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum OnUnreadable {

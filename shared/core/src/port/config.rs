@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::outbox::OutboxStore;
 use super::store::{StoreError, StoreSpec};
+use crate::access::Grant;
 use crate::extension::SetupError;
 use crate::route::{Config, RouteSettings, SenderLimits};
 
@@ -96,13 +97,21 @@ pub struct Compiled {
     pub settings: HashMap<String, RouteSettings>,
     /// Where each role's store is.
     pub stores: Vec<StoreSpec>,
+    /// What those stores need from IAM.
+    pub store_grants: Vec<Grant>,
     /// By the sender's id. A sender that is left out has none.
     pub sender_limits: HashMap<String, SenderLimits>,
 }
 
 impl From<Config> for Compiled {
     fn from(config: Config) -> Self {
-        Self { config, settings: HashMap::new(), stores: Vec::new(), sender_limits: HashMap::new() }
+        Self {
+            config,
+            settings: HashMap::new(),
+            stores: Vec::new(),
+            store_grants: Vec::new(),
+            sender_limits: HashMap::new(),
+        }
     }
 }
 

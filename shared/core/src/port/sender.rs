@@ -2,6 +2,7 @@
 
 use async_trait::async_trait;
 
+use crate::access::Grant;
 use crate::envelope::Envelope;
 use crate::expr::{Address, Template};
 use crate::fault::Fault;
@@ -60,6 +61,8 @@ pub struct Destination {
     pub payload_bucket: Option<String>,
     /// The names of the secrets that a send reads.
     pub secrets: Vec<String>,
+    /// What a send needs on other resources than `arn`, such as a key or a role.
+    pub other_grants: Vec<Grant>,
 }
 
 impl Destination {

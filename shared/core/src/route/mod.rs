@@ -14,6 +14,7 @@ pub use limits::{MAX_CEILING, Rate, SenderLimits};
 pub use policy::{Backoff, Discard, OnPermanentFailure, Policy};
 pub use receiver::{QueueRef, Receiver, Unwrap, is_fifo};
 pub use resolver::{Resolver, Rule, Selection};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use stack::{QueueOptions, Stack, StackQueue};
 
@@ -83,7 +84,7 @@ impl Route {
 }
 
 /// Who keeps a message until it is delivered.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum DeliveryMode {
@@ -95,7 +96,7 @@ pub enum DeliveryMode {
 }
 
 /// How many bindings a message goes to.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum DispatchMode {
     #[default]

@@ -10,7 +10,7 @@ use pontoon_core::port::dead_letters::Failure;
 
 use super::DynamoDeadLetters;
 
-const MAX_SWEPT: i32 = 100;
+const MAX_SWEPT: u16 = 100;
 /// Covers a copy whose clock is behind, and which still shows the entry.
 const GRACE: std::time::Duration = std::time::Duration::from_secs(15 * 60);
 

@@ -7,28 +7,41 @@ use std::time::Duration;
 
 use pontoon_core::expr::Field;
 use pontoon_core::extension::{ProcessorType, Setup, SetupError};
+use pontoon_core::json_schema::OptionsSchema;
 use pontoon_core::{Class, Envelope, Fault, Next, Outcome, Period, Processor, Reason, async_trait};
 use pontoon_limits::ledger::{self, Hold, Ledger};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use self::circuit::{Event, Passage, Step, Thresholds};
 use crate::message::{SHARED_KEY, key_text};
 use crate::options::{count, duration};
 
-const DEFAULT_FAILURE_THRESHOLD: usize = 5;
-const DEFAULT_SUCCESS_THRESHOLD: usize = 2;
-const DEFAULT_RESET_TIMEOUT: Duration = Duration::from_secs(30);
 /// A circuit's failures are one stored value, at 19 bytes each.
 const MAX_FAILURE_THRESHOLD: usize = 5000;
 
 pub(crate) struct CircuitBreakerType;
 
-#[derive(Deserialize)]
+/// Refused on `shared_outbox`, where the chain ends at the outbox write.
+#[derive(Deserialize, JsonSchema)]
+#[serde(default)]
 pub(crate) struct Options {
-    failure_threshold: Option<usize>,
-    success_threshold: Option<usize>,
-    reset_timeout: Option<Period>,
+    /// How many retryable failures in a row open the circuit.
+    #[schemars(range(min = 1, max = MAX_FAILURE_THRESHOLD))]
+    failure_threshold: usize,
+    /// How many successful probes close it.
+    #[schemars(range(min = 1))]
+    success_threshold: usize,
+    /// How long it stays open before a probe.
+    reset_timeout: Period,
+    /// Each value has its own circuit. By default the route has one.
     key: Option<Field>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { failure_threshold: 5, success_threshold: 2, reset_timeout: Period(Duration::from_secs(30)), key: None }
+    }
 }
 
 #[async_trait]
@@ -39,13 +52,15 @@ impl ProcessorType for CircuitBreakerType {
         "circuit_breaker"
     }
 
+    fn options_schema(&self) -> Option<OptionsSchema> {
+        Some(OptionsSchema::of::<Options>())
+    }
+
     async fn build(&self, options: Options, setup: Setup<'_>) -> Result<Arc<dyn Processor>, SetupError> {
-        let failures = options.failure_threshold.unwrap_or(DEFAULT_FAILURE_THRESHOLD);
-        let successes = options.success_threshold.unwrap_or(DEFAULT_SUCCESS_THRESHOLD);
         let thresholds = Thresholds {
-            failures: count("failure_threshold", failures, MAX_FAILURE_THRESHOLD)?,
-            successes: count("success_threshold", successes, usize::MAX)?,
-            reset_timeout: duration("reset_timeout", options.reset_timeout, DEFAULT_RESET_TIMEOUT)?,
+            failures: count("failure_threshold", options.failure_threshold, MAX_FAILURE_THRESHOLD)?,
+            successes: count("success_threshold", options.success_threshold, usize::MAX)?,
+            reset_timeout: duration("reset_timeout", options.reset_timeout)?,
         };
         Ok(Arc::new(CircuitBreaker {
             id: setup.id.to_owned(),

@@ -12,33 +12,45 @@ use std::time::Duration;
 
 use pontoon_core::expr::{Field, Value};
 use pontoon_core::extension::{ProcessorType, Setup, SetupError};
+use pontoon_core::json_schema::OptionsSchema;
 use pontoon_core::port::state::Key;
 use pontoon_core::{Envelope, Fault, Next, Outcome, Period, Processor, Reason, async_trait, meta};
 use pontoon_limits::ledger::{self, Hold, Ledger};
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use self::record::{Answer, Step};
 use self::version::{Format, Version};
 use crate::options::duration;
 
-const DEFAULT_WINDOW: Duration = Duration::from_secs(60 * 60);
-
 pub(crate) struct DedupeType;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
+#[serde(default)]
 pub(crate) struct Options {
-    key: Option<Field>,
-    window: Option<Period>,
+    /// Messages that share it are duplicates.
+    key: Field,
+    /// How long a delivered key is remembered.
+    window: Period,
+    /// A newer version of a key is no duplicate.
     version: Option<Field>,
+    /// How versions are ordered. `auto` orders numbers, times, dates and `meta.s3.sequencer`.
+    #[schemars(extend("default" = Format::default()))]
     version_format: Option<Format>,
-    #[serde(default)]
+    /// What to do with a message that has no key.
     on_missing_key: OnMissingKey,
 }
 
-#[derive(Clone, Copy, Default, Deserialize)]
+impl Default for Options {
+    fn default() -> Self {
+        let window = Period(Duration::from_hours(1));
+        Self { key: Field::Id, window, version: None, version_format: None, on_missing_key: OnMissingKey::Pass }
+    }
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum OnMissingKey {
-    #[default]
     Pass,
     Dlq,
 }
@@ -51,8 +63,12 @@ impl ProcessorType for DedupeType {
         "dedupe"
     }
 
+    fn options_schema(&self) -> Option<OptionsSchema> {
+        Some(OptionsSchema::of::<Options>())
+    }
+
     async fn build(&self, options: Options, setup: Setup<'_>) -> Result<Arc<dyn Processor>, SetupError> {
-        let key = options.key.unwrap_or(Field::Id);
+        let key = options.key;
         if options.version.is_none() && options.version_format.is_some() {
             return Err(SetupError::invalid("version_format", "`version_format` needs a `version`"));
         }
@@ -66,7 +82,7 @@ impl ProcessorType for DedupeType {
             id: setup.id.to_owned(),
             fields: fields.chain(format).collect::<Vec<_>>().join(" "),
             key,
-            window: duration("window", options.window, DEFAULT_WINDOW)?,
+            window: duration("window", options.window)?,
             version: options.version,
             version_format,
             on_missing_key: options.on_missing_key,

@@ -3,13 +3,14 @@
 use std::cmp::Ordering;
 
 use pontoon_core::expr::{Value, decimal, instant};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// The newest version is stored with its key.
 const MAX_VERSION_BYTES: usize = 1000;
 
 /// The option `version_format`.
-#[derive(Clone, Copy, Default, PartialEq, Deserialize, strum::Display)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub(super) enum Format {

@@ -6,7 +6,8 @@ use std::io::Read;
 use flate2::bufread::ZlibDecoder;
 use pontoon_core::Bytes;
 use pontoon_core::expr::Budget;
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::violation::Violation;
 use super::wire::Wire;
@@ -17,7 +18,7 @@ const FINGERPRINT_BYTES: usize = 8;
 const MAX_EXPANDED_BYTES: usize = 16 << 20;
 
 /// The option `framing`.
-#[derive(Clone, Copy, Default, PartialEq, Deserialize, strum::Display)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub(super) enum Framing {

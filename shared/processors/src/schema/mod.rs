@@ -15,8 +15,10 @@ use std::sync::Arc;
 
 use pontoon_core::expr::{Json, Reading, Value, parse_body};
 use pontoon_core::extension::{ProcessorType, Setup, SetupError};
+use pontoon_core::json_schema::OptionsSchema;
 use pontoon_core::{Bytes, Envelope, Fault, Next, Outcome, Processor, async_trait};
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use self::framing::Framing;
 use self::violation::Violation;
@@ -24,31 +26,39 @@ use crate::base64_text;
 
 pub(crate) struct SchemaType;
 
-#[derive(Deserialize)]
+/// Give exactly one of `schema` and `schema_ref`.
+#[derive(Deserialize, JsonSchema)]
 pub(crate) struct Options {
+    /// The schema's language.
     #[serde(default)]
     format: Format,
+    /// The schema itself, as a map or as text.
     schema: Option<Json>,
+    /// A parameter under `schemas/`, `s3://BUCKET/KEY`, or locally a file.
     schema_ref: Option<String>,
+    /// For `protobuf`: the message type, if the schema has several.
     message: Option<String>,
+    /// For `avro`, `protobuf` and any `framing`: how the body holds its bytes. `auto` means base64 if it reads as that.
+    #[schemars(extend("default" = Encoding::default()))]
     encoding: Option<Encoding>,
+    /// The schema registry's header that comes before the datum. `auto` takes any of them, or none.
     #[serde(default)]
     framing: Framing,
+    /// For `json_schema`: whether `format` is checked. By default only a schema of draft 7 or earlier checks it.
     check_formats: Option<bool>,
 }
 
 /// How a binary format's bytes are in the body. SQS carries only text, so they cross it in base64.
-#[derive(Clone, Copy, Default, Deserialize)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum Encoding {
-    /// Base64 if the body can be read as that.
     #[default]
     Auto,
     Base64,
     Binary,
 }
 
-#[derive(Clone, Copy, Default, Deserialize)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum Format {
     #[default]
@@ -63,6 +73,10 @@ impl ProcessorType for SchemaType {
 
     fn name(&self) -> &'static str {
         "schema"
+    }
+
+    fn options_schema(&self) -> Option<OptionsSchema> {
+        Some(OptionsSchema::of::<Options>())
     }
 
     async fn build(&self, options: Options, setup: Setup<'_>) -> Result<Arc<dyn Processor>, SetupError> {

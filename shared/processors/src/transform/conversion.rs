@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bigdecimal::BigDecimal;
 use pontoon_core::expr::{Value, decimal, parse_body};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
@@ -12,19 +13,27 @@ use serde_json::value::RawValue;
 use super::document::{Json, quote};
 use crate::base64_text;
 
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[schemars(transform = list_aliases)]
 pub(super) enum Conversion {
     String,
     Int,
     Float,
     Bool,
-    /// Parses a string as JSON.
+    // Parses a string as JSON.
     Json,
     #[serde(alias = "base64_encode")]
     Base64Encode,
     #[serde(alias = "base64_decode")]
     Base64Decode,
+}
+
+/// `schemars` leaves serde's aliases out, and an editor would mark them as mistakes.
+fn list_aliases(schema: &mut schemars::Schema) {
+    if let Some(serde_json::Value::Array(names)) = schema.get_mut("enum") {
+        names.extend(["base64_encode".into(), "base64_decode".into()]);
+    }
 }
 
 impl Conversion {

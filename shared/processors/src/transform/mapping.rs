@@ -6,6 +6,7 @@ use std::fmt;
 use pontoon_config::OneOrMore;
 use pontoon_core::expr::{self, Field, JsonPath};
 use pontoon_core::{Envelope, Fault, Reason};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -35,13 +36,20 @@ pub(super) struct Mapping {
     required: bool,
 }
 
-#[derive(Deserialize)]
-struct Written {
+#[derive(Deserialize, JsonSchema)]
+#[schemars(title = "Mapping")]
+pub(super) struct Written {
+    /// What to read.
     source: Field,
+    /// A dotted path in the body, or `header.NAME`.
+    #[schemars(with = "String")]
     target: Target,
+    /// Converts the value, once or several times in order.
     transform: Option<OneOrMore<Conversion>>,
+    /// Stands in for a missing source, but not for `null`.
     #[serde(default, deserialize_with = "expr::Json::present")]
     default: Option<expr::Json>,
+    /// A missing source makes the message a dead letter, but `null` does not.
     #[serde(default)]
     required: bool,
 }

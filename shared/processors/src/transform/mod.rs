@@ -11,7 +11,9 @@ use std::sync::Arc;
 
 use pontoon_core::expr::describe_damage;
 use pontoon_core::extension::{ProcessorType, Setup, SetupError};
+use pontoon_core::json_schema::OptionsSchema;
 use pontoon_core::{Envelope, Fault, Header, Next, Outcome, Processor, Reason, async_trait};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -20,9 +22,12 @@ use self::mapping::{Mapping, Place};
 
 pub(crate) struct TransformType;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub(crate) struct Options {
+    /// Each reads the message as it came.
+    #[schemars(with = "Vec<mapping::Written>", length(min = 1))]
     mappings: Vec<Mapping>,
+    /// The new body holds only the targets.
     #[serde(default)]
     drop_unmapped: bool,
 }
@@ -33,6 +38,10 @@ impl ProcessorType for TransformType {
 
     fn name(&self) -> &'static str {
         "transform"
+    }
+
+    fn options_schema(&self) -> Option<OptionsSchema> {
+        Some(OptionsSchema::of::<Options>())
     }
 
     async fn build(&self, options: Options, setup: Setup<'_>) -> Result<Arc<dyn Processor>, SetupError> {

@@ -26,7 +26,7 @@ pub(super) async fn check(
     sources: &[String],
 ) -> Result<Findings> {
     let (stack, mut findings) = (&deployment.settings.stack, Findings::default());
-    let timeout = deployment.function(INGRESS).await?.timeout().map_or(0, |seconds| seconds.unsigned_abs().into());
+    let timeout = deployment.function(INGRESS).await?.timeout.unwrap_or(0);
     let mut queues = Vec::new();
     for (arn, queue) in Queue::read_all(&deployment.aws, sources).await {
         match findings.checked(arn, queue) {

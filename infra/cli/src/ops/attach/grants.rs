@@ -9,7 +9,7 @@ use pontoon_lambda::Settings;
 use serde_json::{Value, json};
 
 use crate::exit::{Exit, Result};
-use crate::needs::{bucket_arn, foreign_destinations, own_arn};
+use crate::needs::{bucket_arn, foreign_destinations, other_resources};
 use crate::ops::config::Loaded;
 
 /// What a managed policy holds, not counting white space.
@@ -17,16 +17,6 @@ const MAX_POLICY_BYTES: usize = 6144;
 const READ_QUEUE: &[&str] =
     &["sqs:ChangeMessageVisibility", "sqs:DeleteMessage", "sqs:GetQueueAttributes", "sqs:ReceiveMessage"];
 const READ_OBJECTS: &[&str] = &["s3:GetObject", "s3:ListBucket"];
-const USE_TABLE: &[&str] = &[
-    "dynamodb:BatchGetItem",
-    "dynamodb:BatchWriteItem",
-    "dynamodb:ConditionCheckItem",
-    "dynamodb:DeleteItem",
-    "dynamodb:GetItem",
-    "dynamodb:PutItem",
-    "dynamodb:Query",
-    "dynamodb:UpdateItem",
-];
 /// MiniStack takes their batch forms for other actions. On AWS, a `*` after these matches nothing more.
 const BATCHED: [&str; 2] = ["sqs:ChangeMessageVisibility", "sqs:SendMessage"];
 
@@ -38,7 +28,7 @@ impl Grants {
     /// What all three functions need.
     pub fn to_deliver(loaded: &Loaded, routes: &[Arc<Route>], settings: &Settings) -> Result<Self> {
         let (mut grants, stack) = (Self::default(), &settings.stack);
-        for (arn, used) in foreign_destinations(routes, stack) {
+        for (arn, used) in foreign_destinations(routes, stack).into_iter().chain(other_resources(routes)) {
             grants.allow(arn, used.actions);
         }
         // Without ListBucket, S3 answers that a missing object is denied.
@@ -51,11 +41,8 @@ impl Grants {
                 .into_iter()
                 .for_each(|arn| grants.allow(arn, READ_OBJECTS.iter().copied()));
         }
-        let stores = loaded.compiled.stores.iter().filter(|store| store.kind == "dynamodb");
-        for table in stores.filter_map(|store| store.location.clone()) {
-            let arn =
-                if table.starts_with("arn:") { table } else { format!("{}table/{table}", own_arn(stack, "dynamodb")) };
-            grants.allow(arn, USE_TABLE.iter().copied());
+        for grant in &loaded.compiled.store_grants {
+            grants.allow(grant.arn.clone(), grant.actions.iter().copied());
         }
 
         // CloudFormation reads `{{` as a look-up, and IAM reads `${` as a variable.

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use aws_sdk_lambda::types::FunctionResponseType;
 use pontoon_core::route::Route;
 
 use super::queues::{check_budget, check_visibility};
@@ -17,7 +16,7 @@ use crate::ops::triggers::{Trigger, Triggers, is_enabled};
 const RESTORE: &str = "the template makes this trigger; create it again with `aws lambda create-event-source-mapping`";
 
 pub(super) async fn check(deployment: &Deployment, routes: &[Arc<Route>], findings: &mut Findings) -> Result<()> {
-    let timeout = deployment.function(INGRESS).await?.timeout().map_or(0, |seconds| seconds.unsigned_abs().into());
+    let timeout = deployment.function(INGRESS).await?.timeout.unwrap_or(0);
     let (triggers, settings) = (Triggers::read(deployment, INGRESS).await?, &deployment.settings);
     let source = |route: &Route| settings.stack.queue_arn(&route.receiver.queue);
     let triggered = triggers.0.iter().filter_map(|trigger| trigger.event_source_arn.clone());
@@ -42,8 +41,8 @@ pub(super) async fn check(deployment: &Deployment, routes: &[Arc<Route>], findin
             _ => {}
         }
         if let Some(queue) = queue {
-            let window = own.iter().filter_map(|trigger| trigger.maximum_batching_window_in_seconds()).max();
-            check_visibility(arn, &queue, timeout, window.unwrap_or(0).unsigned_abs().into(), findings);
+            let window = own.iter().filter_map(|trigger| trigger.maximum_batching_window_in_seconds).max();
+            check_visibility(arn, &queue, timeout, window.unwrap_or(0), findings);
             readers.iter().for_each(|route| check_budget(arn, &queue, route, findings));
         }
     }
@@ -83,13 +82,14 @@ fn lacks_trigger(deployment: &Deployment, route: &Route, findings: &mut Findings
 }
 
 fn check_trigger(arn: &str, trigger: &Trigger, findings: &mut Findings) {
-    let update = format!("aws lambda update-event-source-mapping --uuid {}", trigger.uuid().unwrap_or_default());
-    if !trigger.function_response_types().contains(&FunctionResponseType::ReportBatchItemFailures) {
+    let update =
+        format!("aws lambda update-event-source-mapping --uuid {}", trigger.uuid.as_deref().unwrap_or_default());
+    if !trigger.reports_batch_item_failures() {
         let problem = "its trigger ignores partial batch responses, so Lambda deletes every message that is held";
         let fix = format!("{update} --function-response-types ReportBatchItemFailures");
         findings.error("partial_batch_responses", arn, problem, fix);
     }
-    if trigger.filter_criteria().is_some_and(|criteria| !criteria.filters().is_empty()) {
+    if trigger.has_filter() {
         let problem = "its trigger has a filter, and Lambda deletes the messages that do not match, uncounted";
         findings.warning("trigger_filter", arn, problem, format!("{update} --filter-criteria '{{}}'"));
     }

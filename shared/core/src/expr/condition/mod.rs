@@ -6,6 +6,7 @@ mod threshold;
 use std::cmp::Ordering;
 use std::fmt;
 
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -23,7 +24,7 @@ use crate::text::shorten;
 
 const MAX_SHOWN_VALUE_BYTES: usize = 120;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
@@ -52,17 +53,33 @@ pub struct Condition {
     shown: String,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename = "$pontoon::Condition", expecting = "a condition")]
+#[schemars(title = "Condition")]
 struct Written {
+    /// What to test.
     field: Field,
+    /// The test.
     operator: Operator,
+    /// What to compare with: a list for `in`, and optional for `exists`.
     #[serde(default, deserialize_with = "Json::present")]
     value: Option<Json>,
+    /// For `gt`, `gte`, `lt` and `lte`: compares as text, whatever `value` looks like.
     r#as: Option<CompareAs>,
 }
 
-#[derive(Deserialize)]
+impl JsonSchema for Condition {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "condition".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        let written = Written::json_schema(generator);
+        crate::json_schema::named(generator, "condition", written)
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum CompareAs {
     Text,

@@ -1,24 +1,29 @@
 //! The `sns` sender.
 
+mod topic;
+
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use aws_sdk_sns::Client;
-use aws_sdk_sns::types::PublishBatchRequestEntry;
-use pontoon_core::Fault;
+use pontoon_core::access::{Grant, Presence};
 use pontoon_core::expr::Template;
 use pontoon_core::extension::{SenderType, Setup, SetupError};
 use pontoon_core::forwarding::{Forwarding, Overflow};
+use pontoon_core::json_schema::OptionsSchema;
 use pontoon_core::port::sender::{Destination, Outgoing, Sender};
+use pontoon_core::route::Stack;
+use pontoon_core::{Fault, Size};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use self::topic::{Entry, Topic};
 use crate::account::{choose_region, read_arn};
-use crate::bulk::{Bulk, BulkCall, EntryResult, bulk, entry_results, unbuildable};
+use crate::bulk::{Bulk, BulkCall, bulk};
 use crate::message::pointer::Offload;
-use crate::message::{OnBinaryBody, Packing, TextMessage, sdk_attributes, without_nulls};
-use crate::{Aws, faults, trace};
+use crate::message::{OnBinaryBody, Packing, without_nulls};
+use crate::{Aws, trace};
 
 const DEFAULT_MAX_BYTES: usize = 256 * 1024;
 const TOPIC_SIZE_LIMITS: RangeInclusive<usize> = 1024..=1024 * 1024;
@@ -33,14 +38,19 @@ impl SnsTransport {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub struct Options {
+    /// A standard or FIFO topic.
     topic_arn: String,
-    max_message_bytes: Option<usize>,
+    /// The topic's size limit, if it is not SNS's default.
+    max_message_bytes: Option<Size>,
+    /// A body that is too large goes to this bucket, and a pointer to it is sent.
     payload_bucket: Option<String>,
-    offload_over: Option<usize>,
+    /// A smaller size from which to use `payload_bucket`.
+    offload_over: Option<Size>,
     #[serde(default)]
     on_binary_body: OnBinaryBody,
+    /// The headers to send, most important first. By default all.
     forward_headers: Option<Vec<String>>,
     #[serde(default)]
     on_header_overflow: Overflow,
@@ -54,23 +64,32 @@ impl SenderType for SnsTransport {
         "sns"
     }
 
+    fn options_schema(&self) -> Option<OptionsSchema> {
+        Some(OptionsSchema::of::<Options>())
+    }
+
     async fn build(&self, options: Options, setup: Setup<'_>) -> Result<Arc<dyn Sender>, SetupError> {
         let (region, _) =
             read_arn(&options.topic_arn, "sns").filter(|(_, name)| is_topic_name(name)).ok_or_else(|| {
                 SetupError::invalid("topic_arn", "`topic_arn` must be like arn:aws:sns:REGION:ACCOUNT:NAME")
             })?;
         let region = choose_region(Some(region), None, &setup.stack.region)?;
-        let max_bytes = options.max_message_bytes.unwrap_or(DEFAULT_MAX_BYTES);
+        let max_bytes = options.max_message_bytes.map_or(DEFAULT_MAX_BYTES, Size::bytes);
         if !TOPIC_SIZE_LIMITS.contains(&max_bytes) {
             return Err(SetupError::invalid("max_message_bytes", "`max_message_bytes` must be from 1024 to 1048576"));
         }
-        let topic = Topic { aws: self.0.clone(), arn: options.topic_arn, region, max_bytes };
+        let topic = Topic::new(&self.0, &region, options.topic_arn, max_bytes);
         let packing = Packing {
             offload: Offload::new(options.payload_bucket, options.offload_over, &setup.stack.name)?,
             on_binary_body: options.on_binary_body,
             forwarding: Forwarding::new(options.forward_headers, options.on_header_overflow),
         };
-        Ok(Arc::new(SnsSender { batches: bulk(topic.clone()), topic, packing }))
+        Ok(Arc::new(SnsSender { batches: bulk(topic.clone()), topic, packing, aws: self.0.clone(), region }))
+    }
+
+    async fn probe(&self, topic: &Grant, _: &Stack) -> Option<Presence> {
+        let (region, _) = read_arn(&topic.arn, "sns")?;
+        Some(Topic::new(&self.0, region, topic.arn.clone(), DEFAULT_MAX_BYTES).presence().await)
     }
 }
 
@@ -80,21 +99,11 @@ fn is_topic_name(name: &str) -> bool {
 }
 
 struct SnsSender {
+    aws: Aws,
+    region: String,
     topic: Topic,
     packing: Packing,
     batches: Bulk<Topic>,
-}
-
-struct Entry {
-    message: TextMessage,
-    subject: Option<String>,
-    trace_header: Option<String>,
-}
-
-impl Entry {
-    fn sampled_trace(&self) -> Option<&str> {
-        self.trace_header.as_deref().filter(|header| trace::may_be_sampled(header))
-    }
 }
 
 impl SnsSender {
@@ -116,7 +125,7 @@ impl SnsSender {
 impl Sender for SnsSender {
     async fn send(&self, outgoing: Outgoing) -> Result<(), Fault> {
         let mut entry = self.entry(&outgoing)?;
-        entry.message.upload(&self.topic.aws, &self.topic.region).await?;
+        entry.message.upload(&self.aws, &self.region).await?;
         self.batches.submit(entry).await
     }
 
@@ -134,52 +143,5 @@ impl Sender for SnsSender {
             Some(_) => Err("an `sns` sender takes no address; give each topic a sender of its own".into()),
             None => Ok(self.packing.destination(self.topic.arn.clone(), Topic::ACTION)),
         }
-    }
-}
-
-#[derive(Clone)]
-struct Topic {
-    aws: Aws,
-    arn: String,
-    region: String,
-    /// For one message, and for one request.
-    max_bytes: usize,
-}
-
-#[async_trait]
-impl BulkCall for Topic {
-    type Entry = Entry;
-
-    const ACTION: &'static str = "sns:Publish";
-
-    fn fits(&self, batch: &[Entry], entry: &Entry) -> bool {
-        // SNS takes one trace header for a whole request. Only a trace that is being recorded is worth its own.
-        entry.sampled_trace() == batch[0].sampled_trace()
-            && entry.message.may_join(batch.iter().map(|other| &other.message), self.max_bytes)
-    }
-
-    async fn request(&self, batch: &[Entry]) -> Result<Vec<EntryResult>, Fault> {
-        let entries = batch.iter().enumerate().map(|(position, Entry { message, subject, .. })| {
-            PublishBatchRequestEntry::builder()
-                .id(position.to_string())
-                .message(message.body())
-                .set_subject(subject.clone())
-                .set_message_attributes(sdk_attributes!(aws_sdk_sns, message)?)
-                .set_message_group_id(message.group_id.clone())
-                .set_message_deduplication_id(message.deduplication_id.clone())
-                .build()
-        });
-        let entries = entries.collect::<Result<_, _>>().map_err(unbuildable)?;
-        let client = self.aws.client(Some(&self.region), Client::new);
-        let request = client.publish_batch().topic_arn(&self.arn).set_publish_batch_request_entries(Some(entries));
-        let shared =
-            batch[0].trace_header.clone().filter(|_| batch.iter().all(|e| e.trace_header == batch[0].trace_header));
-        let request = request.customize().mutate_request(move |request| {
-            if let Some(header) = &shared {
-                request.headers_mut().insert("x-amzn-trace-id", header.clone());
-            }
-        });
-        let reply = request.send().await.map_err(|error| faults::of_call(Self::ACTION, &error))?;
-        Ok(entry_results!(reply))
     }
 }

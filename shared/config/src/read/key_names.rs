@@ -6,7 +6,7 @@ use serde::de::{DeserializeOwned, Deserializer, Error as _, Visitor};
 type Keys = Option<&'static [&'static str]>;
 
 /// Nothing unless `T` is read as a plain struct.
-pub(crate) fn keys_of<T: DeserializeOwned>() -> Keys {
+pub(crate) fn key_names<T: DeserializeOwned>() -> Keys {
     let mut keys = None;
     drop(T::deserialize(Listener(&mut keys)));
     keys
