@@ -1,7 +1,16 @@
-//! A ceiling on how many of one key's messages are in flight.
+//! A ceiling on how many of one key's messages are in flight at once, across all copies.
 //!
-//! The slots are one stored list. A copy lets no more of its own messages ask for them than the
-//! ceiling has, so the rest wait in memory, in order, and each goes as soon as one before it ends.
+//! The store has one list for each key (`Slots`), of the messages that have a place under the ceiling. A message takes
+//! its place (a `Slot`) in two steps:
+//!
+//! 1. It waits in its own copy, first come first served, at a semaphore as large as the ceiling. So with a ceiling of
+//!    4, a batch of 100 has only 4 messages calling the store, and the next goes on as soon as one of those ends.
+//! 2. It adds itself to the stored list if the list has room. If other copies have filled the list, it polls.
+//!
+//! A message that has no place after 3 s at most gives up, and its caller defers it. One that has a place releases it
+//! when its work ends. If its copy is killed first, the place lapses 1 s after that invocation's deadline.
+//!
+//! A `Slot` here has nothing to do with a rate limit's slot, which is a time to come back.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -18,17 +27,18 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use crate::ledger::{Entry, Hold, Ledger, MAX_CACHED_KEYS, Request};
 use crate::patient_until;
 
-/// Nothing tells a copy that another has freed a slot, so it asks again after about this long.
+/// Nothing tells a copy that another has freed a place, so a waiting message asks again after about this long.
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Ceilings for any number of keys.
 pub struct Ceilings {
     slots: Ledger<SlotRequest>,
-    /// By key and ceiling.
+    /// The semaphores at which this copy's messages wait. The ceiling is in the key, so an edit gets a new semaphore.
     queues: Mutex<LruCache<(Key, usize), Arc<Semaphore>>>,
 }
 
-/// A place under a ceiling. If it is dropped without [`Slot::release`], it lapses with its invocation.
+/// A place under a ceiling. If it is dropped without [`Slot::release`], it stays taken until its invocation's deadline
+/// has passed.
 #[must_use]
 pub struct Slot<'a> {
     ceilings: &'a Ceilings,
@@ -44,7 +54,7 @@ impl Default for Ceilings {
 }
 
 impl Ceilings {
-    /// Takes one of `key`'s slots, unless none comes free within a few seconds.
+    /// Takes a place under `key`'s ceiling. Gives `None` if no place comes free within 3 s at most.
     pub async fn take(&self, context: Context<'_>, key: Key, ceiling: usize) -> Result<Option<Slot<'_>>, StoreError> {
         let (clock, give_up_at) = (context.clock, patient_until(context));
         let create = || Arc::new(Semaphore::new(ceiling));
@@ -73,7 +83,7 @@ impl Slot<'_> {
 /// A list of holders and not a count, so that taking or releasing twice is the same as once.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 struct Slots {
-    /// When each token's slot lapses.
+    /// When each place lapses, by its holder's token.
     held: BTreeMap<String, Timestamp>,
 }
 
@@ -91,7 +101,7 @@ enum SlotRequest {
 
 impl Request for SlotRequest {
     type Entry = Slots;
-    /// Whether the slot is now held.
+    /// Whether the request's holder now has a place.
     type Reply = bool;
 
     fn apply(&self, Slots { held }: &mut Slots, now: Timestamp) -> bool {

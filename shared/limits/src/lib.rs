@@ -1,8 +1,9 @@
-//! Limits that hold for all running copies of the bridge together. Processors put them on a key
-//! such as a tenant, and the engine puts them on a sender.
+//! Limits that hold across all copies of the bridge. Processors put them on a key such as a tenant, and the engine puts
+//! them on a sender.
 //!
-//! A [`RateLimiter`] bounds how many messages go in a window, and [`Ceilings`] how many are in flight
-//! at once. Both are rules over the [`ledger`], which writes a whole batch's changes in one call.
+//! A [`RateLimiter`] bounds how many messages go in a window, and [`Ceilings`] how many are in flight at once. Copies
+//! share no memory, so both keep their counts in the state store. They do that through the [`ledger`], which writes a
+//! whole batch's changes to one count in one call.
 
 mod ceiling;
 pub mod ledger;
@@ -17,7 +18,8 @@ pub use rate::{RateLimiter, Standing};
 /// A longer wait is cheaper in the source queue than in a function that is billed by the millisecond.
 const MAX_PATIENCE: Duration = Duration::from_secs(3);
 
-/// Until when a message may wait for a limit inside its invocation. Most of its time is kept for the send.
+/// The latest time until which a message may wait for a limit inside its invocation: 3 s from now, or a quarter of the
+/// time that it has left if that is less. The rest is kept for the send.
 fn patient_until(context: Context<'_>) -> Timestamp {
     let now = context.clock.now();
     now + (context.cut_off.since(now) / 4).min(MAX_PATIENCE)

@@ -1,8 +1,10 @@
-//! One key's waiting requests, which are written together.
+//! The requests that wait on one key, and the one write that serves them all.
 //!
-//! Whichever caller gets the lock writes for all. If that caller is dropped midway, the others ask again.
-//! A [`Batcher`](pontoon_core::batch::Batcher) cannot do this job: its calls overlap, and they cannot
-//! borrow the clock, which a request must read afresh after each conflict.
+//! Whichever caller gets the lock is the writer. If the writer is dropped midway, as by a timeout, the other callers
+//! find their channels closed and submit their requests again.
+//!
+//! A [`Batcher`](pontoon_core::batch::Batcher) cannot do this job. Its calls overlap, so they would conflict with one
+//! another. They also cannot borrow the clock, which must be read afresh after each conflict.
 
 use std::sync::Arc;
 use std::task::Poll;
@@ -17,7 +19,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Entry, Request};
 
-/// When a backlog arrives, every copy asks at the same moment, and one of them wins each round.
+/// High, because when a backlog arrives every copy writes at the same moment, and only one wins each round.
 const MAX_CONFLICTS: usize = 100;
 
 #[derive(Serialize, Deserialize)]
@@ -32,8 +34,8 @@ type Decision<R> = (Change<Stored<<R as Request>::Entry>>, Result<Vec<<R as Requ
 
 pub(super) struct Cell<R: Request> {
     waiting: Mutex<Vec<(R, oneshot::Sender<Answer<R>>)>>,
-    /// The value as this copy last saw it. A write is tried against that, which saves a read unless another
-    /// copy has changed it. Only the caller that holds this lock may write.
+    /// The entry as this copy last saw it. A write is tried against this with no read first, and conflicts only if
+    /// another copy has changed the entry. Only the caller that holds this lock may write.
     seen: futures::lock::Mutex<Sight<R>>,
     /// See [`Ledger::queue_for`](super::Ledger::queue_for). This kind of lock is granted in the order of asking.
     pub(super) queue: Arc<tokio::sync::Mutex<()>>,
@@ -82,8 +84,8 @@ async fn write<R: Request>(
     seen: &mut Sight<R>,
     requests: &[R],
 ) -> Result<Vec<R::Reply>, StoreError> {
-    // A write that succeeds proves `seen` to be current. A decision to write nothing proves nothing, so
-    // it needs a read.
+    // `seen` may be out of date. A write checks that, since it succeeds only if `seen` is current. A decision to write
+    // nothing checks nothing, so it needs a read first, unless every request tolerates a stale entry.
     let mut is_current = requests.iter().all(R::tolerates_stale);
     for _ in 0..MAX_CONFLICTS {
         let (change, replies) = decide(seen.value.as_ref(), requests, context.clock.now());
@@ -112,7 +114,7 @@ fn decide<R: Request>(stored: Option<&Stored<R::Entry>>, requests: &[R], now: Ti
     (change, Ok(replies))
 }
 
-/// Waking ourselves puts us behind every message of the batch that is ready to run.
+/// Yields once, so that the batch's other messages that are ready to run can add their requests to this write.
 async fn let_others_run() {
     let mut woken = false;
     poll_fn(|task| {

@@ -1,8 +1,25 @@
-//! Values that every copy of the bridge shares, changed a batch at a time.
+//! Values that all copies share and change often: rate limits, ceilings, health and the processors' state.
 //!
-//! A rule is stated as a [`Request`], a pure function of the value and the time. The
-//! requests that are waiting on one key are applied together and written with one compare-and-swap.
-//! While that write is in flight the next ones gather, so a copy never conflicts with itself.
+//! If each message of a batch made its own compare-and-swap on one value, the messages would conflict with one another.
+//! The ledger writes their changes together.
+//!
+//! | Type | Is |
+//! |---|---|
+//! | `Entry` | The value that is stored under one key, such as a rate limit's window |
+//! | `Request` | One message's change to an entry: a pure function of the entry and the time, with a reply |
+//! | `Ledger` | One copy's access to all entries of one kind |
+//! | `Cell` | One key within a ledger: the requests that wait, and the entry as this copy last saw it |
+//! | `Hold` | A token with an expiry, for an entry that records who has something |
+//!
+//! A write goes like this:
+//!
+//! 1. Callers submit their requests, which wait in the key's cell. One of the callers becomes the writer.
+//! 2. The writer applies all waiting requests, in order, to the entry as this copy last saw it.
+//! 3. It stores the result with one compare-and-swap. If another copy has changed the entry, the conflict returns the
+//!    current one, and the writer applies the requests to that and tries again.
+//! 4. Each caller gets its reply. Requests that came in the meantime make up the next write.
+//!
+//! So ten messages that ask together cost one write, and a copy has one write in flight for a key.
 
 mod cell;
 
@@ -22,36 +39,39 @@ use tokio::sync::OwnedMutexGuard;
 
 use self::cell::Cell;
 
-/// Forgetting a key costs one more store call, and nothing else.
+/// How many keys a copy caches. Evicting one costs an extra store call when it is next used, and nothing else.
 pub(crate) const MAX_CACHED_KEYS: NonZeroUsize = NonZeroUsize::new(512).expect("it is not zero");
 /// How long a [`Hold`] outlives its invocation, to cover clocks that differ.
 const HOLD_GRACE: Duration = Duration::from_secs(1);
 const MAX_STORE_WAIT: Duration = Duration::from_secs(10);
 const MAX_QUEUE_WAIT: Duration = Duration::from_secs(5);
-/// The longest pause before each further try to record how a message ended.
+/// The pauses between the tries of `Ledger::settle`. Each is an upper bound, of which a random part is slept.
 const SETTLE_PAUSES: [Duration; 3] =
     [Duration::from_millis(20), Duration::from_millis(100), Duration::from_millis(500)];
 
-/// What is stored under a key. The default stands for no item.
+/// What is stored under a key. A key that has no item reads as the default.
 pub trait Entry: Clone + Default + PartialEq + Serialize + DeserializeOwned + Send + Sync {
-    /// When the store may forget it, or `None` if it no longer says anything.
+    /// When the store may delete the entry. `None` if the entry holds nothing of use, and is to be deleted now.
     fn needed_until(&self, now: Timestamp) -> Option<Timestamp>;
 }
 
-/// A change to an [`Entry`]. After a lost reply it is applied again, which must be safe.
+/// A change to an [`Entry`]. If a write lands but its reply is lost, the request may be applied a second time, so that
+/// must be safe.
 pub trait Request: Clone + Send + Sync {
     type Entry: Entry;
     type Reply: Send;
 
     fn apply(&self, entry: &mut Self::Entry, now: Timestamp) -> Self::Reply;
 
-    /// Whether an answer that changes nothing may come from this copy's last sight of the entry.
+    /// Whether a reply may rest on this copy's cached entry when the request changes nothing. If not, the entry is read
+    /// first. A request that does change the entry is always checked, by its compare-and-swap.
     fn tolerates_stale(&self) -> bool {
         false
     }
 }
 
-/// A claim on something, which lapses by itself if its holder is killed.
+/// Names the holder of something, such as a place under a ceiling. It lapses just after the deadline of the holder's
+/// invocation, so a copy that is killed does not keep the thing for ever.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Hold {
     pub token: String,
@@ -73,7 +93,7 @@ pub fn key<const N: usize>(kind: &str, parts: [&str; N]) -> Key {
     Key::alone(format!("{kind}/{}", digest(parts)))
 }
 
-/// The values of one kind, with what this copy last saw of each.
+/// One copy's access to the entries of one kind, with a cache of what it last saw of each.
 pub struct Ledger<R: Request> {
     cells: Mutex<LruCache<Key, Arc<Cell<R>>>>,
 }
@@ -90,16 +110,16 @@ impl<R: Request> Ledger<R> {
         in_time(context, self.cell(key).submit(context, key, request)).await
     }
 
-    /// Waits for the messages of this copy that asked for `key` earlier, until each has dropped its guard.
-    /// That saves a trip back to the source, and safety does not rest on it, so it gives up early.
+    /// Waits until this copy's earlier messages for `key` have dropped their guards. Waiting here only saves the
+    /// message from being deferred, and safety does not rest on it. So it gives up with `None` after 5 s at most.
     pub async fn queue_for(&self, context: Context<'_>, key: &Key) -> Option<OwnedMutexGuard<()>> {
         let now = context.clock.now();
         let limit = now + (context.cut_off.since(now) / 4).min(MAX_QUEUE_WAIT);
         context.clock.until(limit, self.cell(key).queue.clone().lock_owned()).await
     }
 
-    /// Asks for a [`Hold`]. A write whose reply was lost may have taken it, so an error is followed
-    /// by `release`; otherwise the message would come back to find itself in the way.
+    /// Submits a `request` that takes a [`Hold`]. After an error it also submits `release`, because the write may have
+    /// landed. Otherwise the message would come back and be kept out by its own hold.
     pub async fn take(&self, context: Context<'_>, key: &Key, request: R, release: &R) -> Result<R::Reply, StoreError> {
         let reply = self.submit(context, key, request).await;
         if reply.is_err() {
@@ -108,8 +128,8 @@ impl<R: Request> Ledger<R> {
         reply
     }
 
-    /// Records how a message ended. That result is already decided, so this cannot fail. What it
-    /// could not release lapses by itself.
+    /// Records how a message ended, for example by releasing its hold, in up to four tries. The message's outcome is
+    /// already decided, so a failure is only logged. A hold that could not be released lapses by itself.
     pub async fn settle(&self, context: Context<'_>, key: &Key, request: &R) {
         let cell = self.cell(key);
         let insist = async {
@@ -130,8 +150,9 @@ impl<R: Request> Ledger<R> {
     }
 }
 
-/// A chain that is cut off counts against the message, and forgets that it was delivered. Each wait
-/// takes at most half of what is left, so no number of them lets a hung store cause that.
+/// Bounds a wait for the store, so that a store that hangs gives an error before the chain reaches its `cut_off`. A
+/// chain that is cut off can spend an attempt, even if its message was delivered. Each wait takes at most half of the
+/// time that is left, so no number of waits can use it all.
 async fn in_time<T>(context: Context<'_>, work: impl Future<Output = Result<T, StoreError>>) -> Result<T, StoreError> {
     let now = context.clock.now();
     let limit = now + (context.cut_off.since(now) / 2).min(MAX_STORE_WAIT);

@@ -1,12 +1,40 @@
-//! A rate limit: no sliding window ever holds more than `max_requests` admissions.
+//! A rate limit across all copies: no more than `max_requests` messages start in any stretch of time of the length
+//! `window`.
 //!
-//! A message that finds room goes at once. One that finds room a few seconds ahead books it, and
-//! sleeps until then. Any other is deferred to a *slot*: a later time, handed out at the limit's own
-//! pace, so that a backlog comes back spread out and each message about once. A slot is only advice.
-//! The message asks again when it is back, so coming late or twice breaks nothing.
+//! # Types
 //!
-//! One stored item takes about a hundred changes a second. So a high limit is divided between
-//! several items, its *shards*, and while it is far from full a copy takes admissions in advance.
+//! | Type | Is |
+//! |---|---|
+//! | `RateLimiter` | One copy's access to any number of limits |
+//! | `Window` | The stored item: the admissions that still count, and the next slot to hand out |
+//! | `Admit` | One message's request to a window, which the ledger writes together with others |
+//! | `Admission` | Permission for one message to start between two instants |
+//! | `Standing` | Whether the message is new, has waited before, or is in the outbox or the DLQ |
+//! | `Stock` | The spare admissions that one copy has taken in advance |
+//!
+//! # Asking for an admission
+//!
+//! | The window has room | The message |
+//! |---|---|
+//! | Now | Gets an admission, and goes at once |
+//! | Within its patience, which is 3 s at most | Books an admission for that time, and sleeps until then |
+//! | Later | Is deferred to a *slot*: the time at which it should come back |
+//!
+//! Slots are handed out one after another at the limit's own pace, so a backlog comes back spread out, and each message
+//! about once. A slot reserves nothing. The message asks again when it is back, so coming late or twice cannot break
+//! the limit.
+//!
+//! For example, 100 messages arrive together at a limit of 10 a second. With its margins, an admission counts for about
+//! 1.08 s. So ten go at once, ten sleep for 1.08 s, and ten for 2.16 s. The other 70 get slots 108 ms apart, from
+//! 3.24 s on.
+//!
+//! An admission that is not used in time, as after a slow reply from the store, is exchanged for a new one.
+//!
+//! # High limits
+//!
+//! One stored item takes about a hundred changes a second. So a limit above 200 a second is divided between several
+//! items, its *shards*, each of which is a window of its own. And while a window is under half full, a copy takes spare
+//! admissions with its request, so that its next messages need no store call.
 
 mod shards;
 mod stock;
@@ -26,24 +54,26 @@ use self::window::{Admit, Answer};
 use crate::ledger::{Ledger, MAX_CACHED_KEYS};
 use crate::patient_until;
 
-/// How often a message asks, if each admission comes too late to be used.
+/// How many admissions a message asks for, if each has run out before it can be used. Then the message is deferred.
 const MAX_ASKS: usize = 4;
-/// A message is asked back this long before its slot, since a queue rounds a wait up to whole seconds.
+/// A message is told to come back this long before its slot, since SQS rounds a wait up to whole seconds.
 const EARLY: Duration = Duration::from_secs(1);
 
-/// How a message stands in the queue for a limit.
+/// Where a message has come from, which decides how it waits when the window is full.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Standing {
-    /// It is on its first receive, so it waits behind those that have slots.
+    /// It is on its first receive. While slots are handed out beyond its patience it may not book ahead, since it would
+    /// take the room of the messages that have those slots.
     New,
-    /// It has waited in its source before.
+    /// It has been held in its source before, perhaps until a slot, so it may book ahead of those that still wait.
     Returning,
-    /// It is in the outbox or the dead letters. Their reader asks again by itself, so it needs no slot.
+    /// It waits in the outbox or the DLQ. The drainer or the redrive asks again by itself, so the message takes no
+    /// slot, and is only told when the window next has room.
     Stored,
 }
 
 impl Standing {
-    /// That of the message which a processor is given with `context`.
+    /// The standing of the message that `context` belongs to.
     pub fn of(context: Context<'_>) -> Self {
         match (context.redrives, context.was_held) {
             (1.., _) => Self::Stored,
@@ -66,8 +96,10 @@ impl Default for RateLimiter {
 }
 
 impl RateLimiter {
-    /// Returns when the message may go, which it must then do at once. Otherwise the fault says when it should
-    /// come back, and that `whose` limit is full.
+    /// Waits until the message may go. The caller must then send at once, since an admission soon runs out.
+    ///
+    /// If the wait would be too long, the fault defers the message and says when it should come back. `whose` names the
+    /// limit's owner in that fault. A store that fails also defers the message.
     pub async fn admit(
         &self,
         context: Context<'_>,
@@ -108,6 +140,7 @@ impl RateLimiter {
             if clock.now() <= admission.until {
                 return Ok(());
             }
+            // The admission ran out before it could be used. Exchange it for a new one, with no spares.
             (unused, spare.0) = (Some(admission.bucket), 0);
         }
         Err(Fault::deferred(Reason::STORE_UNAVAILABLE, "the state store answers too slowly to keep the rate"))

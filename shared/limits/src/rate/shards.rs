@@ -1,7 +1,10 @@
-//! How a high limit is divided between stored items.
+//! How a high limit is divided between stored items, its shards.
 //!
-//! Shards are filled in order, so raising a limit makes no shard smaller. That is why copies that are
-//! on either side of an edit together keep the higher of the two limits.
+//! Shards are filled in order, each up to 200 a second: a limit of 500 a second has shards of 200, 200 and 100. Once
+//! all 64 are full, the limit is divided evenly between them.
+//!
+//! So raising a limit makes no shard smaller. That matters during an edit, when some copies have the old limit and some
+//! the new: together they still keep to the higher of the two.
 
 use pontoon_core::port::state::Key;
 use pontoon_core::route::Rate;
@@ -10,10 +13,12 @@ use super::window::Limit;
 
 const REQUESTS_A_SECOND_PER_SHARD: f64 = 200.0;
 pub(super) const MAX_SHARDS: usize = 64;
-/// Steps of the golden ratio round a circle cover it evenly, however few of them there are.
+/// The golden ratio's fraction. Its multiples, modulo 1, spread evenly over the range from 0 to 1 even when they are
+/// few.
 const STEP: f64 = 0.618_033_988_749_895;
 
-/// The key of a shard, and its part of `rate`. As `turn` rises, each shard comes up in proportion to its part.
+/// Picks a shard by the counter `turn`, and gives its key and its part of `rate`. As `turn` rises, each shard is picked
+/// in proportion to its part.
 pub(super) fn shard(key: &Key, rate: Rate, turn: u32) -> (Key, Limit) {
     let (total, point) = (rate.max_requests, (f64::from(turn) * STEP).fract());
     let full = ((REQUESTS_A_SECOND_PER_SHARD * rate.window.as_secs_f64()) as usize).max(1);

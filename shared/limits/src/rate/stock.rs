@@ -1,4 +1,11 @@
-//! What one copy keeps for one key, so that a generous limit costs a write now and then and not one a batch.
+//! The spare admissions that one copy keeps for one limit.
+//!
+//! A message that has to ask the store also *orders* spares: about as many as the copy is likely to use before they run
+//! out, going by its recent traffic. Later messages take those and make no store call. So a limit that is far from full
+//! costs a write now and then, and not one for each batch.
+//!
+//! A spare counts against the limit whether it is used or not. So an order is at most a tenth of what the limit allows
+//! in the spares' lifetime, and a tenth of the shard.
 
 use std::time::Duration;
 
@@ -9,23 +16,24 @@ use super::window::{Admission, Limit};
 
 /// Spare admissions last at least this long, and as long as the limit's grace if that is longer.
 const MIN_SHELF_LIFE: Duration = Duration::from_millis(250);
-/// An order is at most this many times what was used since the last.
+/// An order is at most this many times the number of messages that have asked since the last order.
 const MAX_GROWTH: f64 = 8.0;
-/// Of the messages that ask together, this many share a shard, and so a write.
+/// Messages that ask while an order is open move on to another shard in groups of this size. Each group shares a write.
 const MESSAGES_PER_TURN: usize = 10;
 
 #[derive(Default)]
 pub(super) struct Stock {
-    /// Spare admissions, and when they lapse.
+    /// How many spares are left, and until when they may be used.
     left: usize,
     until: Timestamp,
     /// How many messages have asked since the last order, and when that was.
     asked: usize,
     ordered_at: Option<Timestamp>,
+    /// Whether an order has been made and the store has not yet answered.
     is_order_open: bool,
     /// Picks the shard. It rises with each order and every few messages, so that a copy uses all shards evenly.
     pub turn: u32,
-    /// About the longest that the store has lately taken to reply.
+    /// The store's slowest recent reply. It shrinks by 2% with each admission, so that one slow reply is forgotten.
     pub reply_time: Duration,
 }
 
@@ -43,7 +51,8 @@ impl Stock {
         has_one
     }
 
-    /// How many spare admissions to ask for, and for how long. Of messages that ask together, only the first orders.
+    /// How many spares to ask for, and how long they should last. Of messages that ask together, only the first orders
+    /// any.
     pub fn order(&mut self, rate: Rate, shard: Limit, now: Timestamp) -> (usize, Duration) {
         let shelf_life = shard.grace().max(MIN_SHELF_LIFE);
         let elapsed = self.ordered_at.map(|at| now.since(at));
@@ -61,7 +70,7 @@ impl Stock {
         ((expected.min(allowed / 10.0) as usize).min(shard.0.max_requests / 10), shelf_life)
     }
 
-    /// Takes in the store's reply, which held `admission` unless the window was full.
+    /// Notes the store's reply. `admission` is `None` if the window was full.
     pub fn receive(&mut self, admission: Option<&Admission>, now: Timestamp) {
         self.is_order_open = false;
         let Some(admission) = admission else { return };

@@ -1,8 +1,17 @@
-//! One stored sliding window: the admissions that still count, and the end of the queue for it.
+//! One stored sliding window: the admissions that still count, and the next slot to hand out.
 //!
-//! An admission is the right to start one send between two instants. It counts until a whole window
-//! after the later one, plus an allowance for clocks that differ. A lost reply can count one twice
-//! and nothing counts one too briefly, so the limit can be undershot and never exceeded.
+//! An admission is permission to start one send between two instants, `from` and `until`. The window never learns when
+//! the send really started, so it assumes the latest. The admission counts until a whole window after `until`, plus an
+//! allowance for clocks that differ, rounded up to the end of a bucket.
+//!
+//! ```text
+//! from       until                                       stops counting
+//!   │─ grace ─│────────────── window ──────────────│─ skew ─│
+//!   0       60 ms                               1060 ms   1080 ms        with a window of 1 s
+//! ```
+//!
+//! Every doubt is settled by counting too much. A lost reply can count an admission twice, and nothing counts one too
+//! briefly. So the limit may be underused, but is never exceeded.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -14,11 +23,14 @@ use serde::{Deserialize, Serialize};
 use super::Standing;
 use crate::ledger::{Entry, Request};
 
-/// Admissions are counted in this many buckets a period, which keeps an entry near one write unit.
+/// The time for which an admission counts is divided into this many buckets, and only a count is stored for each. That
+/// keeps the item near 1 KB, which is one DynamoDB write unit.
 const BUCKETS: u32 = 54;
-/// The rounding to a bucket that a message can wait out inside its invocation.
+/// Rounding up to a bucket delays room by up to one bucket's width. A message can wait out this much of that delay
+/// inside its invocation. Only the rest has to slow the pace of the slots.
 const ROUNDING_ABSORBED: Duration = Duration::from_secs(1);
-/// If no admission has counted for this long, the messages that were given slots are not coming.
+/// If no admission has counted for this long, the messages that were given slots are not coming back, so their slots
+/// are forgotten.
 const QUEUE_ABANDONED_AFTER: Duration = Duration::from_secs(60);
 /// An admission is used within this time of being asked for, even after a wait and a slow reply.
 const LATEST_USE: Duration = Duration::from_secs(30);
@@ -28,11 +40,12 @@ const LATEST_USE: Duration = Duration::from_secs(30);
 pub(super) struct Limit(pub Rate);
 
 impl Limit {
-    /// How late after its time an admission may still be used.
+    /// How long after its `from` an admission may still be used: 6% of the window, from 50 ms to 1 s.
     pub fn grace(self) -> Duration {
         (self.0.window / 50 * 3).clamp(Duration::from_millis(50), Duration::from_secs(1))
     }
 
+    /// How far two copies' clocks may differ: 2% of the window, from 10 ms to 1 s.
     fn clock_skew(self) -> Duration {
         (self.0.window / 50).clamp(Duration::from_millis(10), Duration::from_secs(1))
     }
@@ -42,13 +55,13 @@ impl Limit {
         period.as_millis().div_ceil(BUCKETS.into())
     }
 
-    /// When an admission that is used by `used_by` stops counting.
+    /// When an admission stops counting, if its send starts no later than `used_by`. That time also names its bucket.
     fn bucket(self, used_by: Timestamp) -> Timestamp {
         let (end, width) = ((used_by + self.0.window + self.clock_skew()).as_millis(), self.bucket_millis());
         Timestamp::from_millis(end.div_ceil(width).saturating_mul(width))
     }
 
-    /// The time between two slots, which is the pace at which a full window makes room.
+    /// The time between two slots, which is the pace at which a full window makes room: 108 ms at 10 requests a second.
     fn slot_micros(self) -> u64 {
         let bucket = Duration::from_millis(self.bucket_millis());
         let period = bucket.saturating_mul(BUCKETS).saturating_add(bucket.saturating_sub(ROUNDING_ABSORBED));
@@ -77,7 +90,7 @@ impl Window {
         full_until.unwrap_or(now)
     }
 
-    /// Takes one admission out of `bucket`, if that still counts any.
+    /// Takes one admission out of `bucket`, and says whether it did. It cannot once the bucket is empty or has ended.
     fn withdraw(&mut self, bucket: Timestamp, now: Timestamp) -> bool {
         let admissions = self.admitted.get_mut(&bucket).filter(|admissions| now < bucket && **admissions > 0);
         admissions.map(|admissions| *admissions -= 1).is_some()
@@ -90,8 +103,9 @@ impl Window {
         self.admitted.retain(|end, admissions| now < *end && *admissions > 0);
     }
 
-    /// Ends every admission no later than `limit` could have ended it. Otherwise, after an edit from a
-    /// window of a day to one of a second, earlier admissions would count for the rest of that day.
+    /// Cuts short the admissions that count for longer than any made under `limit` could. Otherwise, after `window` is
+    /// edited from a day to a second, the earlier admissions would count for the rest of that day. The slots that were
+    /// handed out at the old pace are forgotten too.
     fn fit_to(&mut self, limit: Limit, now: Timestamp) {
         let latest = limit.bucket(now + LATEST_USE);
         let beyond = self.admitted.split_off(&(latest + Duration::from_millis(1)));
@@ -101,7 +115,8 @@ impl Window {
         }
     }
 
-    /// Joins the queue. A message cannot wait beyond the longest deferral, so it gets no slot that is later.
+    /// Hands out the next slot, which is no earlier than `room_at`. A message cannot be deferred for over 30 minutes,
+    /// so it would be back too early for a slot beyond that. Such a slot is returned but not used up.
     fn take_slot(&mut self, limit: Limit, room_at: Timestamp, now: Timestamp) -> Timestamp {
         let slot_us = self.queue_end_us.max(room_at.as_millis().saturating_mul(1000));
         let slot = Timestamp::from_millis(slot_us / 1000);
@@ -123,14 +138,17 @@ impl Entry for Window {
 pub(super) struct Admit {
     pub limit: Limit,
     pub standing: Standing,
-    /// The latest time that the message can wait for inside its invocation.
+    /// The message can sleep inside its invocation until this time, and no longer.
     pub patient_until: Timestamp,
-    /// How long the store's reply may take. An admission lasts at least this long.
+    /// How long the store's reply may take. The admission lasts at least this long, or it would run out on its way
+    /// back.
     pub reply_time: Duration,
-    /// Further admissions for the copy's next messages, and how long they should last.
+    /// How many spare admissions the copy wants for its next messages, and how long they should last.
     pub spare: (usize, Duration),
-    /// The bucket of an admission that came too late to use, and is exchanged for this one. Should that
-    /// be applied twice, the first admission is never used, and counts in the place of the one withdrawn.
+    /// The bucket of an earlier admission that ran out unused, and is given back in exchange for this one.
+    ///
+    /// If a lost reply makes this request apply twice, the second time may withdraw another message's admission. The
+    /// limit still holds: the admission that was granted the first time is never used, and counts in its place.
     pub unused: Option<Timestamp>,
 }
 
@@ -142,17 +160,19 @@ pub(super) enum Answer {
 
 pub(super) struct Admission {
     pub decided_at: Timestamp,
+    /// The send may start from this time, and no later than `until`.
     pub from: Timestamp,
     pub until: Timestamp,
+    /// When it stops counting against the limit.
     pub bucket: Timestamp,
-    /// How many further admissions came with it, for the same time.
+    /// How many spare admissions came with it. They too last until `until`.
     pub spare: usize,
 }
 
 impl Admit {
     fn admit(&self, window: &mut Window, from: Timestamp, now: Timestamp) -> Admission {
         window.forget_the_past(now);
-        // Spare admissions may go unused, so a window that is half full gives none.
+        // Spares may go unused and still count, so they are given only if the window stays under half full with them.
         let (wanted, lasting) = self.spare;
         let half = (self.limit.0.max_requests / 2).saturating_sub(wanted);
         let spare = if half > 0 && window.room_at(half, now) == now { wanted } else { 0 };
@@ -177,6 +197,7 @@ impl Request for Admit {
         if room_at == now || may_wait {
             return Answer::Admitted(self.admit(window, room_at, now));
         }
+        // No new admission is given, so there is no exchange, and the old one goes on counting.
         if let Some(bucket) = withdrawn {
             *window.admitted.entry(bucket).or_default() += 1;
         }
@@ -186,7 +207,8 @@ impl Request for Admit {
         })
     }
 
-    /// Counts do not fall before their time, so a window that was full is still full.
+    /// The only reply that changes nothing is that the window is full. Other copies cannot have made room since this
+    /// copy saw it, because admissions do not stop counting early.
     fn tolerates_stale(&self) -> bool {
         true
     }
