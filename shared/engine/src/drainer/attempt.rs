@@ -1,4 +1,6 @@
-//! One try of one record.
+//! One try of one record: load its payload, send it, and turn the result into a `Step` for the commit stage.
+//!
+//! Despite the type's name, an `Attempt` spends one of the record's attempts only if it fails.
 
 use std::time::Duration;
 
@@ -19,16 +21,19 @@ use crate::report::Fate;
 use crate::send::{Gate, Unsent};
 use crate::verdict::{Failures, Verdict, check_age, judge, wait};
 
-/// How long a record waits in its lane for a sender's limit. It holds memory and a turn while it does.
+/// How long a record may wait in its lane for room in a sender's limit. It is short because the record keeps its memory
+/// meanwhile, and the scan, which waits for the lane's first send, keeps its turn.
 const LIMIT_PATIENCE: Duration = Duration::from_secs(10);
 const MIN_LIMIT_WAIT: Duration = Duration::from_millis(100);
 
-/// How one record's try ended.
+/// How one record's try ended. A record is *finished* once it is delivered, dead-lettered, discarded or found to be a
+/// duplicate. It then gets a tombstone.
 pub(super) enum Step {
     Finished(Fate),
-    /// It waits, with this progress, and so does the rest of its key.
+    /// The record was retried or deferred. This progress is written to it, and the rest of its key waits behind it.
     Rescheduled(Fate, Progress),
-    /// It was not tried, and stays as it is stored. It is worth another look then.
+    /// The record stays as it is stored, which costs no write: it is not due, a gate stopped it, or time ran out. The
+    /// partition is worth another visit at `until`.
     Left {
         until: Timestamp,
     },
@@ -37,8 +42,9 @@ pub(super) enum Step {
 pub(super) struct Attempt<'a> {
     pub leader: &'a Leader<'a>,
     pub record: &'a Record,
-    /// The size of its lane.
+    /// The size of the record's whole lane, which stays in memory while this send is in flight.
     pub pinned_bytes: usize,
+    /// Called as a send begins.
     pub on_send: &'a (dyn Fn() + Sync),
 }
 
@@ -56,7 +62,7 @@ pub(super) fn failures_of(record: &Record) -> Option<Failures> {
     (attempts > 0).then(|| Failures { attempts, first_at: first_failed_at.unwrap_or(record.created_at) })
 }
 
-/// `record`, failing once more at `now`, as a dead letter needs it.
+/// What a dead letter needs to know about `record`, counting one more failure at `now`.
 pub(crate) fn casualty_of<'a>(route: &'a str, record: &Record, payload: &'a Payload, now: Timestamp) -> Casualty<'a> {
     Casualty {
         route,
@@ -69,7 +75,7 @@ pub(crate) fn casualty_of<'a>(route: &'a str, record: &Record, payload: &'a Payl
 }
 
 impl Attempt<'_> {
-    /// What is large is boxed, since thousands of lanes may be waiting at once.
+    /// The large futures in here are boxed, since thousands of lanes may be waiting at once and each holds this future.
     pub async fn make(&self) -> Step {
         let Self { leader, record, .. } = *self;
         let Leader { run, partition, .. } = leader;
@@ -116,7 +122,7 @@ impl Attempt<'_> {
         self.leader.config_to_send().ok_or(Step::Left { until: run.budget.send_by })?;
         let payload =
             outbox.load(&partition.name, self.record).await.map_err(|error| self.defer(None, error.into()))?;
-        // It has been finished or replaced since its page was read.
+        // No payload means that the record has been finished or replaced since its page was read.
         payload.ok_or(Step::Left { until: run.now() })
     }
 
@@ -133,7 +139,8 @@ impl Attempt<'_> {
         let (policy, fault) = (&active.policy(&layout.route), fault.at_binding(&layout.binding));
         let (route, message_id) = (layout.route.as_str(), &payload.message.envelope.id);
         let casualty = casualty_of(route, record, payload, now);
-        // No policy drops or blocks what a config change left behind.
+        // A record whose route or binding has left the config always becomes a dead letter. No policy drops or blocks
+        // it.
         let orphaned = [Reason::ROUTE_REMOVED, Reason::BINDING_REMOVED].contains(&fault.reason);
         let (verdict, fault) =
             if orphaned { (Verdict::DeadLetter, fault) } else { judge(policy, fault, casualty.failures, now) };
@@ -173,7 +180,7 @@ impl Attempt<'_> {
         }
     }
 
-    /// Tells the log and `status`.
+    /// Logs `line`, and notes its fault for `status`.
     fn tell(&self, line: Line<'_>) {
         let Line { route, fate, fault, wait, .. } = line;
         self.leader.run.bridge.note_trouble(route, fate, fault, self.record.created_at, wait.unwrap_or_default());

@@ -1,4 +1,14 @@
-//! Offering a new last-value subscriber the current value of each key.
+//! Catch-up: copying a last-value durable's current values into the feed of a new subscriber.
+//!
+//! A new feed starts with `caught_up: false`, which makes its catch-up a chore of the next drainer. That drainer reads
+//! the durable's values a page at a time, and writes those that the subscriber's `match` selects to the feed. There
+//! they are ordinary records, and are sent like any others.
+//!
+//! Ingress writes newer values to the same feed meanwhile, and other drainers may be doing the same catch-up. Neither
+//! needs a lock, because each record keeps its value's rank. An older value cannot replace a newer one in the feed, and
+//! if the newer one has already been sent, its tombstone stops the older.
+//!
+//! `pipeline/last_value.rs` has the writer's side, and says why no value falls between the two.
 
 use std::time::Duration;
 
@@ -21,7 +31,7 @@ use crate::memory::request_size;
 const BOOKMARK_KEPT_FOR: Duration = Duration::from_secs(7 * 86_400);
 const COPIES_AT_ONCE: usize = 8;
 
-/// How far a catch-up has come, so that it can span invocations.
+/// How far a catch-up has come. It is stored after each page, so that a later invocation can go on from there.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Bookmark {
     partition: u32,
@@ -29,7 +39,7 @@ struct Bookmark {
 }
 
 impl Run<'_> {
-    /// Says whether `feed` is now caught up. Ranks keep an older value from undoing a newer.
+    /// Copies the values that are left to copy, and says whether `feed` is now caught up.
     pub(super) async fn catch_up(&self, active: &Active, feed: &Layout) -> Result<bool, StoreError> {
         let Some(id) = feed.subscriber() else { return Ok(false) };
         let values = active.head.history.layouts_of(&feed.route, &feed.binding);
@@ -74,7 +84,8 @@ struct CatchUp<'a> {
 }
 
 impl CatchUp<'_> {
-    /// A value that the subscriber's `match` cannot read is not lost, since it stays its key's value.
+    /// Whether the subscriber's `match` selects `value`. If the `match` cannot read the value, that is only logged. The
+    /// value is not lost, since it is still its key's last value.
     fn is_wanted(&self, mut value: Envelope) -> bool {
         let (route, subscriber) = (self.feed.route.as_str(), self.subscriber.id.as_str());
         let reading = self.run.bridge.start_reading(self.active, route, &mut value);
@@ -88,7 +99,7 @@ impl CatchUp<'_> {
     async fn offer(&self, value: &Record) -> Result<(), StoreError> {
         let bytes = if let Stored::Swapped { bytes, .. } = value.payload { bytes } else { memory_of(value) };
         let _memory = self.run.bridge.memory.requests.take(Holder::named(self.from), request_size(bytes)).await;
-        // A value that has just been replaced is offered by whoever replaced it.
+        // No payload means that a newer value has just replaced this one. Its writer puts that in the feed.
         let Some(payload) = self.outbox.load(self.from, value).await? else { return Ok(()) };
         if self.is_wanted(payload.outgoing().clone()) {
             let (payload, progress) = (Stored::Inline(payload), Progress::default());

@@ -1,5 +1,8 @@
-//! What a config change leaves for the drainer. Each chore checks something in the outbox, and then
-//! notes the result in the config's history. All are safe to repeat and to race.
+//! The work that a config change leaves for the drainer.
+//!
+//! No list of chores is stored. Each run works out from the config's `History` which are due, does them in the outbox,
+//! and then records in the history that they are done. Every chore is safe to repeat, and safe for two drainers to do
+//! at once.
 
 use std::time::Duration;
 
@@ -15,9 +18,10 @@ use crate::config::{Active, FormerKey, History};
 use crate::lanes;
 use crate::layout::{Layout, Listing, Role};
 
-/// With the TTL, longer than any invocation that began under the former config can last.
+/// Once this and the config's TTL have passed since a change, no invocation that began under the former config can
+/// still be running.
 const SETTLED_AFTER: Duration = Duration::from_secs(2 * 3600);
-/// Each holds one page.
+/// Few, since each chore holds a page in memory.
 const CHORES_AT_ONCE: usize = 4;
 
 #[derive(Clone, Copy)]
@@ -28,9 +32,10 @@ enum Chore<'h> {
     ForgetLayout(&'h Layout),
     /// Forget a former ordering key, once no record has it.
     ForgetKey(&'h FormerKey),
-    /// Have writers keep the worklist for a layout that began without.
+    /// Tell writers to keep the worklist for a layout that began without it.
     StartListing(&'h Layout),
-    /// Once all writers do, list the records that came before.
+    /// Once every writer keeps the worklist, list the partitions that were written to before. Sweeps then trust the
+    /// list.
     CompleteListing(&'h Layout),
 }
 
@@ -39,7 +44,7 @@ impl Run<'_> {
     pub(super) async fn chores(&self, wake: &Wake) -> Vec<Partition> {
         let (active, clock) = (self.config(), &self.bridge.clock);
         let mut chores = self.chores_due(&active.head.history);
-        // A woken run is in a hurry, and only a catch-up holds up messages.
+        // A woken run holds up its stream shard, so it does only catch-ups, the one chore that messages wait for.
         chores.retain(|chore| {
             active.confirmed && (matches!(chore, Chore::CatchUp(_)) || !matches!(wake, Wake::Records(_)))
         });
@@ -112,7 +117,8 @@ impl Run<'_> {
     }
 }
 
-/// Whether no record is left from before `key` was replaced. A key's oldest record is its head.
+/// Whether no record is left from before `key` was replaced. A key's first record is its oldest, so the rest of a key
+/// that a page cuts off can be skipped.
 async fn is_unused(active: &Active, key: &FormerKey) -> Result<bool, StoreError> {
     let queues = active.head.history.layouts().filter(|layout| layout.route == key.route && layout.role == Role::Queue);
     for Partition { layout, name, .. } in Vec::from_iter(queues.flat_map(|layout| all_of(active, layout))) {

@@ -1,4 +1,7 @@
-//! A leader's third stage: writing down how records ended, many to a request.
+//! A leader's third stage: writing to the outbox how each try ended, for many records in one request.
+//!
+//! A key is freed only after its lane's steps have been written. Otherwise the scan could read a record that has just
+//! been sent, find no tombstone, and send it again.
 
 use std::time::Duration;
 
@@ -15,13 +18,14 @@ use super::lane::due_at;
 use super::leader::Leader;
 use crate::report::Tally;
 
-/// How long a step waits for others to share its request, while any lane is running.
+/// How long a step waits for others to share its request. It does not wait once every lane has ended.
 const LINGER: Duration = Duration::from_millis(250);
 
 /// What a lane tells this stage.
 pub(super) enum Report {
     Step(Box<Record>, Step),
-    /// It follows the lane's steps, so the key is freed only once those are written.
+    /// A lane's last report. It comes after the lane's steps, so the key is freed only once those are written.
+    /// `has_more` says that the key may have further records, which the scan should read next.
     LaneEnded {
         first: Position,
         has_more: bool,
@@ -39,7 +43,8 @@ struct Batch {
 }
 
 impl Leader<'_> {
-    /// After an error it still writes what it can, since each record that it finishes is one duplicate less.
+    /// Writes reports until every lane has ended. An error halts the leader, but later reports are still written, since
+    /// each record that gets its tombstone is one that will not be sent twice.
     pub async fn commit_all(&self, mut reports: UnboundedReceiver<Report>) -> Result<(), Fault> {
         let mut result = Ok(());
         while let Some(first) = reports.next().await {

@@ -1,4 +1,5 @@
-//! Finding the partitions that may have work.
+//! Finding the partitions that may have work. There are three ways: the stream names them, the worklist lists them, or
+//! the audit comes round to them.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,8 +12,8 @@ use super::visit::Partition;
 use crate::config::Active;
 use crate::layout::{Layout, Listing};
 
-/// A sweep also reads this many partitions that are not listed, and the next minute's sweep the next ones. That
-/// finds a record whose writer kept no list, such as a copy of an earlier release during a deploy.
+/// The audit: once a minute, a sweep also visits this many partitions in rotation, whether they are listed or not. That
+/// finds a record whose writer kept no worklist, such as a copy of an earlier release during a deploy.
 const AUDITED_AT_ONCE: u64 = 8;
 const AUDIT_INTERVAL: Duration = Duration::from_secs(60);
 
@@ -21,13 +22,14 @@ const AUDIT_INTERVAL: Duration = Duration::from_secs(60);
 pub(crate) struct LastAudit(Mutex<Option<u128>>);
 
 impl Run<'_> {
-    /// Those that are on the worklist, and all of each layout whose list is not complete.
+    /// The partitions that are on the worklist, and every partition of each layout whose listing is not complete.
     pub(super) async fn partitions_with_work(&self) -> Vec<Partition> {
         let listed = self.bridge.listed_partitions(&self.config()).await.unwrap_or_else(|error| {
             self.note_fault(None, error.into());
             Vec::new()
         });
-        // An old entry that no layout owns is no sign of a newer config.
+        // An unknown name makes `partitions_named` reload the config. A lapsed entry that no layout has is a leftover,
+        // and no sign of a newer config, so it is left out.
         let is_known = |name| self.config().head.history.layouts_with(name).next().is_some();
         let current = listed.iter().filter(|entry| !entry.has_lapsed || is_known(entry.partition()));
         let names = Vec::from_iter(current.map(|entry| entry.partition().to_owned()));

@@ -1,4 +1,4 @@
-//! A leader's second stage: one key's records, sent in order until one does not go through.
+//! A leader's second stage: sending one key's records in order, until one of them cannot be finished.
 
 use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender};
 use futures::future::BoxFuture;
@@ -24,12 +24,13 @@ pub(super) struct Lane {
     pub first: Position,
     /// Each with whether it has a tombstone.
     pub records: Vec<(Record, bool)>,
-    /// Whether its page ended within its key.
+    /// Whether the page ended within this key, so that the key may have more records than the lane does.
     pub is_cut: bool,
-    /// The size of its records, and its part of the page's memory.
+    /// The size of its records, and the share of the page's memory that covers them.
     pub bytes: usize,
     pub memory: Share,
-    /// Tells the scan its number of records when its first send begins. Dropping it says that none will.
+    /// When the lane's first send begins, this tells the scan how many records the lane has. If the lane ends with no
+    /// send, this is dropped. The scan waits for one or the other before it reads on.
     pub began: UnboundedSender<usize>,
 }
 
@@ -43,7 +44,8 @@ pub(super) fn memory_of(record: &Record) -> usize {
 }
 
 impl Leader<'_> {
-    /// Whether a lane can start with `head`. If not, the board says when to look again.
+    /// Whether a lane can start with `head`, the first record of its key. If not, notes on the board when to look
+    /// again.
     pub async fn may_go(&self, active: &Active, head: &Record) -> bool {
         if due_at(head) > self.run.now() {
             self.update(|board| board.note_due(due_at(head)));

@@ -1,4 +1,7 @@
-//! One partition while it is being led: the three stages, and what they tell one another.
+//! One partition during a visit that has found records: the three stages, and what they tell one another.
+//!
+//! Work moves forward over two channels: lanes from the scan, and reports to the commit stage. All that has to go back,
+//! such as that a key is free again or that sending must stop, goes on the `Board`.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::OnceLock;
@@ -33,18 +36,21 @@ pub(super) struct Leader<'a> {
 /// What the stages share.
 #[derive(Default)]
 pub(super) struct Board {
-    /// The keys whose lane is running or not yet committed, with its number of records.
+    /// The keys whose lane is running or not yet committed, each with the lane's number of records. The scan skips
+    /// these.
     pub lanes: BTreeMap<String, usize>,
-    /// Keys whose lane is done, and that may have more records than its page held.
+    /// Keys whose lane finished all of its records, and that may have more beyond the end of that lane's page.
     pub keys_to_refill: VecDeque<Position>,
-    /// When the first record that was left falls due.
+    /// The earliest time at which a record that is still in the partition should be tried.
     pub next_due: Option<Timestamp>,
     /// Whether any record has been finished or rescheduled.
     pub has_progressed: bool,
     /// Whether a due record was left because its address had too many sends in flight.
     pub is_crowded: bool,
-    /// Set when nothing more can be sent for now, so that nothing more is read.
+    /// Set when nothing more may be sent in this visit: the lease went to another drainer, the fence refused, a commit
+    /// failed, or a gate has closed on the binding's only address. The scan and the lanes then stop.
     pub is_halted: bool,
+    /// The epoch that the fence holds, if the fence has refused this leader.
     refused_by: Option<Epoch>,
 }
 
@@ -59,7 +65,8 @@ impl<'a> Leader<'a> {
         Self { run, partition, quota, outbox, fence: OnceLock::new(), board: Mutex::default(), changed: Notify::new() }
     }
 
-    /// Each stage ends when the one before it has, so whatever was sent is committed even after an error.
+    /// Runs the three stages. Each ends only after the one before it has, so what was sent is committed even if the
+    /// scan fails.
     pub async fn lead(&self, scan: &mut Scan<'a, '_>, turn: Turn<'a>) -> Result<(), Fault> {
         let ((new_lanes, lanes), (new_reports, reports)) = (mpsc::unbounded(), mpsc::unbounded());
         let (scanned, (), committed) =
@@ -87,7 +94,8 @@ impl<'a> Leader<'a> {
         }
     }
 
-    /// The config to send under, unless no more may be sent.
+    /// The config to send under. `None` if sending must stop: the config is unconfirmed, the binding is paused, the
+    /// time for sending is over, or the leader has halted.
     pub fn config_to_send(&self) -> Option<Active> {
         let (active, layout) = (self.run.config(), &self.partition.layout);
         let may_send = active.confirmed
@@ -97,13 +105,14 @@ impl<'a> Leader<'a> {
         may_send.then_some(active)
     }
 
-    /// Notes that `gate` has stopped `record`, and returns when to try it again. That costs no write, since the
-    /// gate will say the same to the next leader.
+    /// Notes that `gate` has stopped `record`, and returns when to try it again. Nothing is written to the record,
+    /// since the next leader can ask the gate for itself.
     pub fn leave(&self, record: &Record, gate: Gate, fault: Fault) -> Timestamp {
         let Self { run, partition, quota, .. } = self;
         let (layout, wait) = (&partition.layout, fault.retry_after.unwrap_or(STALLED_AFTER));
         let (fault, until) = (fault.at_binding(&layout.binding), run.now() + wait);
-        // The scan goes on past an address that is down, to find the records that are owed a try or have expired.
+        // With one address, what stops this record stops them all, so the leader halts. The exception is an address
+        // that has been down for a while: the scan goes on, to find the records that are owed a try or have expired.
         let stops_all = quota.has_one_address && gate != Gate::Health { backlog_waits: false };
         self.update(|board| {
             board.note_due(until);
@@ -117,7 +126,7 @@ impl<'a> Leader<'a> {
         until
     }
 
-    /// Takes in the fence's answer, and says whether this is still the leader.
+    /// Says whether the fence accepted this leader. If it did not, the leader halts.
     pub fn heed(&self, answer: Fenced) -> bool {
         let Some(epoch) = Epoch::that_refused(answer) else { return true };
         self.update(|board| (board.is_halted, board.refused_by) = (true, Some(epoch)));

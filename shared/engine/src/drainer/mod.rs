@@ -1,43 +1,59 @@
-//! The drainer: delivers what is due in the outbox, until nothing is or its time is up.
+//! The drainer: sends what is due in the outbox, until nothing is due or its time is up.
 //!
 //! # Words
 //!
 //! | Word | Meaning |
 //! |---|---|
-//! | Partition | One sorted part of one binding's backlog. A key's records are all in one, in order. |
-//! | Lease, epoch | The right to lead a partition, and the number of its taking. See [`pontoon_core::fencing`]. |
+//! | Partition | One sorted part of a durable's backlog. All of one key's records are in one partition, in order. |
+//! | Lease, leader | The right to send a partition's records until a fixed time, and the drainer that has it. |
+//! | Claim | The leader's write on the partition's fence before it sends a page. See [`pontoon_core::fencing`]. |
 //! | Page | Up to 100 consecutive records. A *pass* reads pages once round a partition. |
 //! | Lane | One key's records from one page, sent one after another. Lanes run side by side. |
-//! | Turn | The right to read a partition for a few seconds. A binding has 8 at once, and a run 256. |
-//! | Tombstone | What a finished record leaves behind, so that a redelivery is not sent again. |
+//! | Turn | Permission to read a partition, for 5 s. A binding has up to 8 at once, and a run 256. |
+//! | Tombstone | What a finished record leaves behind, so that it is not sent again if a redelivery stores it again. |
 //!
 //! # Types
 //!
-//! A [`Run`] is one invocation. Its [`Scheduler`] finds the partitions that may have work, and gives
-//! each a [`visit`](visit::visit). A visit that finds records makes a [`Leader`](leader::Leader), which is a
-//! pipeline of three stages that run at once:
-//!
 //! ```text
-//! scan ── lanes ──► deliver ── steps ──► commit
-//! reads pages       sends each key's     writes tombstones and retry times,
-//! and claims them   records in order     then frees the key for the scan
+//! Run                    one invocation: its time, its config and each binding's Quota
+//! └─ Scheduler           finds the partitions that may have work, and plans when to visit each
+//!    ├─ Chore            work that a config change has left, such as a new subscriber's catch-up
+//!    └─ visit            one look at one Partition, which ends in a State
+//!       └─ Leader        a partition that has records, with the Board that its three stages share
+//!          ├─ Scan       stage 1: reads pages, and starts a lane for each key that is due
+//!          ├─ Lane       stage 2: makes an Attempt at each of its records, which ends in a Step
+//!          └─ commit     stage 3: writes the steps to the outbox
 //! ```
 //!
-//! No stage waits for a slow send to end. The scan passes over a key for as long as its lane is out, and that
-//! is all that keeps a key in order. A [`Step`](attempt::Step) says how one record's try ended.
+//! # The way of one record
+//!
+//! 1. The outbox table's stream names the record's partition, or a sweep finds it. The scheduler starts a visit.
+//! 2. The visit waits for a turn. It ends there if the partition is empty or another drainer has the lease.
+//! 3. The scan reads a page and picks the keys whose first record is due. If there are any, it takes the lease, claims
+//!    the partition, reads the records' tombstones, and starts a lane for each of those keys.
+//! 4. The lane sends its records in order, and stops at the first that it cannot finish.
+//! 5. The commit stage writes a tombstone for each finished record and deletes the record. For one that failed, it
+//!    writes when to try again. Only then does it free the key, so that the scan may start the key's next lane.
+//! 6. When the pass is over and the last lane has been committed, the visit releases the lease.
+//!
+//! The three stages run at once, and none waits for another key's slow send to end. The scan skips a key from the start
+//! of its lane until that lane is committed. So a key never has two lanes, and that alone keeps it in order.
+//!
+//! A record stays in the outbox until step 5. If the drainer is killed before that, the next leader sends it again.
 //!
 //! # States
 //!
-//! A visit leaves its partition in one [`State`](visit::State), from which the scheduler plans the next:
+//! A visit leaves its partition in one [`State`](visit::State), from which the scheduler plans the next visit:
 //!
 //! ```text
 //!             ┌──► Idle     nothing to do, until it is found to have records again
-//! Due ► visit ┼──► Due      a retry, a probe or a limit's next room is ahead
+//! Due ► visit ┼──► Due      visit again at a set time: for a retry, a probe, or room in a limit
 //!             ├──► Leased   another drainer leads it
-//!             └──► Failed   a store failed; a run tries three times
+//!             └──► Failed   a store failed or the fence refused; a run stops after three in a row
 //! ```
 //!
-//! Any number of drainers may run. What one binding may use of a run is its [`Quota`](quota::Quota).
+//! Any number of drainers may run at once, since the leases keep them apart. Within one run, a binding's
+//! [`Quota`](quota::Quota) keeps it from crowding out the other bindings.
 
 mod attempt;
 mod catch_up;
@@ -71,11 +87,11 @@ use crate::report::Report;
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Wake {
-    /// Sweep every partition, and return once nothing is due.
+    /// Visit every partition that may hold records, and return once nothing is due.
     Sweep,
-    /// The same, but also wait for retries and leases that fall due before the deadline.
+    /// Sweep, and also stay for the retries that fall due and the leases that run out while there is time to send.
     Schedule,
-    /// These partitions have new records.
+    /// The outbox table's stream says that these partitions have new records. This is a *woken* run.
     Records(Vec<String>),
 }
 
@@ -84,9 +100,9 @@ pub enum Wake {
 #[non_exhaustive]
 pub struct Drained {
     pub report: Report,
-    /// When records that were left fall due.
+    /// When the first of the records that are still in the outbox falls due, as far as this run saw.
     pub next_due: Option<Timestamp>,
-    /// When the first lease of another drainer that kept this one from due records runs out.
+    /// If other drainers' leases kept this run out of partitions that have records, when the first of those runs out.
     pub busy_until: Option<Timestamp>,
     /// The last fault of a store or of the config that cut work short.
     pub fault: Option<Fault>,
@@ -96,12 +112,13 @@ pub struct Drained {
 struct Run<'a> {
     bridge: &'a Bridge,
     budget: Budget,
-    /// Its name on the leases that it takes.
+    /// A random token that names this run as the holder of the leases that it takes.
     owner: String,
     quotas: Quotas,
-    /// From the latest look. Each record is sent under the one that is newest at that moment.
+    /// The config as of the latest refresh. Each record is sent under the config that is newest at that moment.
     config: Mutex<Active>,
-    /// The leases that it has asked for and not been seen to release.
+    /// The leases that this run may hold. One is added before it is asked for, since a write whose reply is lost may
+    /// have taken it.
     unreleased: Mutex<BTreeSet<String>>,
     drained: Mutex<Drained>,
 }
@@ -117,7 +134,8 @@ impl Run<'_> {
 
     /// Looks at the config again, if its TTL has passed.
     async fn refresh_config(&self) {
-        // The run's own time for preparing may be long past.
+        // A refresh is bounded by its budget's `prepare_by`. The run's own may be long past, so this makes a new
+        // budget.
         if let Ok(active) = self.bridge.config.current(&self.bridge.budget(self.budget.deadline)).await {
             *self.config.lock() = active;
         }

@@ -1,4 +1,9 @@
-//! What one binding may use of a run, so that it cannot crowd out the others.
+//! What one binding may use of a run, so that it cannot crowd out the others: turns to read its partitions, sends in
+//! flight, and payload bytes.
+//!
+//! The sends and the bytes are shared out in the same way between the binding's addresses. An address is *crowded* when
+//! it can get no more of them, and none of its sends has started or ended for a second. Its records are then left in
+//! the outbox, so that the scan can go on to those of other addresses.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -13,31 +18,35 @@ use crate::health::Address;
 use crate::layout::Layout;
 use crate::send::STALLED_AFTER;
 
-/// How many partitions are read at once, of one binding and of all.
+/// How many partitions are read at once, for one binding and for the whole run. A binding gets fewer if its route's
+/// `max_in_flight` is lower.
 const TURNS_PER_BINDING: usize = 8;
 const TURNS_PER_RUN: usize = 256;
 
 pub(super) struct Quota {
     turns: Semaphore,
-    /// The route's `max_in_flight`, over all of the binding's partitions, held by address.
+    /// The route's `max_in_flight`, for all of the binding's partitions together. Each address is one holder in the
+    /// pool.
     sends: Pool,
     /// The durable's `memory_limit`.
     payload_bytes: Option<Pool>,
-    /// The same bytes, held by address, so that one that hangs cannot keep them all. They are counted
-    /// twice because a record's address is not known until its payload is loaded.
+    /// The same limit again, with each address as one holder, so that an address that hangs cannot keep it all. It
+    /// takes two pools because a record needs its bytes before its payload is loaded, and its address is known only
+    /// after.
     bytes_by_address: Option<Pool>,
-    /// Whether all of its records go to the same place, so that what stops one stops all.
+    /// Whether all of the binding's records go to one address, so that what stops one record stops them all.
     pub has_one_address: bool,
 }
 
-/// The right to read a partition.
+/// Permission to read a partition: one of the binding's permits, and one of the run's. It is local to this run, unlike
+/// a lease.
 pub(super) struct Turn<'a> {
     _permits: [Option<SemaphorePermit<'a>>; 2],
 }
 
 impl Quota {
-    /// Waits for room to send a payload of `bytes`. If the address has stalled, that would only keep the
-    /// records of other addresses unread, so it gives up.
+    /// Waits for room to send a payload of `bytes`. Gives `None` if the address is crowded, since waiting would keep
+    /// the scan from the records of other addresses. A binding that has only one address just waits.
     pub async fn take_send(&self, address: &Address<'_>, bytes: usize) -> Option<Vec<Share>> {
         let mut shares = Vec::new();
         for (pool, amount) in self.cost_of_send(bytes) {
@@ -59,7 +68,7 @@ impl Quota {
         self.bytes_by_address.as_ref().map(|pool| (pool, bytes)).into_iter().chain([(&self.sends, 1)])
     }
 
-    /// A payload larger than the limit goes alone.
+    /// Waits for room under the durable's `memory_limit`, if it has one. A payload larger than the limit goes alone.
     pub async fn take_payload_bytes(&self, bytes: usize) -> Option<Share> {
         Some(self.payload_bytes.as_ref()?.take(Holder::named(()), bytes).await)
     }
@@ -77,7 +86,8 @@ impl Default for Quotas {
 }
 
 impl Quotas {
-    /// A last-value subscriber has a quota to itself: one that is absent must not slow the rest.
+    /// The quota of `layout`'s binding. Each last-value subscriber has a quota to itself, with an equal part of the
+    /// `memory_limit`, so that one that is down does not slow the rest.
     pub fn of(&self, run: &Run<'_>, layout: &Layout) -> Arc<Quota> {
         let create = || {
             let (active, clock) = (run.config(), &run.bridge.clock);

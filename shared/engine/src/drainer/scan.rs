@@ -1,11 +1,15 @@
 //! A leader's first stage: reading pages, and starting a lane for each key that is due.
 //!
-//! A page always begins at the head of a key, and the next begins after that page's last key. So a
-//! key with a long backlog is passed in one step. The cursor goes round, so no position is ever saved
-//! that a late write could fall behind.
+//! A page always begins at a key's first record, and the next page begins after that page's last *key*. Say that key A
+//! has 5,000 records and key B follows it. The first page holds 100 of A's, and the second begins at B, so B does not
+//! wait for A. Each time A's lane has finished its records, a *refill* reads A's next ones.
 //!
-//! The scan ends after one pass, unless lanes are still out. Nobody else can lead the partition until
-//! those end, so meanwhile it keeps going round, at a gentler pace.
+//! The cursor goes round the partition, and one whole round is a *pass*. A pass that begins midway, from the last
+//! leader's `Checkpoint`, wraps round to where it began. So no saved position can hide a record: one that is written
+//! behind the cursor is found by the next pass.
+//!
+//! The scan ends after one pass, unless lanes are still running. No other drainer can lead the partition until those
+//! end, so meanwhile the scan makes further passes, a second apart, to pick up new records and retries.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -30,18 +34,19 @@ use crate::lease::Lease;
 /// After this long the scan lets the binding's other partitions have their turn.
 const TURN_LENGTH: Duration = Duration::from_secs(5);
 const PAUSE_BETWEEN_PASSES: Duration = Duration::from_secs(1);
-/// Bounds what it costs to read the same waiting records again and again.
+/// A pause for each page that had nothing to send. It bounds the cost of reading the same waiting records again and
+/// again.
 const PAUSE_PER_IDLE_PAGE: Duration = Duration::from_millis(100);
-/// A page holds about a megabyte, once as it is read and once as it is parsed.
+/// The memory that is reserved to read a page. A page is about a megabyte, and is held twice: as read, and as parsed.
 const PAGE_BYTES: usize = 2 << 20;
-/// A short page, which tells whether a whole one is worth reading.
+/// The number of records in a short read, which shows whether a whole page is worth reading.
 const GLANCE: usize = 4;
 
 /// What a leader leaves in the lease for the next. Losing it costs only some repeated reads.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Checkpoint {
-    /// Where an unfinished pass has come to.
+    /// Where an unfinished pass stopped, and so where the next leader begins.
     cursor: Option<Position>,
     /// Earlier releases kept failing subscribers here. `status` shows them until the lease is next written.
     #[serde(skip_serializing, rename = "subscribers")]
@@ -59,15 +64,17 @@ pub(super) struct Scan<'a, 's> {
     lease: &'s mut Lease<'a, Checkpoint>,
     started: Timestamp,
     cursor: Option<Position>,
-    /// Where the first pass began, if that was midway, and whether it has since come to the end.
+    /// Where the first pass began, if that was midway through the partition.
     began_at: Option<Position>,
+    /// Whether that pass has reached the partition's end, and gone on from its start.
     has_wrapped: bool,
     has_made_a_pass: bool,
     /// How many records the first pass read and did not send.
     passed_over: usize,
 }
 
-/// A page, and the lanes that were out when it was asked for. What it shows of their keys may be out of date.
+/// A page, and the keys that had a lane just before it was read. Such a lane may be committed during the read, and the
+/// page would then show its records as they were before. So those keys are skipped, even if they are free by now.
 struct Page {
     records: Vec<Record>,
     /// The position of its last record, if more may follow.
@@ -98,7 +105,8 @@ impl<'a, 's> Scan<'a, 's> {
         let mut next_page_at = run.now();
         while leader.config_to_send().is_some() {
             if turn.is_none() {
-                // With no lane out, the lease is better left free for whoever has a turn first.
+                // Wait for a turn only while lanes are running. With none, end the visit, so that the lease is free for
+                // whichever drainer has a turn first.
                 let no_lanes = leader.wait_until(|board| board.lanes.is_empty());
                 let Either::Left((next, _)) = select(run.quotas.turn(leader.quota).boxed(), no_lanes.boxed()).await
                 else {
@@ -124,7 +132,8 @@ impl<'a, 's> Scan<'a, 's> {
                 return Ok(());
             }
         }
-        // The pass was cut short, so records may be due. Look again now, unless a halt has set a later time.
+        // The scan was cut short, so records may still be due. Ask for another visit now, unless a halt has set the
+        // time.
         if !leader.board(|board| board.is_halted && board.next_due.is_some()) {
             leader.update(|board| board.note_due(run.now()));
         }
@@ -134,9 +143,10 @@ impl<'a, 's> Scan<'a, 's> {
     /// What the visit leaves for the scheduler, and for the next leader.
     pub fn end(self) -> (Visited, Checkpoint) {
         let (leader, now) = (self.leader, self.leader.run.now());
-        // Records may have come behind the cursor, so the partition is read once more if that is cheap. It is read
-        // at any cost if no other drainer will come for them: the one that they woke may have stopped waiting for
-        // the lease, and in a feed a value that replaces another wakes none.
+        // Records may have been written behind the cursor. So a visit that made progress asks for another at once, if
+        // reading the partition again is cheap. It asks whatever the cost if no other drainer will come for those
+        // records. That is so when this leader has stayed longer than a woken drainer waits for the lease. It is also
+        // so in a feed, where a value that replaces another wakes no drainer: the stream passes on inserts only.
         let is_cheap = self.passed_over < MAX_PAGE;
         let is_alone = now.since(self.started) >= LEASE_PATIENCE || leader.partition.layout.subscriber().is_some();
         let visited = leader.board(|board| {
@@ -149,9 +159,10 @@ impl<'a, 's> Scan<'a, 's> {
         (visited, Checkpoint { cursor: self.cursor.filter(|_| !self.has_made_a_pass), ..Checkpoint::default() })
     }
 
-    /// Works the page at the cursor, and returns when the next should be read.
+    /// Reads the page at the cursor and starts its lanes. Returns when the next page should be read.
     async fn next_page(&mut self, lanes: &UnboundedSender<Lane>) -> Result<Timestamp, Fault> {
-        // A long lane's key would fill the page with records that cannot start.
+        // A key that has a long lane running could fill the page with records that cannot start. So glance first, and
+        // read a whole page only if the glance does not end in a key that has a lane.
         let has_long_lane = self.leader.board(|board| board.lanes.values().any(|records| *records > GLANCE));
         let page = match has_long_lane {
             true => self.glance(self.cursor.as_ref(), |page, last| !page.lanes.contains_key(last)).await?,
@@ -172,7 +183,7 @@ impl<'a, 's> Scan<'a, 's> {
         Ok(self.leader.run.now() + pause)
     }
 
-    /// Goes on with a key that its page cut short, without moving the cursor.
+    /// Starts the next lane of a key whose records ran past the end of their page. The cursor does not move.
     async fn refill(&mut self, lanes: &UnboundedSender<Lane>) -> Result<(), Fault> {
         let Some(key) = self.leader.update(|board| board.keys_to_refill.pop_front()) else { return Ok(()) };
         let mut page = self.glance(Some(&key.before_key()), |_, last| last == key.key()).await?;
@@ -180,7 +191,7 @@ impl<'a, 's> Scan<'a, 's> {
         self.start_lanes(page, lanes).await.map(drop)
     }
 
-    /// Reads a few records, and then a whole page in their place if it `wants_more` of their last key.
+    /// Reads a few records. If more follow and `wants_more` accepts the last one's key, reads a whole page instead.
     async fn glance(&self, after: Option<&Position>, wants_more: impl Fn(&Page, &str) -> bool) -> Result<Page, Fault> {
         let page = self.read(after, GLANCE).await?;
         if page.records.len() == GLANCE && page.cut_at.as_ref().is_some_and(|last| wants_more(&page, last.key())) {
@@ -209,8 +220,9 @@ impl<'a, 's> Scan<'a, 's> {
         Ok(Page { cut_at: page.next().cloned(), records: page.records, lanes, memory })
     }
 
-    /// Returns once each new lane has begun to send or has ended, so the scan reads no faster than the
-    /// destination takes. Says how many records the lanes that began have.
+    /// Starts a lane for each key of `page` that is free and due. Returns once each new lane has begun to send or has
+    /// ended, so the scan reads no faster than the destination takes. Gives the number of records in the lanes that
+    /// began to send.
     async fn start_lanes(&mut self, page: Page, lanes: &UnboundedSender<Lane>) -> Result<usize, Fault> {
         let (leader, Page { records, cut_at, lanes: busy, mut memory }) = (self.leader, page);
         let mut keys = crate::lanes::split(records, |record| Some(record.position.key().to_owned()));
@@ -223,7 +235,7 @@ impl<'a, 's> Scan<'a, 's> {
             return Ok(0);
         }
 
-        // A redelivery may have put back a record that has already gone out.
+        // A redelivery may have stored a record again after it was sent. Its tombstone shows that.
         let mut tombstones = leader.outbox.finished(&Vec::from_iter(keys.iter().flatten())).await?.into_iter();
         let (began, beginnings) = mpsc::unbounded();
         for records in keys {
@@ -239,10 +251,11 @@ impl<'a, 's> Scan<'a, 's> {
         Ok(beginnings.collect::<Vec<_>>().await.into_iter().sum())
     }
 
-    /// Takes the lease, if that is yet to do, and claims the partition for one page.
+    /// Takes the lease, unless this leader has it already, and claims the partition for one page. Says whether the page
+    /// may be sent.
     ///
-    /// The lease is taken only if it is as it was before the first page was read. So no other leader has
-    /// come between, and what those pages showed still holds.
+    /// The lease was read before the first page was, and is taken only if it has not changed since. So no other leader
+    /// can have sent or rescheduled records in between, and the pages that were read without the lease are still true.
     async fn claim(&mut self) -> Result<bool, Fault> {
         let (leader, Leader { run, partition, outbox, fence, .. }) = (self.leader, self.leader);
         if fence.get().is_none() {

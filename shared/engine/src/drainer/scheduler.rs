@@ -1,4 +1,17 @@
-//! When each partition is visited, and when a run has no reason to stay.
+//! When each partition is visited, and when a run ends.
+//!
+//! The scheduler is one loop over a set of jobs: visits, searches for work, config refreshes and chores. Each job ends
+//! in an `Event`, from which the scheduler plans visits on its agenda.
+//!
+//! A planned visit is *awaited* if the run should stay alive for it. Any other happens only if the run is still going
+//! at its time. The run ends when no job is running and no visit is awaited, or when its time is up. What is awaited
+//! depends on why the drainer runs:
+//!
+//! | Wake | A partition that is due later | A partition that another drainer leads |
+//! |---|---|---|
+//! | `Sweep` | Is not awaited | Is left to that drainer |
+//! | `Schedule` | Is awaited | Is awaited, until the lease runs out |
+//! | `Records` | Is awaited if due within 10 s | Is tried each second, and awaited for 5 s if the stream named it |
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -11,17 +24,20 @@ use pontoon_core::Timestamp;
 use super::visit::{Partition, State, Visited, visit};
 use super::{Run, Wake};
 
-/// A woken run holds up its stream shard, so while it lasts it looks this often for other partitions' work.
+/// Lambda delivers nothing more from a stream shard while the run that it woke is going. So that run looks this often
+/// for new work in other partitions.
 const WATCH_INTERVAL: Duration = Duration::from_secs(1);
-/// With more partitions than this to watch, it looks less often in proportion.
+/// For each this many partitions that it finds, the run waits one more `WATCH_INTERVAL` before it looks again.
 const WATCHED_PER_INTERVAL: usize = 64;
-/// A woken run waits for a retry only this near. Later ones are the schedule's.
+/// A woken run stays for a retry that is due within this time. It leaves later ones to the scheduled run.
 const RETRY_PATIENCE: Duration = Duration::from_secs(10);
-/// A leader that is about to let go may have missed the records that woke this run. One that stays
-/// longer than this looks again by itself.
+/// How long a woken run keeps trying a partition that another drainer leads. That leader may be about to release the
+/// lease without having seen the new records. A leader that stays longer than this reads the partition again itself:
+/// see `Scan::end`.
 pub(super) const LEASE_PATIENCE: Duration = Duration::from_secs(5);
 /// A run looks at the config again after the TTL, but no more often than this.
 const MIN_CONFIG_INTERVAL: Duration = Duration::from_secs(5);
+/// After this many failed visits in a row, the run plans no further visit to the partition.
 const MAX_FAILURES: u32 = 3;
 
 /// One partition that the run has heard of.
@@ -31,9 +47,10 @@ struct Entry {
     /// When it is next visited. `None` if nothing is planned, or it is being visited now.
     planned: Option<Timestamp>,
     is_being_visited: bool,
-    /// Whether it was found to have work during its visit, which may have looked too early to see that.
+    /// Whether it was found to have work while a visit was running. That visit may have read too early to see the work,
+    /// so another follows.
     is_wanted_again: bool,
-    /// Reading it again before this would cost too much.
+    /// The end of the pause that its last visit asked for. No visit is planned before this.
     not_before: Timestamp,
     failures: u32,
 }
@@ -49,7 +66,7 @@ impl Entry {
 }
 
 enum Event {
-    /// The run stays for these if `urgent`, and otherwise visits them only while it has other work.
+    /// Partitions that may have work. Their visits are awaited if `urgent`.
     Found {
         partitions: Vec<Partition>,
         urgent: bool,
@@ -66,12 +83,14 @@ pub(super) struct Scheduler<'a> {
     wake: &'a Wake,
     started: Timestamp,
     entries: Vec<Entry>,
-    /// Places in `entries`, by the name of their lease.
+    /// Each partition's index in `entries`, by the name of its lease.
     places: BTreeMap<String, usize>,
-    /// The planned visits, and the places of those among them that the run stays for.
+    /// The planned visits, each as a time and an index in `entries`.
     agenda: BTreeSet<(Timestamp, usize)>,
+    /// The indexes of the planned visits that the run stays for.
     awaited: BTreeSet<usize>,
-    /// Each is `None` while that job is under way, or is not this kind of run's.
+    /// When to refresh the config, and when to look for other partitions' work. Each is `None` while its job is
+    /// running. Only a woken run has a `watch_due`.
     config_due: Option<Timestamp>,
     watch_due: Option<Timestamp>,
     jobs: FuturesUnordered<BoxFuture<'a, Event>>,
@@ -105,7 +124,7 @@ impl<'a> Scheduler<'a> {
         drained.busy_until = self.entries.iter().filter_map(|entry| entry.state.leased_until()).min();
     }
 
-    /// Returns when something next falls due.
+    /// Starts the jobs that are due, and returns when the next one will be.
     fn start_what_is_due(&mut self, now: Timestamp) -> Timestamp {
         let run = self.run;
         if self.config_due.take_if(|due| *due <= now).is_some() {
@@ -167,7 +186,8 @@ impl<'a> Scheduler<'a> {
     }
 
     fn take_in(&mut self, mut partitions: Vec<Partition>, urgent: bool) {
-        // A binding's partitions take turns, and a run may end before all have had one. So each starts elsewhere.
+        // A binding's partitions take turns, and a run may end before all have had one. Starting at a random partition
+        // keeps the same ones from always being last.
         let first = (partitions.len() as f64 * self.run.bridge.entropy.fraction()) as usize;
         partitions.rotate_left(first);
         let now = self.run.now();

@@ -1,4 +1,8 @@
-//! Which subscriber a record goes to.
+//! Which subscriber a record goes to, and the send to that subscriber.
+//!
+//! Only a `shared` durable has a choice. Each key has a *home* subscriber and a fixed order of the others. A record
+//! tries them in that order, and goes on to the next if an address's health bars it or a send fails in a way that may
+//! pass.
 
 use pontoon_core::digest::spread;
 use pontoon_core::port::outbox::{Payload, Record};
@@ -15,7 +19,8 @@ use crate::layout::{Layout, Role};
 use crate::send::{Delivery, Errand, Gate, Unsent};
 use crate::verdict::check_age;
 
-/// Where a partition's records go. Today's config decides, so mending a binding mends its backlog.
+/// Where a partition's records go. The config in force decides, and not the one that stored them, so correcting a
+/// binding also corrects its backlog.
 pub(super) struct Destination<'c> {
     pub active: &'c Active,
     pub route: &'c Route,
@@ -42,8 +47,8 @@ impl<'c> Destination<'c> {
         if subscribers.is_empty() { Err(removed()) } else { Ok(Self { active, route, subscribers }) }
     }
 
-    /// The subscribers in the order that `record` tries them. Rendezvous hashing gives each key a home, and moves
-    /// few keys when a subscriber comes or goes.
+    /// The subscribers in the order that `record` tries them, its key's home first. Rendezvous hashing moves few keys
+    /// when a subscriber is added or removed.
     fn subscribers_for(&self, record: &Record) -> Vec<&'c Subscriber> {
         let mut subscribers = self.subscribers.clone();
         subscribers.sort_by_cached_key(|subscriber| spread([record.position.key(), &subscriber.id]));
@@ -56,8 +61,9 @@ fn need_of(record: &Record, route: &Route, now: Timestamp) -> Need {
 }
 
 impl Leader<'_> {
-    /// Whether `record`'s address is known to be crowded or down. Asking before its lane starts saves a claim and
-    /// the reads of its tombstone and payload, which adds up over an outage's backlog.
+    /// Whether `record`'s address is known to be crowded or down. If so, notes on the board when to look again. Asking
+    /// before the lane starts saves a claim and the reads of a tombstone and a payload, which adds up over the backlog
+    /// of an outage.
     pub async fn is_barred(&self, active: &Active, record: &Record) -> bool {
         let Ok(destination) = Destination::of(active, &self.partition.layout) else { return false };
         let (bridge, route, subscriber) = (self.run.bridge, destination.route, destination.subscribers_for(record)[0]);
@@ -76,7 +82,7 @@ impl Leader<'_> {
             return false;
         }
         let health = Watch { bridge, address: &address, policy: &route.policy };
-        // One that has outlived its time is for the lane to give up.
+        // A record that has outlived `message_ttl` is let through, so that its lane can deal with it as expired.
         let has_expired = check_age(&route.policy, record.created_at, self.run.now()).is_err();
         match health.peek(need_of(record, route, self.run.now())).await.filter(|_| !has_expired) {
             Some(barred) => {
@@ -107,7 +113,7 @@ impl Attempt<'_> {
         }
         match last_failure {
             Some(fault) => Err(Unsent::Failed(fault)),
-            // All are resting, so it goes to its home as if there were no other.
+            // Health barred every subscriber. So the record goes to its home, under the rules for a sole subscriber.
             None => self.send_to(destination, subscribers[0], payload, need).await,
         }
     }
@@ -129,7 +135,8 @@ impl Attempt<'_> {
 
         let room = self.leader.quota.take_send(&sending.address, payload_size(self.record));
         let _room = room.await.ok_or_else(Unsent::crowded)?;
-        // That wait can be long enough for a pause, an edit or a halt.
+        // A pause, an edit or a halt may have come during that wait. The caller takes this error as its cue to look at
+        // the config again.
         if self.leader.config_to_send().is_none_or(|newest| newest.head.revision() != active.head.revision()) {
             return Err(Unsent::out_of_time());
         }

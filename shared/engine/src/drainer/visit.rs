@@ -1,4 +1,4 @@
-//! One visit to one partition: see whether it has records, lead it if nobody else does, and let go.
+//! One visit to one partition: see whether it has records, lead it unless another drainer does, and release the lease.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,7 +17,7 @@ use crate::config::Active;
 use crate::layout::{Layout, Listing};
 use crate::lease::Lease;
 
-/// One record, as it is read and as it is parsed.
+/// The memory that is reserved to read one record. A record is up to 350 KB, and is held twice: as read, and as parsed.
 const PEEK_BYTES: usize = 700_000;
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 
@@ -25,11 +25,11 @@ const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 pub(super) struct Partition {
     pub layout: Arc<Layout>,
     pub name: String,
-    /// The name of its lease, which tells it from its namesake in another outbox.
+    /// The name of its lease. Unlike `name`, this is unique even if a former outbox has a partition of the same name.
     pub lease: String,
-    /// Opened under the config that `layout` is from, since a later one may have another.
+    /// Opened under the config that `layout` came from, since a later config may name another outbox.
     outbox: Result<Arc<dyn OutboxStore>, StoreError>,
-    /// Whether its entry on the worklist has lapsed.
+    /// Whether its entry on the worklist has lapsed, so that a visit that finds it empty removes the entry.
     pub may_unlist: bool,
 }
 
@@ -39,7 +39,7 @@ impl Partition {
         Self { lease: active.lease_name(&layout, &name), layout, name, outbox, may_unlist: false }
     }
 
-    /// All of a binding's pages and payloads count together in the process's memory.
+    /// Its holder in the process's memory pools. All partitions of one binding, or of one feed, count as one holder.
     pub fn holder(&self) -> Holder {
         Holder::named((&self.layout.route, &self.layout.binding, self.layout.subscriber()))
     }
@@ -50,11 +50,11 @@ impl Partition {
 pub(super) enum State {
     /// It is empty, or paused.
     Idle,
-    /// It may have something to send then.
+    /// It may have something to send at this time.
     Due(Timestamp),
-    /// Another drainer leads it, until then at the latest.
+    /// Another drainer leads it, until this time at the latest.
     Leased(Timestamp),
-    /// A store failed, or the config is in doubt.
+    /// A store failed, the config is unconfirmed or out of date, the fence refused this leader, or time ran out.
     Failed,
 }
 
@@ -66,7 +66,8 @@ impl State {
 
 pub(super) struct Visited {
     pub state: State,
-    /// How long to leave it alone. A partition that is costly to search is searched less often.
+    /// The least time until the next visit. It grows with the records that were read and not sent, so a partition that
+    /// is costly to search is searched less often.
     pub pause: Duration,
 }
 
@@ -76,7 +77,7 @@ impl From<State> for Visited {
     }
 }
 
-/// Thousands of these may wait for a turn, so all that comes after is boxed.
+/// Thousands of visits may be waiting for a turn, so the large future of the rest is boxed and made only after that.
 pub(super) async fn visit(run: &Run<'_>, partition: Partition) -> Visited {
     let quota = run.quotas.of(run, &partition.layout);
     let turn = run.quotas.turn(&quota).await;
@@ -126,14 +127,16 @@ async fn visit_in_turn<'a>(
         lease.release(owner, leader.refused_by(), checkpoint).await?;
         unreleased.lock().remove(&partition.lease);
     } else if checkpoint.is_midway() && !leader.board(|board| board.is_halted) {
-        // Otherwise a backlog that is too long for one visit would hide the records behind it from every visit.
+        // Save the cursor even though nothing was sent. Otherwise every visit would begin at the same waiting records,
+        // and if those are too many for one visit, none would reach the records behind them.
         lease.leave_note(checkpoint).await?;
     }
     ended.unwrap_or_else(|| Err(out_of_time()))?;
     Ok(if leader.refused_by().is_some() { State::Failed.into() } else { visited })
 }
 
-/// An idle partition costs this one small read. It also keeps the worklist true to what it finds.
+/// Reads one record, which is all that an idle partition costs. It also corrects the worklist: a partition that has
+/// records is listed, and an empty one whose entry has lapsed is removed.
 async fn has_records(run: &Run<'_>, outbox: &dyn OutboxStore, partition: &Partition) -> Result<bool, Fault> {
     let (bridge, Partition { layout, name, lease, .. }) = (run.bridge, partition);
     let _memory = bridge.memory.pages.take(partition.holder(), PEEK_BYTES).await;
