@@ -1,7 +1,8 @@
-//! The list of messages that hold back their key under `on_permanent_failure: block`.
+//! The list of messages that block their key under `on_permanent_failure: block`.
 //!
-//! The list only informs: what blocks a key is the message itself, still at the head of its queue
-//! or partition. It is tried again at the pace of a deferral, so mending the config frees it.
+//! The list is for operators, and does not do the blocking. What blocks a key is the message itself, which stays at the
+//! front of its key in its source or the outbox. It is deferred and tried again and again, so a config that removes the
+//! cause also frees the key.
 
 use std::time::Duration;
 
@@ -15,7 +16,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::Bridge;
 
-/// Tries are at most 30 minutes apart, so an entry that is this stale has lost its message.
+/// Each try renews the entry, and tries are normally at most 30 minutes apart. So an entry this old is taken to have
+/// lost its message.
 const STALE_AFTER: Duration = Duration::from_secs(2 * 3600);
 const MAX_KEY_BYTES: usize = 256;
 
@@ -76,7 +78,7 @@ impl Bridge {
         self.state.update(&block.state_key(), &mut Seen::default(), decide).await
     }
 
-    /// Takes a message that has moved on off the list. An entry left behind goes stale.
+    /// Takes a message off the list once it no longer blocks. If that fails, the entry goes stale by itself.
     pub(crate) async fn clear_block(&self, route: &str, message_id: &str, partition: Option<&str>) {
         let key = state_key(route, message_id, partition);
         if let Ok(mut seen) = self.state.get::<Block>(&key).await

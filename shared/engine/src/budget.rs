@@ -1,4 +1,15 @@
-//! How an invocation's time is shared out, so that it always answers before its deadline.
+//! How an invocation's time is divided, so that it always answers before its deadline.
+//!
+//! The last quarter of the time, and 6 s at most, is kept back from sending. With a timeout of 60 s:
+//!
+//! | Instant | At | What is cut off there |
+//! |---|---|---|
+//! | `send_by` | 54 s | Sends |
+//! | `process_by` | 55.5 s | Processors |
+//! | `record_by` | 57.75 s | Writing outcomes to the stores |
+//! | `answer_by` | 59.25 s | Tidying up |
+//!
+//! This `Budget` is time. It has nothing to do with the budget for reading one message, or with the memory budget.
 
 use std::time::Duration;
 
@@ -7,7 +18,8 @@ use pontoon_core::{Fault, Reason, Timestamp};
 /// The most that is kept back from sending, for recording outcomes and answering.
 const MAX_RESERVE: Duration = Duration::from_secs(6);
 
-/// Four instants in order. Each gap lets the layer outside deal with a timeout of the one inside.
+/// Four instants in order. The gap after each leaves time to deal with what was cut off there: a processor still sees
+/// that its send timed out, and that outcome can still be recorded.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Budget {
     started: Timestamp,
@@ -35,14 +47,16 @@ impl Budget {
         }
     }
 
-    /// Work that is needed before any message can start may take this long.
+    /// When work that all messages wait for, such as a config refresh, is cut off: halfway to `send_by`.
     pub fn prepare_by(&self) -> Timestamp {
         self.started + self.send_by.since(self.started) / 2
     }
 
-    /// The fault for `what`, cut off after `given` of the `allowed` time. It spends an attempt only
-    /// after a fair try: otherwise a late start would count against a healthy destination, and a
-    /// `send_timeout` longer than the function's would never count against a hung one.
+    /// The fault for `what`, which was cut off after it had been `given` some of its `allowed` time.
+    ///
+    /// It spends an attempt only after a fair try: all of `allowed`, or half of the invocation's time for sending. If
+    /// any timeout counted, a send that started late would count against a healthy destination. If only a whole
+    /// `allowed` did, a `send_timeout` longer than the function's would never count against a destination that hangs.
     pub fn overrun(&self, what: &str, given: Duration, allowed: Duration) -> Fault {
         if given >= allowed.min(self.send_by.since(self.started) / 2) {
             return Fault::retryable(Reason::TIMED_OUT, format!("{what} did not finish within {given:?}"));

@@ -1,5 +1,7 @@
-//! Notes of how a message ended, for `trace`. They are kept only where the message had left some other
-//! mark, or an operator acted on it, so an ordinary delivery costs no write.
+//! Notes of how a message ended, for `trace`.
+//!
+//! A note is written only if the message has left something else on record, such as a failure count or an outbox record
+//! that was then discarded, or if an operator redrove or purged it. So an ordinary delivery costs no write.
 
 use std::time::Duration;
 
@@ -13,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::Bridge;
 use crate::operator::Place;
 
-/// As long as a message's failure count, which an ending corrects.
+/// As long as a message's failure count is kept. Without the note, that count would show the message as still failing.
 const KEPT_FOR: Duration = Duration::from_secs(15 * 86_400);
 /// A note only informs, so neither its delay nor its failure may hold a message up.
 pub(crate) const NOTE_PATIENCE: Duration = Duration::from_secs(1);
@@ -23,7 +25,7 @@ pub(crate) struct Ending {
     pub place: Place,
     pub route: String,
     pub binding: Option<String>,
-    /// The id of the dead letter that it was.
+    /// The id of its dead letter, if it was redriven or purged.
     pub entry: Option<String>,
     pub at: Timestamp,
     pub attempts: u32,
@@ -55,8 +57,9 @@ fn space(message_id: &str) -> String {
 }
 
 impl Bridge {
-    /// A later note about the same binding or dead letter replaces this one, unless it would deny that
-    /// the message went through: a second copy of it can be discarded after the first was delivered.
+    /// Stores `ending` in the place of an earlier note about the same binding or dead letter. But a note that the
+    /// message went through is never replaced by one that it did not, since a duplicate can be discarded after the
+    /// message was delivered.
     pub(crate) async fn note_ending(&self, message_id: &str, ending: Ending) {
         let subject = ending.entry.as_ref().or(ending.binding.as_ref()).map_or("", String::as_str);
         let key = Key::new(space(message_id), digest([&ending.route, subject]));

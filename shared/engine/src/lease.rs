@@ -15,7 +15,7 @@ struct Item<N> {
     note: N,
 }
 
-/// A lease as last read or written. `N` is a note that each holder leaves for the next.
+/// A lease as last read or written. `N` is a note that each holder leaves for the next, such as where its scan stopped.
 pub(crate) struct Lease<'a, N> {
     store: &'a State,
     key: Key,
@@ -36,7 +36,8 @@ impl<'a, N: Clone + Default + Serialize + DeserializeOwned> Lease<'a, N> {
         self.seen.value.as_ref().map(|item| item.note.clone()).unwrap_or_default()
     }
 
-    /// Takes the lease for work that ends by `deadline`. `None` if anyone has changed it since it was read.
+    /// Takes the lease for work that ends by `deadline`. `None` if another holder has it, or if anyone has changed it
+    /// since it was read.
     pub async fn take(
         &mut self,
         owner: &str,
@@ -47,7 +48,7 @@ impl<'a, N: Clone + Default + Serialize + DeserializeOwned> Lease<'a, N> {
         Ok(self.write(terms, self.note()).await?.then_some(fence))
     }
 
-    /// Frees the lease, if `owner` still holds it.
+    /// Frees the lease, if `owner` still holds it. `refused_by` is the fence's epoch, if the fence refused this holder.
     pub async fn release(&mut self, owner: &str, refused_by: Option<Epoch>, note: N) -> Result<(), StoreError> {
         let Some(terms) = self.terms().released(owner, refused_by) else { return Ok(()) };
         self.write(terms, note).await.map(drop)

@@ -1,8 +1,20 @@
-//! The bridge's handlers, written against ports alone.
+//! The bridge's handlers. They use only ports, so the same code runs on Lambda, in a local run and in the simulator.
 //!
-//! [`Bridge::ingress`] takes a batch from the source, [`Bridge::drain`] empties the outbox and
-//! [`Bridge::redrive`] answers requests about dead letters. None of them spawns a task: when one
-//! returns, nothing of it is still running, which matters because Lambda then freezes the process.
+//! [`Bridge::ingress`] takes a batch from the source, [`Bridge::drain`] empties the outbox and [`Bridge::redrive`]
+//! answers requests about dead letters. None of them spawns a task: when one returns, nothing of it is still running,
+//! which matters because Lambda then freezes the process.
+//!
+//! `docs/glossary.md` defines the words that the comments use. Each of these modules begins with its protocol:
+//!
+//! | To learn | Read |
+//! |---|---|
+//! | How a batch is run and acknowledged | `ingress`, then `pipeline` |
+//! | What a fault leads to | `verdict` |
+//! | What a send must pass first | `send`, `health`, and the crate `pontoon_limits` |
+//! | Where a record is stored, and how it is found and sent | `layout`, `worklist`, `drainer` |
+//! | How last values reach subscribers | `pipeline::last_value`, `drainer::catch_up` |
+//! | How copies agree on a config | `config` |
+//! | How dead letters go back | `redrive` |
 
 mod blocks;
 mod budget;
@@ -64,13 +76,14 @@ pub struct Parts {
     /// Holds the last good config, failure counts and the processors' state.
     pub state: Arc<dyn StateStore>,
     pub compiler: Arc<dyn Compiler>,
-    /// Without one, the bridge follows the config that others activate, as an operator's tool should.
+    /// Where the documents are read from. With none, the bridge only follows the config that other copies have put in
+    /// force, as an operator's tool should.
     pub documents: Option<Arc<dyn ConfigSource>>,
-    /// The longest that a config is used without a look for a newer one.
+    /// The longest that a config is used before the bridge looks for a newer one.
     pub config_ttl: Duration,
     /// Whether other copies may be running, so that a change of layout must wait for them.
     pub clustered: bool,
-    /// Is told of each condition that is tested, which is how a message is explained.
+    /// Is called for each condition that is tested, so that a tool can explain what a route did with a message.
     pub observer: Option<Observer>,
 }
 
@@ -134,7 +147,7 @@ impl Bridge {
         }
     }
 
-    /// The config in force, looked for again if it is older than the TTL, or why there is none.
+    /// The config in force, or why there is none. It is refreshed first if it is older than the TTL.
     pub async fn config(&self, deadline: Timestamp) -> Result<Arc<Config>, String> {
         let active = self.config.current(&self.budget(deadline)).await;
         active.map(|active| active.config.clone()).map_err(|fault| fault.detail.into())
@@ -155,7 +168,7 @@ impl Bridge {
     }
 }
 
-/// Callers may run the handlers on any executor.
+/// Fails to compile unless the handlers' futures are `Send`, so that callers may run them on any executor.
 #[allow(dead_code, reason = "it only has to compile")]
 fn handlers_are_send(
     bridge: &Bridge,

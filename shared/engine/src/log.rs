@@ -1,5 +1,4 @@
-//! One line for each message that did not go through, in the same words and with the same fields
-//! whichever function met it.
+//! One log line for each message that did not go through. Its words and fields are the same in all three functions.
 
 use std::time::Duration;
 
@@ -15,7 +14,7 @@ pub(crate) struct Line<'a> {
     pub message_id: Option<&'a str>,
     pub fate: Fate,
     pub fault: &'a Fault,
-    /// Its real failures, if this was one.
+    /// How many attempts the message has spent, if it has just failed.
     pub attempts: Option<u32>,
     pub wait: Option<Duration>,
     /// The id of its outbox record.
@@ -34,7 +33,7 @@ impl<'a> Line<'a> {
         let (binding, processor) = (fault.binding.as_deref(), fault.processor.as_deref());
         let (reason, error) = (fault.reason.as_str(), &*fault.detail);
         let wait_ms = wait.map(|wait| wait.as_millis() as u64);
-        // A level must be a constant.
+        // A macro, because `tracing` needs the level to be a constant.
         macro_rules! write_at {
             ($level:ident, $event:literal) => {
                 tracing::$level!(

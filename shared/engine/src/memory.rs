@@ -1,8 +1,8 @@
-//! The one budget for what a process keeps in memory beyond its event, whatever the number of
-//! bindings, partitions and payloads.
+//! The memory budget: what a process may keep in memory beyond its event, whatever the number of bindings, partitions
+//! and payloads.
 //!
-//! It has three parts. Work takes from them in the order of their fields and never the other way round,
-//! so they cannot deadlock.
+//! It has three pools. Work that needs several takes them in one order (pages, then payloads, then requests), so two
+//! pieces of work can never each hold what the other waits for.
 
 use std::sync::Arc;
 
@@ -11,9 +11,9 @@ use pontoon_core::{Clock, Envelope};
 
 const PAGE_BYTES: usize = 24 << 20;
 const PAYLOAD_BYTES: usize = 24 << 20;
-/// A request is copied about four times on its way to the wire.
+/// Smaller than the others, since a request is copied about four times on its way to the wire.
 const REQUEST_BYTES: usize = 16 << 20;
-/// What even an empty request counts as. It keeps the sockets under 700, of Lambda's 1,024 open files.
+/// What even an empty request counts as. That allows fewer than 700 sockets at once, of Lambda's 1,024 open files.
 const MIN_REQUEST_BYTES: usize = 24 << 10;
 
 pub(crate) struct Memory {
@@ -21,7 +21,7 @@ pub(crate) struct Memory {
     pub pages: Pool,
     /// Bodies that were fetched from S3 or unpacked.
     pub payloads: Pool,
-    /// Sends and outbox writes that are in flight. A send is held by its address.
+    /// Sends and outbox writes that are in flight. A send's holder in this pool is its address.
     pub requests: Pool,
 }
 

@@ -1,7 +1,15 @@
 //! One send to one subscriber. Ingress, the drainer and redrive all go through here.
 //!
-//! A send passes four gates in order: the process's memory, its address's health, its sender's
-//! `max_in_flight`, and its sender's `rate_limit`. The rate comes last because an admission must be used at once.
+//! A send passes four gates, in this order:
+//!
+//! 1. The process's memory, which is shared out between addresses.
+//! 2. Its address's health.
+//! 3. Its sender's ceiling, `max_in_flight`.
+//! 4. Its sender's `rate_limit`. This comes last because an admission must be used at once.
+//!
+//! `prepare_send` makes a `Sending`, which is the message with its address and delivery id. The caller adds an
+//! `Errand`, which says how long the send may take and how the gates should treat it. If the message is not delivered,
+//! `Unsent` says whether it failed or a gate stopped it.
 
 use std::time::Duration;
 
@@ -18,15 +26,17 @@ use crate::config::Active;
 use crate::health::{Address, Need, Pass, Watch};
 use crate::memory::request_size;
 
-/// An address that has kept its share of the process this long, with no send ending, may be hanging.
+/// An address may be hanging if it has sends in flight, and none of them has started or ended for this long.
 pub(crate) const STALLED_AFTER: Duration = Duration::from_secs(1);
-/// Well within what a chain is allowed on top of `send_timeout`, so that waiting spends no attempt.
+/// Well within the 15 s that a chain has on top of `send_timeout`, so that this wait cannot time the chain out and
+/// spend an attempt.
 const MAX_MEMORY_WAIT: Duration = Duration::from_secs(5);
-/// A healthy probe ends quickly, so sends wait this long for its result, and look this often.
+/// A probe of an address that has recovered ends quickly. So other sends wait for its result until it is this old, and
+/// look every `PROBE_POLL`.
 const PROBE_PATIENCE: Duration = Duration::from_secs(1);
 const PROBE_POLL: Duration = Duration::from_millis(50);
 
-/// One journey of one message along one route: everything that survives a redelivery.
+/// What identifies one message's way along one route. All of it is the same after a redelivery.
 #[derive(Clone, Copy)]
 pub(crate) struct Delivery<'a> {
     pub route: &'a Route,
@@ -35,25 +45,27 @@ pub(crate) struct Delivery<'a> {
     pub redrives: u32,
 }
 
-/// A FIFO destination drops a second message with this id, so it must repeat for a retry and for
-/// nothing else.
+/// The delivery id. A FIFO destination drops a second message with the same id, so the id must be the same on a retry
+/// and differ for every other delivery.
 pub(crate) fn delivery_id(message_id: &str, route: &str, binding: &str, subscriber: &str, redrives: u32) -> String {
     digest([message_id, route, binding, subscriber, &redrives.to_string()])
 }
 
 /// Why a message did not go through.
 pub(crate) enum Unsent {
-    /// It was sent, or found unfit to send.
+    /// The send failed, or the message was found unfit to send.
     Failed(Fault),
     /// A gate stopped it, so the destination has not seen it.
     Stopped(Gate, Fault),
 }
 
+/// What stopped a send.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Gate {
-    /// Its address has its share of the process in flight.
+    /// Its address already has all the sends or bytes in flight that one address may have.
     Crowded,
-    /// Its address is down. With `backlog_waits`, nothing in the outbox goes there for now.
+    /// Its address's health bars it. `backlog_waits` means that the address has only just gone down, so that even
+    /// untried records in the outbox wait.
     Health {
         backlog_waits: bool,
     },
@@ -87,16 +99,17 @@ pub(crate) struct Sending<'a> {
     pub address: Address<'a>,
 }
 
-/// How a send stands at the gates.
+/// What the gates need to know about a send, beyond its message.
 #[derive(Clone, Copy)]
 pub(crate) struct Errand<'a> {
     pub budget: &'a Budget,
     /// When whatever the send is part of, such as a chain, runs out of time.
     pub cut_off: Timestamp,
-    /// `None` for a send that goes whatever its address's health.
+    /// Why the send is wanted now. `None` for one that goes whatever its address's health, as a direct redrive does.
     pub need: Option<Need>,
     pub standing: Standing,
-    /// What stays in memory until this send ends, if that is more than its own message.
+    /// The bytes that stay in memory until this send ends, such as the rest of its lane. The send counts as this or as
+    /// its own size, whichever is more.
     pub pinned_bytes: usize,
 }
 

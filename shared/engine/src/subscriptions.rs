@@ -1,12 +1,17 @@
 //! Keeps the broker's topic rules in line with the `mqtt` receivers.
 //!
-//! One stored roster says which rules are wanted and which are retired. The config changes the
-//! roster, and only the roster changes the broker, so a run that is killed at any step leaves
-//! nothing that the next does not know about.
+//! One stored `Roster` names every rule, and says whether it is wanted or retired. A sync has two steps:
 //!
-//! Racing copies need no lease. A name is used once and retiring it is final, so a slow removal
-//! cannot hit a rule that is wanted again. A retired name is remembered for longer than a run can
-//! last, so a slow installation is found and removed.
+//! 1. `enrol_wanted` changes the roster to match the config. It names the new rules and retires the unwanted ones.
+//! 2. `follow_roster` changes the broker to match the roster. It installs the wanted rules, and then removes the
+//!    retired ones.
+//!
+//! A rule is in the roster before it is in the broker. So a sync that is killed at any point leaves no rule that the
+//! next does not know about.
+//!
+//! Copies that sync at once need no lease. A name is used only once and retiring it is final, so a slow removal cannot
+//! hit a rule that is wanted again. A retired name is remembered for longer than a sync can last, so a rule that a slow
+//! copy installs late is still found and removed.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -21,13 +26,14 @@ use crate::config::Active;
 use crate::error::Error;
 
 const RETIRED_KEPT_FOR: Duration = Duration::from_secs(3600);
-/// IoT Core does not say how soon a new rule takes effect. A message that both copy arrives twice,
-/// and one that neither copies is lost.
+/// How long a retired rule stays beside the rule that takes over its topics, since IoT Core does not say how soon a new
+/// rule takes effect. An overlap only makes a message arrive twice, and a gap would lose it.
 const HANDOVER: Duration = Duration::from_secs(120);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 struct Roster {
-    /// Written even if no rule changes, so that a copy with an older config loses its race.
+    /// The revision of the config that the roster follows. It is written even if no rule changes, so that the
+    /// conditional write of a copy with an older config fails.
     revision: u64,
     /// By name.
     rules: BTreeMap<String, Rule>,
@@ -37,7 +43,7 @@ struct Roster {
 struct Rule {
     subscription: Subscription,
     retired_at: Option<Timestamp>,
-    /// When the rules that take over some of its topics were first seen to be in.
+    /// When the rules that take over some of its topics were first seen to be installed. `HANDOVER` counts from here.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     replaced_at: Option<Timestamp>,
 }
@@ -62,7 +68,7 @@ pub enum DriftKind {
     Altered,
     /// The config no longer calls for it.
     Unwanted,
-    /// It is named like this deployment's but is not in the roster, so it is left alone.
+    /// It is named like a rule of this stack but is not in the roster, so it is left alone.
     Unrecorded,
 }
 
@@ -96,8 +102,8 @@ fn wanted(active: &Active) -> Vec<Subscription> {
 }
 
 impl Bridge {
-    /// Installs, mends and removes rules to match the config in force, and returns before
-    /// `deadline`. It touches no rule that it has not recorded, and without any it calls no broker.
+    /// Installs, repairs and removes rules to match the config in force, and returns before `deadline`. It touches no
+    /// rule that is not in the roster, and with an empty roster it makes no call to the broker.
     pub async fn sync_subscriptions(&self, rules: &dyn TopicRules, deadline: Timestamp) -> Result<Synced, Error> {
         let budget = self.budget(deadline);
         let sync = async {
@@ -144,7 +150,9 @@ impl Bridge {
         State::new(active.config.stores.managed_subscriptions.clone(), self.entropy.clone())
     }
 
-    /// Each write is conditional on a roster that was read before the config was seen to be the newest.
+    /// Changes the roster to match the config. The order matters: read the roster, check that this copy's config is
+    /// still the newest, and write only if the roster is unchanged. So a copy with an older config cannot undo the
+    /// roster of a newer one.
     async fn enrol_wanted(
         &self,
         active: &Active,
@@ -187,7 +195,8 @@ impl Bridge {
                 Err(error) => errors.push(format!("the filter {:?}: {error}", subscription.filter)),
             }
         }
-        // A retired rule may be copying what a new one is to take over, so it stays until all are in.
+        // A retired rule may cover topics that a new one is to take over, so none is removed until all new ones are
+        // installed.
         if !errors.is_empty() {
             return Err(Error::Unavailable(errors.join("; ")));
         }

@@ -1,6 +1,7 @@
 //! What last went wrong at each of a route's destinations, for `status`.
 //!
-//! A copy writes when something has changed and otherwise only now and then. So an outage costs a few
+//! Handlers note faults and recoveries in memory, as one `Trouble` for each route and binding. A copy merges its note
+//! into the stored one after 2 s if it says something new, and otherwise every 30 s. So an outage costs each copy a few
 //! writes a minute, however many messages it holds, and a healthy route costs none.
 
 use std::cmp::Reverse;
@@ -21,9 +22,10 @@ use crate::report::Fate;
 const REFRESH_AFTER: Duration = Duration::from_secs(30);
 /// Bounds the writes when a destination fails on and off.
 const MIN_INTERVAL: Duration = Duration::from_secs(2);
-/// A message that is due has yet to be picked up, tried and noted again.
+/// A held message is taken to be still waiting for this long after it is due, since it has yet to be picked up, tried
+/// and noted again.
 const NEXT_NOTE_ALLOWANCE: Duration = Duration::from_secs(120);
-/// A rate limit that smooths a burst is no trouble.
+/// The deferral of a message younger than this is not noted, since a rate limit that smooths a burst is no trouble.
 const ROUTINE_DEFERRAL: Duration = Duration::from_secs(5);
 const KEPT_FOR: Duration = Duration::from_secs(7 * 86_400);
 /// Stands for the binding of a message that was held before one was chosen. No id looks like this.
@@ -32,10 +34,11 @@ const NO_BINDING: &str = "-";
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Trouble {
-    /// The last fault that was more than a message waiting its turn.
+    /// The last fault and its time, leaving out those that only say that a message waits, such as a pause.
     pub error: Option<(String, Timestamp)>,
-    /// Until when a failed message, or a deferred one, can be taken to be still waiting.
+    /// Until when a retried message can be taken to be still waiting.
     pub failing_until: Timestamp,
+    /// The same for a deferred message.
     pub holding_until: Timestamp,
     /// When the oldest held message was sent, and until when it can be taken to be still waiting.
     pub oldest: Option<(Timestamp, Timestamp)>,
@@ -45,7 +48,8 @@ pub(crate) struct Trouble {
 }
 
 impl Trouble {
-    /// Joins two notes. A frozen copy can bring its own late, so their times decide and not their order.
+    /// Joins two notes. A copy that Lambda froze can write an old note late, so the times in the notes decide, and not
+    /// the order of the writes. A recovery cancels what was held before it.
     fn merge(&mut self, other: &Self, now: Timestamp) {
         let recovered_at = self.recovered_at.max(other.recovered_at);
         let standing = || [&*self, other].into_iter().filter(|note| note.held_at >= recovered_at);
@@ -61,7 +65,7 @@ impl Trouble {
         };
     }
 
-    /// Whether it says something that `written` does not.
+    /// Whether this note says something that `written` does not, and so should be stored soon.
     fn is_news_to(&self, written: &Self) -> bool {
         let outlasts = |ours: Timestamp, theirs: Timestamp| ours > theirs + REFRESH_AFTER;
         let has_recovered = self.recovered_at > self.held_at && written.oldest.is_some();
@@ -89,7 +93,7 @@ fn space(route: &str) -> String {
 }
 
 impl Bridge {
-    /// Notes a fault of a message that was sent at `sent_at`. If it is held, that is for `wait`.
+    /// Notes a fault of a message that was sent at `sent_at`. If the message is held, `wait` says for how long.
     pub(crate) fn note_trouble(&self, route: &str, fate: Fate, fault: &Fault, sent_at: Timestamp, wait: Duration) {
         let (now, mut trouble) = (self.clock.now(), Trouble::default());
         let is_worth_a_note = match fate {

@@ -23,8 +23,9 @@ impl Failures {
         Self { attempts: earlier.attempts.saturating_add(1), ..earlier }
     }
 
-    /// When the message must be tried again even if its address is down. These tries are spread evenly over
-    /// `replay_budget`, so it is given up no later than if every retry had been made.
+    /// When the message is *owed* a try, which is made even if its address is down. Owed tries are spread evenly over
+    /// `replay_budget`, so the message is given up no later than if every retry had been made. With 5 attempts and 20
+    /// minutes, the second try is owed 5 minutes after the first failure, and the fifth after 20.
     pub fn next_owed_at(self, policy: &Policy) -> Timestamp {
         let retries = policy.max_replay_attempts.saturating_sub(1).max(1);
         self.first_at + (policy.replay_budget / retries).saturating_mul(self.attempts.min(retries))
@@ -34,7 +35,7 @@ impl Failures {
         if now >= self.next_owed_at(policy) { Need::Owed } else { Need::Retry }
     }
 
-    /// That of a record whose last failure was `fault`.
+    /// The progress to store on a record that has these failures, of which the last was `fault`.
     pub fn progress(self, fault: &Fault, not_before: Timestamp) -> Progress {
         Progress {
             attempts: self.attempts,
@@ -56,7 +57,8 @@ pub(crate) enum Verdict {
     Defer,
 }
 
-/// `failures` includes this one. The fault comes back as it should be recorded.
+/// Decides what becomes of a message that met `fault`. `failures` already counts this failure. The fault is returned as
+/// it should be recorded, which is as `retries_exhausted` if the retries have run out.
 pub(crate) fn judge(policy: &Policy, fault: Fault, failures: Failures, now: Timestamp) -> (Verdict, Fault) {
     let discard = |choice, fate| match choice {
         Discard::Dlq => Verdict::DeadLetter,
@@ -81,8 +83,8 @@ pub(crate) fn judge(policy: &Policy, fault: Fault, failures: Failures, now: Time
     (verdict, fault)
 }
 
-/// The `nth` wait of `backoff`, or longer if the fault asks. A destination cannot park a message
-/// beyond the longest deferral.
+/// The `nth` wait of `backoff`, or the fault's `retry_after` if that is longer. A destination cannot ask for more than
+/// the longest deferral, which is 30 minutes.
 pub(crate) fn wait(backoff: &Backoff, nth: u32, fault: &Fault, random: f64) -> Duration {
     let asked = fault.retry_after.unwrap_or_default().min(Backoff::DEFERRAL.max_interval);
     backoff.wait(nth, random).max(asked)

@@ -1,10 +1,19 @@
-//! The list of partitions that may hold records, so that a drainer reads those and no others.
+//! The worklist: the partitions that may hold records, so that a sweep need not read the empty ones.
 //!
-//! A writer lists a partition *before* it stores a record there. An entry is a promise to stay listed
-//! until some time, so a copy that has seen the promise writes without asking again. A drainer removes
-//! an entry only after that time, once it has found the partition empty, and only if nobody has renewed it.
+//! An `Entry` is a *promise* that its partition stays listed until some time. The rules make sure that a partition is
+//! never off the list while it has a record:
 //!
-//! A config with few partitions keeps no list, since reading them all is cheaper.
+//! 1. A writer lists the partition *before* it stores a record there, with a promise that lasts until its invocation's
+//!    deadline at least. A new promise runs for five minutes more.
+//! 2. Each copy remembers the promises that it has seen (`Promises`), and makes no store call while one covers its
+//!    deadline.
+//! 3. A drainer removes an entry only if the promise has lapsed and it then finds the partition empty. Every writer
+//!    that relied on the promise has ended by then.
+//! 4. The removal is conditional on the entry as it was read before that check. A writer that comes in between renews
+//!    the promise first, and so makes the removal fail.
+//!
+//! A config with up to 16 partitions keeps no list, since reading them all is cheaper. `Listing` says whether a layout
+//! keeps it.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -24,7 +33,8 @@ use crate::layout::{Layout, Listing};
 const SPACE: &str = "worklist";
 /// A promise outlasts its writer's invocation by this, so that a busy partition costs one write in that time.
 const PROMISED_FOR: Duration = Duration::from_secs(5 * 60);
-/// Covers clocks that differ, and a write that lands after its caller has given up.
+/// An entry lapses this long after its promise ends. That covers clocks that differ, and a record whose write lands
+/// after its writer has stopped waiting.
 const GRACE: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -44,7 +54,7 @@ pub(crate) struct Promises(parking_lot::Mutex<HashMap<String, Arc<Mutex<Timestam
 
 /// One entry of the list.
 pub(crate) struct Listed {
-    /// The name of the partition's lease, which also tells its outbox.
+    /// The name of the partition's lease, which is the partition's name, `@` and a digest of its outbox.
     pub name: String,
     pub has_lapsed: bool,
 }
@@ -70,7 +80,7 @@ impl Bridge {
         self.keep_listed(&active.lease_name(layout, partition), deadline).await
     }
 
-    /// The same, by the name of the partition's lease.
+    /// Like `list_partition`, for the partition whose lease is called `name`.
     pub(crate) async fn keep_listed(&self, name: &str, deadline: Timestamp) -> Result<(), StoreError> {
         let promise = self.promises.0.lock().entry(name.to_owned()).or_default().clone();
         let mut until = promise.lock().await;
@@ -85,7 +95,7 @@ impl Bridge {
         Ok(())
     }
 
-    /// Reads nothing if no layout keeps the list.
+    /// The whole worklist, sorted by name. It makes no store call if no layout keeps the list.
     pub(crate) async fn listed_partitions(&self, active: &Active) -> Result<Vec<Listed>, StoreError> {
         if active.head.history.layouts().all(|layout| layout.listing == Listing::Off) {
             return Ok(Vec::new());

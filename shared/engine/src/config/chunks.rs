@@ -11,7 +11,8 @@ fn key(name: &str, index: usize) -> Key {
     Key::alone(format!("config/{name}/{index}"))
 }
 
-/// Returns how many chunks it took. A name must always stand for the same text.
+/// Stores `text`, and returns how many chunks it took. Chunks are never overwritten, so a name must always stand for
+/// the same text.
 pub(super) async fn save(state: &State, name: &str, mut text: &str) -> Result<usize, StoreError> {
     let mut chunks = 0;
     while !text.is_empty() {
@@ -30,7 +31,7 @@ pub(super) async fn load(state: &State, name: &str, chunks: usize) -> Result<Opt
     Ok(chunks.into_iter().map(|chunk| chunk.value).collect())
 }
 
-/// A chunk that is left behind only takes up room, so this cannot fail.
+/// Deletes the chunks. Errors are ignored, since a chunk that is left behind only takes up room.
 pub(super) async fn discard(state: &State, name: &str, chunks: usize) {
     for index in 0..chunks {
         let delete = |chunk: Option<&String>| (chunk.map_or(Change::Keep, |_| Change::Delete), ());

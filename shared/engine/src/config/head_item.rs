@@ -1,8 +1,10 @@
 //! Storing the [`Head`], which can outgrow one item when a config has thousands of durables.
 //!
-//! A head that fits is the item itself. A larger one is stored in chunks under a fresh name, and the item
-//! points to those. Either way one conditional write on the item makes a change. A release that knows no
-//! pointers cannot read one, and so holds what it would have put in the outbox.
+//! A head that fits is stored in the item itself. A larger one is stored in chunks under a new name, and the item
+//! points to those. Either way, a change takes effect by one conditional write on the item.
+//!
+//! An earlier release that knows no pointers cannot read such a head. It then holds the messages that it would have put
+//! in the outbox.
 
 use std::sync::Arc;
 
@@ -37,7 +39,8 @@ pub(super) struct SeenHead {
 
 pub(super) struct HeadItem {
     state: State,
-    /// Chunks never change, so the latest need not be read again.
+    /// The last head that was stored in chunks. Chunks never change, so they are read again only if the pointer
+    /// differs.
     last_chunked: Mutex<Option<(Pointer, Arc<Head>)>>,
 }
 

@@ -1,8 +1,15 @@
-//! What earlier configs left in the outbox, so that a change strands nothing and keeps order.
+//! What earlier configs left in the outbox, so that a change strands no record and keeps each key in order.
 //!
-//! A key's waiting records must all be in one partition. So when a source's layout changes, its
-//! ordered messages wait until every copy has seen the change, and after that each key waits until
-//! its records in the former layout are gone.
+//! The `History` is part of the head, and lists every `Layout` that may have records: the current ones and the former
+//! ones. The drainer drains both.
+//!
+//! The drainer keeps order only within one partition, so a key's waiting records must all be in one. Say that
+//! `partitions` goes from 4 to 8. Ordered messages then wait in their source in two stages:
+//!
+//! 1. All of them wait until `settles_at`. By then every copy has seen the change, and has stopped writing to the 4.
+//! 2. Each key waits until its own records have left the 4. `pipeline/former.rs` checks that.
+//!
+//! A change of the mode, the outbox, the route's id or its `ordering_key` starts the same first stage.
 
 use std::collections::BTreeMap;
 
@@ -21,7 +28,7 @@ pub(crate) struct History {
     outbox: Option<StoreSpec>,
     /// By route.
     layouts: BTreeMap<String, Vec<Layout>>,
-    /// By source, not route, so that renaming a route counts as a change.
+    /// By source and not by route, so that renaming a route counts as a change in how its source is handled.
     sources: BTreeMap<String, Handling>,
     /// `None` if an earlier release wrote this.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -31,8 +38,10 @@ pub(crate) struct History {
 /// How a source's messages are kept until they are delivered.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 struct Handling {
+    /// Changes when the mode does, or on `shared_outbox` the route's id, its `partitions` or the outbox.
     signature: String,
-    /// When no copy can still be handling them in an earlier way.
+    /// From this time on, no copy can still be handling the source's messages under an earlier signature or ordering
+    /// key.
     settles_at: Timestamp,
 }
 
@@ -45,14 +54,14 @@ impl History {
         self.layouts.get(route).into_iter().flatten().filter(move |layout| layout.binding == binding)
     }
 
-    /// The layouts that have a partition of this name. A former outbox can hold a namesake.
+    /// The layouts that have a partition of this name. There can be several, since a former outbox uses the same names.
     pub fn layouts_with<'h>(&'h self, partition: &'h str) -> impl Iterator<Item = &'h Layout> {
         let mut levels = partition.split('/');
         let (route, binding) = (levels.next().unwrap_or_default(), levels.next().unwrap_or_default());
         self.layouts_of(route, binding).filter(|layout| layout.has(partition))
     }
 
-    /// How many partitions a sweep reads because no list is kept of them.
+    /// How many partitions every sweep must read, because their layouts keep no worklist.
     pub fn unlisted_partitions(&self) -> u64 {
         let unlisted = self.layouts().filter(|layout| layout.is_drained() && layout.listing == Listing::Off);
         unlisted.map(|layout| u64::from(layout.partitions)).sum()
@@ -75,7 +84,8 @@ impl History {
         self.sources.get(&source_name(route)).map(|handling| handling.settles_at).unwrap_or_default()
     }
 
-    /// Puts `new` in the place of `old`, or forgets `old`, unless it has changed meanwhile.
+    /// Replaces `old` with `new`, or forgets `old` if `new` is `None`. Does nothing if `old` has been changed
+    /// meanwhile.
     pub fn replace(&mut self, old: &Layout, new: Option<Layout>) {
         if let Some(layouts) = self.layouts.get_mut(&old.route)
             && let Some(index) = layouts.iter().position(|layout| layout == old)
@@ -153,8 +163,8 @@ fn layouts_for(route: &Route, binding: &Binding, revision: u64) -> Vec<Layout> {
     roles.into_iter().map(layout).collect()
 }
 
-/// Takes from `earlier` the layout that already serves as `wanted`, if there is one. Last values
-/// never drain away, so they keep the partitions that they began with.
+/// The layout to use for `wanted`: one taken from `earlier` if it does the same job, and otherwise `wanted` itself. A
+/// durable's values never drain away, so they keep the number of partitions that they began with, and so does a feed.
 fn adopt(earlier: &mut Vec<Layout>, wanted: Layout) -> Layout {
     let serves = |layout: &Layout| {
         let same_role = match layout.role {
@@ -184,7 +194,7 @@ fn signature(route: &Route, outbox: &StoreSpec) -> String {
     digest([&route.id, &route.partitions.to_string(), &place_of(outbox)])[..12].to_owned()
 }
 
-/// The same for two specs that name the same data.
+/// A digest that is the same for two specs that name the same data, whatever their tuning.
 pub(super) fn place_of(outbox: &StoreSpec) -> String {
     let options = serde_json::Value::from(outbox.options.clone()).to_string();
     digest([&outbox.kind, outbox.location.as_deref().unwrap_or_default(), &options])

@@ -1,7 +1,8 @@
 //! The ordering keys that earlier configs stored records under.
 //!
-//! A record keeps the key that it was stored with. So after an edit of `ordering_key`, a message also
-//! works out the key that it would have had, and waits until the older records of that key are gone.
+//! A record keeps the key that it was stored with. Say that `ordering_key` changes from `$.customer` to `$.order`. A
+//! new message then also works out its customer, and waits until the records that were stored under that customer are
+//! gone.
 
 use std::collections::BTreeMap;
 
@@ -36,7 +37,8 @@ impl Keys {
         Self { current: current.collect(), former: Vec::new() }
     }
 
-    /// Notes `route` as `revision` has it. Says whether that replaces a key which its records may have.
+    /// Records the `ordering_key` that `route` has in `revision`. Says whether that replaces a key that stored records
+    /// may have.
     pub fn advance(&mut self, route: &Route, may_have_records: bool, revision: u64, now: Timestamp) -> bool {
         let (old, new) = (self.current.remove(&route.id), field_of(route));
         let is_replaced = may_have_records && old != new;

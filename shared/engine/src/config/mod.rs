@@ -1,4 +1,22 @@
 //! The config in force: cached for a TTL, agreed between copies, and never partial.
+//!
+//! Operators write documents, but copies do not simply run what they read: a listing can be torn, late or faulty. One
+//! item in the state table, the head, names the config in force, and every copy runs what the head names.
+//!
+//! | Type | Is |
+//! |---|---|
+//! | `Head` | The stored item: the latest revisions, what is paused, and the `History` |
+//! | `Revision` | One config that came into force: its number, and the fingerprint of its documents |
+//! | `History` | The layouts and ordering keys that records in the outbox may still have |
+//! | `LiveConfig` | One copy's cache, which a handler refreshes when the TTL has passed |
+//! | `Active` | What a handler works with: a compiled config, its head, and whether it is *confirmed* |
+//!
+//! A config is confirmed if the last refresh showed it to be the one in force. A copy whose config is unconfirmed still
+//! sends unordered messages directly. It defers ordered messages and all that needs the outbox, since another copy may
+//! be handling those in another way.
+//!
+//! `refresh` has the steps of a refresh. `gaps` and `owners` keep one owner's trouble from the others. `history` and
+//! `keys` keep order across a change. `snapshot`, `head_item` and `chunks` do the storing.
 
 mod chunks;
 mod gaps;
@@ -35,11 +53,11 @@ use crate::Parts;
 use crate::budget::Budget;
 use crate::layout::Layout;
 
-/// After a look that confirmed nothing, the next comes this soon, or within the TTL.
+/// After a refresh that leaves the config unconfirmed, the next comes this soon, or after the TTL if that is shorter.
 const RETRY_AFTER: Duration = Duration::from_secs(2);
 const MAX_AMEND_CONFLICTS: usize = 12;
 
-/// A config and what is known about its standing.
+/// A compiled config, with the head that this copy last read.
 #[derive(Clone)]
 pub(crate) struct Active {
     pub config: Arc<Config>,
@@ -54,7 +72,7 @@ pub(crate) struct Active {
     compiler: Arc<dyn Compiler>,
 }
 
-/// Places in `Config::routes`, so that a message's cost does not grow with their number.
+/// Indexes into `Config::routes`, so that finding a message's route does not cost more as routes are added.
 #[derive(Default)]
 struct Index {
     by_id: HashMap<String, usize>,
@@ -122,7 +140,8 @@ impl Active {
         self.head.pauses(route, binding) || self.is_paused(route)
     }
 
-    /// Tells `partition` from its namesake in another outbox, which needs a lease of its own.
+    /// The name of `partition`'s lease. It ends in a digest of the outbox, since a former outbox can have a partition
+    /// of the same name, which needs a lease of its own.
     pub fn lease_name(&self, layout: &Layout, partition: &str) -> String {
         let outbox = layout.outbox.as_ref().unwrap_or(&self.config.stores.outbox_spec);
         format!("{partition}@{}", &place_of(outbox)[..8])
@@ -163,7 +182,7 @@ impl LiveConfig {
         self.parts.config_ttl
     }
 
-    /// Whether the last look found documents that cannot be used.
+    /// Whether the last refresh found documents that cannot be used.
     pub fn is_refused(&self) -> bool {
         self.refused.load(Ordering::Relaxed)
     }
@@ -184,12 +203,13 @@ impl LiveConfig {
         cache.active.clone().ok_or_else(|| Fault::deferred(Reason::NO_CONFIG, &cache.trouble))
     }
 
-    /// Makes the next [`Self::current`] look again, on evidence of a newer config.
+    /// Makes the next [`Self::current`] refresh whatever the TTL, as when there is evidence of a newer config.
     pub async fn expire(&self) {
         self.cache.lock().await.next_look = Timestamp::default();
     }
 
-    /// The stored revision, from a read that begins after this call and is shared with others.
+    /// The revision in force, from the store. Callers that ask together share one read, but that read always begins
+    /// after this call. Last values rely on that.
     pub async fn stored_revision(&self) -> Result<u64, StoreError> {
         self.revision_reads.submit(()).await
     }

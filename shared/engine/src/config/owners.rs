@@ -1,7 +1,8 @@
-//! Keeping one owner's faults from holding up another's change.
+//! Keeping one owner's faulty documents from holding up another owner's change.
 //!
-//! When the newest documents do not make a config together, each owner's are tried in the place of
-//! that owner's last good ones. What comes of that depends only on the two sets, so all copies agree.
+//! When the newest documents do not make a valid config together, the search starts from the last good ones. It swaps
+//! in one owner's newest documents at a time, and keeps each swap that compiles. The result depends only on the two
+//! sets of documents, so every copy comes to the same one.
 
 use std::collections::BTreeSet;
 
@@ -10,7 +11,7 @@ use pontoon_core::port::config::{CompileError, Document};
 use super::snapshot::fingerprint;
 use super::{Active, LiveConfig};
 
-/// A sound set of documents, and the config that they make.
+/// A valid set of documents, and the config that they make.
 #[derive(Clone)]
 pub(super) struct Candidate {
     pub documents: Vec<Document>,
@@ -21,7 +22,7 @@ pub(super) fn owners<'d>(documents: impl IntoIterator<Item = &'d Document>) -> B
     documents.into_iter().map(Document::owner).collect()
 }
 
-/// `base`, with the documents that `owner` has in `from` in the place of its own.
+/// `base`, with `owner`'s documents replaced by those that `owner` has in `from`.
 pub(super) fn with_owner(base: &[Document], owner: Option<&str>, from: &[Document]) -> Vec<Document> {
     let others = base.iter().filter(|document| document.owner() != owner);
     let mut joined: Vec<_> = others.chain(from.iter().filter(|document| document.owner() == owner)).cloned().collect();
@@ -30,7 +31,8 @@ pub(super) fn with_owner(base: &[Document], owner: Option<&str>, from: &[Documen
 }
 
 impl LiveConfig {
-    /// `last_good` with every owner's change that can go in, unless none can, and why the rest cannot.
+    /// Gives `last_good` with every owner's change that compiles, or `None` if no change does. Also gives the errors of
+    /// the changes that were left out.
     pub(super) async fn admit_owners(
         &self,
         newest: &[Document],

@@ -1,8 +1,15 @@
-//! One look at the documents and the stored head, and what follows from it.
+//! One refresh of the config, which the code calls a *look*:
 //!
-//! New documents come into force by a conditional write on the head. They are read a second time
-//! between reading the head and writing it. That catches a set torn across pages, and means that
-//! a slow copy can never put older documents over newer ones.
+//! 1. Read the documents and the head, side by side.
+//! 2. Fill in any owner that the listing has lost, from the last good config.
+//! 3. If the documents differ from those in force, read them a second time. Go on with them only if both reads agree.
+//! 4. Compile them. If they are faulty, take the changes of those owners whose documents do fit.
+//! 5. Store the documents, and make them the next revision by a conditional write on the head.
+//! 6. Run whatever the head now names, even if another copy won that write.
+//!
+//! The second read catches a listing that was torn by a change between two of its pages. It also keeps a slow copy from
+//! putting older documents over newer ones, because it comes after the head was read. If newer documents came into
+//! force before the head was read, the second read shows them. If they came after, the conditional write fails.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -21,7 +28,8 @@ use super::owners::{Candidate, owners};
 use super::snapshot::{self, Head, Refusal, Revision, fingerprint};
 use super::{Active, LiveConfig};
 
-/// Added to the TTL before every copy is taken to know of a change: a slow write, and clock skew.
+/// Every copy is taken to know of a change once the TTL and this have passed. It covers a slow write and clocks that
+/// differ.
 const SETTLE_MARGIN: Duration = Duration::from_secs(10);
 /// Keeps a refusal well within the head's item.
 const MAX_ERRORS: usize = 40;
@@ -31,11 +39,12 @@ const MAX_ERROR_BYTES: usize = 1000;
 pub(super) struct Cache {
     pub active: Option<Active>,
     pub next_look: Timestamp,
-    /// Remembered so that the same bad documents are not compiled on every look.
+    /// Why the newest documents were refused. It is remembered so that they are not compiled again on every refresh.
     refusal: Option<Refusal>,
-    /// For each owner whose documents could not be had, why.
+    /// One line for each owner whose documents are missing or unreadable, which says why.
     gaps: Vec<String>,
-    /// The fingerprint of the config that stays in force in spite of `refusal`.
+    /// The fingerprint of the config that was in force once `refusal` was decided. If another comes into force, the
+    /// refused documents are judged again.
     settled_on: Option<String>,
     /// Why there is no config, while there is none.
     pub trouble: String,
@@ -74,7 +83,7 @@ impl LiveConfig {
     }
 
     async fn look(&self, cache: &mut Cache, limit: Timestamp) {
-        // If one of the two hangs, half of the time is left to act on the other.
+        // Each read gets half of the time, so that if one hangs there is still time to act on the other.
         let clock = &self.parts.clock;
         let halfway = clock.now() + limit.since(clock.now()) / 2;
         let (found, seen) = join(clock.until(halfway, self.read()), clock.until(halfway, self.head.read())).await;
@@ -114,6 +123,7 @@ impl LiveConfig {
         }
     }
 
+    /// Reads the documents a second time, and says whether they are still as `found`.
     async fn is_steady(&self, cache: &mut Cache, found: &Found) -> bool {
         let is_steady = self.read().await.ok().flatten().as_ref() == Some(found);
         if !is_steady {
@@ -129,7 +139,8 @@ impl LiveConfig {
         }
     }
 
-    /// The config that the newest documents make, or as many owners' of them as are sound.
+    /// The config that the newest documents make. If they are faulty, the last good config with the changes of those
+    /// owners whose documents fit. `None` if the documents give nothing to put in force.
     async fn compile_newest(
         &self,
         cache: &mut Cache,
@@ -175,7 +186,8 @@ impl LiveConfig {
             None => (None, vec![error]),
         };
         cache.settled_on = admitted.as_ref().map(|admitted| admitted.active.fingerprint.to_string()).or(in_force);
-        // What is only unavailable may load at the next look, so no fingerprint may stand for it.
+        // A part that is only unavailable may load next time. The empty string matches no fingerprint, so the next
+        // refresh compiles the documents again.
         if errors.iter().any(|error| matches!(error, CompileError::Unavailable(_))) {
             cache.settled_on = Some(String::new());
         }
@@ -189,7 +201,8 @@ impl LiveConfig {
         Ok(Active::new(compiled, fingerprint, self.parts.compiler.clone()))
     }
 
-    /// Brings the stored head in line with this look. Losing the race to another copy is fine.
+    /// Writes `newest` to the head as the next revision, if it is new, and records why any documents were refused. If
+    /// another copy writes first, that is no error, and `seen` then holds that copy's head.
     async fn publish(&self, cache: &Cache, seen: &mut SeenHead, newest: Option<&Candidate>) -> Result<(), StoreError> {
         let mut head = Head::clone(&seen.head);
         if let Some(Candidate { documents, active }) = newest.filter(|it| !head.is_active(&it.active.fingerprint)) {
@@ -218,8 +231,9 @@ impl LiveConfig {
         Ok(())
     }
 
-    /// For a head that does not record them. New documents are the cure for stored ones that are damaged or
-    /// no longer compile, so that is no error.
+    /// The ordering keys of the config in force, for a head from an earlier release, which did not record them. Stored
+    /// documents that are damaged or no longer compile give `None`. An error would keep out the new documents that cure
+    /// them.
     async fn keys_in_force(&self, head: &Head) -> Result<Option<Keys>, StoreError> {
         let documents = match self.last_good(head).await {
             Err(StoreError::Broken(_)) => return Ok(None),
@@ -260,8 +274,9 @@ fn refusal(fingerprint: String, errors: Vec<CompileError>, at: Timestamp) -> Opt
     (!errors.is_empty()).then_some(Refusal { fingerprint, errors, at })
 }
 
-/// With no head to read, sound documents still serve whatever needs no agreement between copies.
-/// If they are the very ones that the last head named, nobody can have activated any others.
+/// Runs the newest documents when the head cannot be read or names no config. They are unconfirmed, and so serve only
+/// what needs no agreement between copies. But if they are the very ones that the last head named, no copy can have put
+/// others in force, so they are confirmed.
 fn run_unstored(cache: &mut Cache, newest: Option<Active>) {
     let Some(newest) = newest else { return };
     let head = cache.active.take().map(|earlier| earlier.head).unwrap_or_default();

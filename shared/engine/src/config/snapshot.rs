@@ -1,4 +1,5 @@
-//! The last good config, kept where every copy can read it when SSM is throttled or wrong.
+//! The head and the last good config, kept in the state table so that every copy can still run when SSM is throttled or
+//! its documents are faulty.
 
 use std::collections::BTreeSet;
 
@@ -12,12 +13,11 @@ use serde::{Deserialize, Serialize};
 use super::chunks;
 use super::history::History;
 
-/// Older ones are in the archive, so that the head stays small.
+/// Older revisions are moved to the archive, so that the head stays small.
 const REVISIONS_IN_HEAD: usize = 10;
 const ARCHIVE: &str = "config/archive";
 
-/// Says which config is in force. Documents are stored apart, so that the look
-/// that every copy takes once a TTL stays small.
+/// Names the config in force. The documents themselves are stored apart, since every copy reads the head once a TTL.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Head {
     /// Oldest first. The last is in force.
@@ -68,14 +68,15 @@ impl Head {
         self.paused.iter().filter_map(move |name| name.strip_prefix(&prefix))
     }
 
-    /// Makes `revision` the active one. Returns one that must be archived before this is stored.
+    /// Puts `revision` in force. If that pushes the oldest revision out, returns it, and the caller must archive it
+    /// before storing this head.
     pub fn push(&mut self, revision: Revision) -> Option<Revision> {
         self.revisions.push(revision);
         (self.revisions.len() > REVISIONS_IN_HEAD).then(|| self.revisions.remove(0))
     }
 }
 
-/// No id holds a slash.
+/// The name of a paused binding. It cannot be taken for a route's, since no id contains a slash.
 pub(crate) fn pause_name(route: &str, binding: &str) -> String {
     format!("{route}/{binding}")
 }

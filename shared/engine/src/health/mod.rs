@@ -1,9 +1,22 @@
-//! The health of each address: one sender with one rendered `address`. Direct sends, the drainer and
-//! shared subscribers all ask here before they send, and report here after.
+//! The health of each address, which is one sender with one rendered `address`. It keeps retries away from an address
+//! that is down, and lets a probe through now and then to learn whether the address has recovered.
 //!
-//! All copies share what is known, by the [`rules`]. A copy consults the store only about an address that
-//! it has reason to doubt, so healthy traffic makes no call. Health is only advice: if the store fails,
-//! every send goes.
+//! | Type | Is |
+//! |---|---|
+//! | `Health` | The stored item that all copies share: an address's failures since its last success |
+//! | `Sighting` | What this copy alone knows of an address, such as whether it has reason to doubt it |
+//! | `Watch` | The handle through which a send asks and reports |
+//! | `Need` | Why a send is wanted now, which decides how bad the address must be to bar it |
+//! | `Pass`, `Barred` | The two answers |
+//!
+//! A send calls `Watch::claim` first. With a `Pass` it goes, perhaps as the probe, and then calls `Watch::report`. Both
+//! calls become requests to the ledger, which applies the [`rules`].
+//!
+//! A copy calls the store only if it has reason to doubt the address: one of its own sends has failed there, or the
+//! message was held before. So healthy traffic makes no call. The exception is a `shared` durable, which reads each
+//! subscriber's health at most once a second.
+//!
+//! Health is only advice. If the store fails, every send goes.
 
 mod rules;
 
@@ -24,17 +37,19 @@ pub(crate) use self::rules::{Barred, Need, Pass};
 use self::rules::{Event, Step};
 use crate::Bridge;
 
-/// Forgetting an address costs one more failed send to it, and nothing else.
+/// How many addresses a copy remembers. Evicting one costs one more failed send to it, and nothing else.
 const MAX_ADDRESSES: usize = 10_000;
+/// For this long after a copy has read an address's health, it answers from what it read.
 const FRESH_FOR: Duration = Duration::from_secs(1);
-/// The ledger gives a call half of this.
+/// A store call gets half of this, so 1 s, since the ledger waits for half of the time that is left.
 const STORE_PATIENCE: Duration = Duration::from_secs(2);
 
 /// Where a send goes.
 pub(crate) struct Address<'a> {
     sender: &'a str,
-    /// Empty for a binding that has none.
+    /// Empty for a binding that has no `address`.
     rendered: String,
+    /// Stands for this address in the memory and quota pools.
     pub holder: Holder,
 }
 
@@ -65,6 +80,7 @@ fn space(sender: &str) -> String {
 #[derive(Clone, Copy, Default)]
 struct Sighting {
     successes: u64,
+    /// Whether this copy last saw the address as anything but up. If so, all of its sends there ask the store.
     is_in_doubt: bool,
     read_at: Option<Timestamp>,
 }
@@ -89,22 +105,25 @@ pub(crate) struct Watch<'a> {
 }
 
 impl Watch<'_> {
-    /// Whether the address bars a send, without becoming its probe.
+    /// Whether the address would bar a send. Asking this way never makes the caller the probe.
     pub async fn peek(&self, need: Need) -> Option<Barred> {
         self.ask(need, false).await.err()
     }
 
-    /// Whether the address bars a send. If not, the caller must send and then [report](Self::report).
+    /// Asks to send, and makes the caller the probe if one is due. With a `Pass`, the caller must send and then
+    /// [report](Self::report).
     pub async fn claim(&self, need: Need) -> Result<Pass, Barred> {
         self.ask(need, true).await
     }
 
+    /// Whether the address is down, or is in the rest that follows a hang.
     pub async fn is_down(&self) -> bool {
         self.submit(Event::Asked { need: Need::Shortcut, claims: false }).await.is_err()
     }
 
     async fn ask(&self, need: Need, claims: bool) -> Result<Pass, Barred> {
-        // A message that has failed is itself a reason for doubt, and so is a subscriber that could be passed over.
+        // A message that has failed before is itself a reason for doubt. A `shared` durable always asks, since it can
+        // use another subscriber as soon as any copy has seen this one fail.
         let is_in_doubt = matches!(need, Need::Retry | Need::Owed | Need::Shared) || self.own(|own| own.is_in_doubt);
         if is_in_doubt { self.submit(Event::Asked { need, claims }).await } else { Ok(Pass::default()) }
     }
@@ -120,7 +139,8 @@ impl Watch<'_> {
                 own.successes += 1;
                 own.is_in_doubt.then_some(Event::Succeeded)
             }),
-            // If another send got through meanwhile, the trouble is this message's own.
+            // A failure counts against the address only if no other send of this copy got through meanwhile. If one
+            // did, the trouble is this message's own.
             Err(fault) if fault.class == Class::Retryable && self.successes() == successes_before => {
                 let (hung, retry_after) = (fault.reason == Reason::TIMED_OUT, fault.retry_after.unwrap_or_default());
                 self.own(|own| own.is_in_doubt = true);
@@ -133,7 +153,8 @@ impl Watch<'_> {
         }
     }
 
-    /// Ends a send that says nothing about the address, so that if it was the probe another can be.
+    /// Ends a send that says nothing about the address, such as a poison message. If it was the probe, another send may
+    /// now be.
     pub async fn report_nothing(&self, pass: Pass) {
         if pass.is_probe {
             self.submit(Event::Inconclusive).await.ok();
@@ -144,7 +165,7 @@ impl Watch<'_> {
         act(self.bridge.addresses.own.lock().get_or_insert_mut(self.address.holder, Sighting::default))
     }
 
-    /// Boxed, so that the future of a send to a healthy address does not carry its size.
+    /// The store call is boxed, so that the future of a send to a healthy address stays small.
     async fn submit(&self, event: Event) -> Result<Pass, Barred> {
         let (bridge, Policy { backoff, send_timeout, .. }) = (self.bridge, self.policy);
         let (now, random) = (bridge.clock.now(), bridge.entropy.fraction());

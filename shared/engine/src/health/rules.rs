@@ -6,7 +6,20 @@
 //!  └─────────────────────────┴────── any send succeeds ─────────┘
 //! ```
 //!
-//! An address that is up is no item at all.
+//! The counts are of different messages, so one bad message cannot take an address down. An address that is up has no
+//! stored item.
+//!
+//! A failure starts a *rest*, which lasts one step of the route's `backoff`, or longer after a hang or a `Retry-After`.
+//! When the rest of an address that is down is over, one send goes as the probe. If the probe fails, the next rest
+//! begins.
+//!
+//! | `Need` | While suspect | While down |
+//! |---|---|---|
+//! | `FirstTry` | Goes | Goes, but one at a time if the address hangs. From the outbox, it first waits one backoff. |
+//! | `Owed` | Goes | Goes |
+//! | `Retry` | Goes | Barred during a rest, and then one goes as the probe |
+//! | `Shared` | Barred during a rest | Barred during a rest, and then one goes as the probe |
+//! | `Shortcut` | Barred during a rest after a hang | Barred |
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -18,28 +31,32 @@ use serde::{Deserialize, Serialize};
 
 /// Fewer failures in a row may be those messages' own trouble.
 const FAILURES_FOR_DOWN: usize = 10;
-/// A send that hangs costs others far more than one that fails.
+/// Lower, because a send that hangs keeps its memory and its place under every ceiling until `send_timeout`.
 const HANGS_FOR_DOWN: usize = 3;
-/// An address that nothing has been sent to for this long starts again as up.
+/// An address starts again as up once this long has passed since its last rest, as when nothing is sent to it.
 const REMEMBERED_FOR: Duration = Duration::from_secs(3600);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Health {
-    /// The deliveries that have failed since the last success, up to the one that took it down.
+    /// The deliveries that have failed since the last success, by the start of their id. None is added once the address
+    /// is down.
     failed: BTreeSet<String>,
     /// Those of them that got no answer.
     hung: BTreeSet<String>,
     /// Whether the latest failure that counted got no answer.
     hangs: bool,
-    /// How many rests it has had. Each is one backoff, longer than the one before.
+    /// How many rests it has had since the last success. The nth rest lasts the nth wait of the backoff.
     rests: u32,
+    /// When the rest ends. A retry that goes as the probe moves this on by `send_timeout`, which keeps other retries
+    /// out.
     rests_until: Timestamp,
     /// When the probe that is in flight began.
     probing_since: Option<Timestamp>,
-    /// Until when the outbox keeps even untried records back, so that a short outage costs them no attempt.
+    /// For one backoff after the address goes down, even untried records wait in the outbox, so that a short outage
+    /// costs them no attempt. This is when that ends.
     backlog_waits_until: Timestamp,
-    /// While it hangs, untried messages go one at a time. This is when the next may.
+    /// While the address hangs, untried messages go one at a time. This is when the next may go.
     next_first_try: Timestamp,
 }
 
@@ -62,22 +79,23 @@ impl Entry for Health {
 /// Why a send is wanted now, which decides how bad an address must be to stop it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Need {
-    /// The message has never been tried, and the failures may have been other messages' own.
+    /// The message has never been tried. It may well succeed, since the failures may have been other messages' own.
     FirstTry { from_outbox: bool },
-    /// The message has failed before, and its policy needs this try in order to give it up on time.
+    /// The message has failed before, and without this try it could not be given up on time. See
+    /// `Failures::next_owed_at`.
     Owed,
     /// The message has failed before, and loses nothing by waiting for a probe.
     Retry,
     /// Another subscriber of its durable could take the message.
     Shared,
-    /// The outbox could take the message, as with `prefetch: false`.
+    /// This is the direct send of `prefetch: false`. If it is barred, the message goes to the outbox.
     Shortcut,
 }
 
 /// An address will take this send.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Pass {
-    /// Whether other sends now wait for its result.
+    /// Whether this send is the probe, whose result other sends now wait for.
     pub is_probe: bool,
 }
 
@@ -85,7 +103,7 @@ pub(crate) struct Pass {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Barred {
     pub until: Timestamp,
-    /// When the probe whose result may lift this began.
+    /// If a probe is in flight, when it began. Its result may lift the bar before `until`.
     pub probing_since: Option<Timestamp>,
     /// Whether the address has only just gone down, so that its whole backlog in the outbox waits one backoff.
     pub backlog_waits: bool,
@@ -94,7 +112,8 @@ pub(crate) struct Barred {
 impl Barred {
     pub fn fault(self, now: Timestamp) -> Fault {
         let left = self.until.since(now);
-        // A probe's result could come at any moment, so the wait doubles for as long as it is out.
+        // A probe's result could come at any moment. So the message waits only as long as the probe has been in flight,
+        // and 1 s at least, which doubles the wait each time that it comes back.
         let wait = self.probing_since.map_or(left, |since| now.since(since).max(Duration::from_secs(1)).min(left));
         Fault::deferred(Reason::CIRCUIT_OPEN, "its address is down, and gets only a probe now and then")
             .retry_after(wait)
@@ -118,6 +137,7 @@ pub(super) enum Event {
     },
 }
 
+/// One request to the ledger: an event, and the route's settings that it is judged by.
 #[derive(Clone)]
 pub(super) struct Step {
     pub event: Event,
@@ -134,7 +154,7 @@ impl Step {
         let backlog_waits = now < health.backlog_waits_until;
         let probing_since = health.probing_since.filter(|since| now < *since + self.send_timeout);
         let barred = |until| Err(Barred { until, probing_since, backlog_waits });
-        // A probe that is killed reports nothing, so its claim must lapse by itself.
+        // A probe whose copy is killed reports nothing, so it must stop being the probe by itself.
         let probe_ends = now + self.send_timeout;
         match need {
             Need::Shortcut if is_down || (is_resting && health.hangs) => barred(health.rests_until),
@@ -165,7 +185,8 @@ impl Step {
         if !was_down && hung {
             health.hung.insert(delivery.into());
         }
-        // Sends that were in flight together fail together, and earn one rest between them.
+        // Sends that were in flight together fail together, and should earn one rest between them. So a failure during
+        // a rest starts no new one, unless a probe was in flight.
         let earns_rest = health.probing_since.take().is_some() || now >= health.rests_until;
         if earns_rest {
             health.rests = health.rests.saturating_add(1);

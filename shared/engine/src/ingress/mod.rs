@@ -1,4 +1,11 @@
-//! The ingress handler: one batch in, one settlement for each message out.
+//! The ingress handler: one batch in, and one `Settlement` for each message out.
+//!
+//! 1. Each message is matched to its route and opened, which gives its ordering key.
+//! 2. Each route's messages are split into lanes, one for each key. Lanes run side by side, up to the route's
+//!    `max_in_flight`, and a lane's messages run one after another.
+//! 3. Each message goes through the `pipeline`. Then `settle` decides whether it is acknowledged or held, and first
+//!    writes any failure count or dead letter.
+//! 4. The source is told when each held message should come back. The caller acknowledges the rest.
 
 mod settle;
 mod waits;
@@ -38,7 +45,7 @@ pub struct Settlement {
     pub fault: Option<Fault>,
     /// How long a held message waits, from the end of its batch.
     pub wait: Duration,
-    /// Its real failures, if this was one and it is to be tried again.
+    /// How many attempts the message has spent, if it has just failed and is to be retried.
     attempts: Option<u32>,
 }
 
@@ -72,7 +79,8 @@ impl Inbound<'_> {
         self.route.map_or(UNROUTED, |route| &route.id)
     }
 
-    /// A FIFO group stays in order whatever the route's own key, since SQS settles it as a whole.
+    /// The key of its lane. A FIFO group is one lane even if the route has its own `ordering_key`, since SQS keeps the
+    /// whole group in order.
     fn lane(&self) -> Option<String> {
         fifo_group(&self.arrival.message).map(String::from).or_else(|| self.ordering_key.clone())
     }
@@ -133,7 +141,7 @@ impl Batch<'_> {
         lanes::run(lanes, limit, |lane| self.run_lane(lane)).await.into_iter().flatten().collect()
     }
 
-    /// Once one message is held, those behind it are held untried and for as long.
+    /// Runs one key's messages in order. Once one is held, those behind it are held untried, until the same time.
     async fn run_lane<'a>(&self, lane: Vec<Prepared<'a>>) -> Vec<(Inbound<'a>, Settlement)> {
         let mut settled = Vec::with_capacity(lane.len());
         let (mut held_until, length, clock) = (None::<Timestamp>, lane.len(), &self.bridge.clock);
@@ -161,7 +169,8 @@ impl Batch<'_> {
         Journey { bridge, active, budget, route, message, redrives: 0, was_held, only_binding: None }.run(opened).await
     }
 
-    /// Done for the whole batch at the end, so that the calls share requests.
+    /// Logs each held message, and tells the source when it should come back. This is done for the whole batch at the
+    /// end, so that the calls share requests.
     async fn delay_held(&self, settled: &[(Inbound<'_>, Settlement)]) {
         let mut delays = Vec::new();
         for (inbound, Settlement { fate, fault, wait, attempts }) in

@@ -1,4 +1,7 @@
-//! From how a message's journey ended to whether the source may forget it.
+//! Settling a message at ingress: from its outcome or fault to whether it is acknowledged or held.
+//!
+//! `verdict` decides, and this carries the decision out. A message that is to be a dead letter is acknowledged only
+//! after that has been written. If the write fails or runs out of time, the message is deferred.
 
 use std::time::Duration;
 
@@ -21,13 +24,13 @@ use crate::verdict::{Failures, Verdict, judge, wait};
 
 /// No SQS message lives longer than 14 days.
 const ATTEMPTS_KEPT_FOR: Duration = Duration::from_secs(15 * 86_400);
-/// A message whose visibility has run out still has to wait for a poller.
+/// Added to the time of a message's next try, since a message that is visible again still has to wait for a poller.
 const PICKUP_ALLOWANCE: Duration = Duration::from_secs(20);
-/// A FIFO group's messages come a few at a time, so those behind its head need time to follow it.
-/// They get a tenth of the retention, and this at most.
+/// SQS hands out a FIFO group a few messages at a time. So a group starts to become dead letters early, to leave time
+/// for those behind its first message to follow before they expire. It gets a tenth of the retention, and this at most.
 const MAX_GROUP_ALLOWANCE: Duration = Duration::from_secs(3600);
 
-/// A held message's failures, written on failure only.
+/// The failures of a message that is held in its source. It is written only when the message fails.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Attempts {
     pub route: String,
@@ -46,7 +49,7 @@ pub(crate) fn attempts_key(message_id: &str) -> Key {
 impl Batch<'_> {
     pub(super) async fn settle(&self, inbound: &Inbound<'_>, ended: Result<Outcome, Fault>) -> Settlement {
         let clock = &self.bridge.clock;
-        // The rare paths are boxed, so that every message's future does not carry their size.
+        // The rare paths are boxed, so that every message's future stays small.
         let settlement = match ended {
             Ok(outcome) => Settlement::done(outcome.into(), None),
             Err(fault) => {
@@ -61,7 +64,8 @@ impl Batch<'_> {
         settlement
     }
 
-    /// Corrects what an earlier try of a message that is now settled has left on record.
+    /// For a message that was held before and is now acknowledged: clears its block, and notes for `status` and `trace`
+    /// that it is no longer failing.
     async fn tidy_after(&self, inbound: &Inbound<'_>, Settlement { fate, fault, .. }: &Settlement) {
         let (bridge, message_id) = (self.bridge, &inbound.arrival.message.envelope.id);
         let Some(route) = inbound.route else { return };
@@ -93,7 +97,8 @@ impl Batch<'_> {
 
     async fn record(&self, inbound: &Inbound<'_>, fault: Fault) -> Settlement {
         let (bridge, now) = (self.bridge, self.bridge.clock.now());
-        // What the transport condemned is kept whatever the policy, which is about the route's work.
+        // A fault that came with the arrival, such as an unreadable record, is judged by the default policy. So the
+        // message becomes a dead letter even if the route's policy would drop it.
         let default = Policy::default();
         let policy = inbound.route.filter(|_| inbound.arrival.fault.is_none()).map_or(&default, |route| &route.policy);
         let mut failures = Failures::one_more(None, now);
@@ -109,7 +114,8 @@ impl Batch<'_> {
         let held = match verdict {
             Verdict::Discard(fate) => return self.discard(inbound, fate, fault),
             Verdict::DeadLetter => return self.give_up(inbound, fault, failures).await,
-            // SQS is about to take it away, and with it the untried messages that were received as often.
+            // SQS is about to take this message away, and with it those behind it, which have used as many receives
+            // untried. Giving this one up lets the next have its try.
             Verdict::Retry if may_pass_over && self.is_last_receive(inbound).await => {
                 return self.give_up(inbound, fault.escalate(Class::Retryable, Reason::RECEIVE_LIMIT), failures).await;
             }
@@ -170,8 +176,8 @@ impl Batch<'_> {
         Settlement { fate: Fate::Deferred, fault: Some(fault), wait, attempts: None }
     }
 
-    /// SQS deletes a message at the end of its retention, with no trace. One that would not live to
-    /// see its next try is safer as a dead letter.
+    /// Returns `held`, unless the message would expire before its next try. SQS deletes a message at the end of its
+    /// retention and leaves no trace, so such a message becomes a dead letter instead.
     async fn hold(&self, inbound: &Inbound<'_>, held: Settlement, failures: Failures) -> Settlement {
         let arrival = inbound.arrival;
         let Some(retention) = self.source.retention(&arrival.receipt.queue).await else { return held };

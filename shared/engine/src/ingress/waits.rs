@@ -1,7 +1,8 @@
 //! How long a deferred message stays hidden in its source.
 //!
-//! The wait comes from the cause. Some causes know their end, such as a limiter's slot or a breaker's
-//! probe. For the rest, such as a pause, the best guess is how long the cause has lasted so far.
+//! The wait comes from the cause. Some causes know when they end, such as a rate limit's slot or a breaker's next
+//! probe. For the rest, the message waits a fifth of the time that the cause has lasted so far, from 1 s to 30 minutes.
+//! So after ten minutes of a pause, it comes back in about two.
 
 use std::num::NonZeroUsize;
 use std::time::Duration;
@@ -16,12 +17,13 @@ use pontoon_core::{Fault, Reason, Timestamp};
 const MAX_MESSAGES: usize = 100_000;
 /// The most that SQS allows, and what the stack's own queues have.
 const USUAL_RECEIVE_LIMIT: u32 = 1000;
-/// The share of its receives that a message may spend freely.
+/// The share of its receives that a message may use before `guard` starts to lengthen its waits.
 const FREE_RECEIVES: f64 = 1.0 / 3.0;
 /// Just under the longest that SQS can hide a message.
 const LONGEST_GUARD: Duration = Duration::from_hours(11);
 
-/// For each message that this copy has deferred for a cause with no known end: the cause, and since when.
+/// For each message that this copy has deferred for a cause with no known end: the cause, and since when. `Holder`
+/// serves here only as a small hash, of the message id and of the reason.
 pub(crate) struct Deferrals(Mutex<LruCache<Holder, (Holder, Timestamp)>>);
 
 impl Default for Deferrals {
@@ -42,7 +44,7 @@ impl Deferrals {
         if first.0 != cause {
             *first = (cause, now);
         }
-        // Running out of time is over as soon as the invocation is.
+        // A message that only ran out of time can come straight back, since the next invocation has time again.
         let least = if fault.reason == Reason::DEADLINE { Duration::ZERO } else { initial_interval };
         now.since(first.1)
             .mul_f64((multiplier - 1.0) * (1.0 + jitter * (2.0 * random - 1.0)))
@@ -54,8 +56,8 @@ impl Deferrals {
     }
 }
 
-/// The shortest deferral that keeps a message clear of its queue's `maxReceiveCount`. It is nothing for the
-/// first third of the receives. Then it grows from a second to hours, so that 1,000 receives outlast 14 days.
+/// The shortest deferral that keeps a message from using up its queue's `maxReceiveCount`. It is zero for the first
+/// third of the receives. Then it grows from a second to 11 hours, so that 1,000 receives outlast 14 days.
 pub(super) fn guard(receives: u32, limit: Option<u32>) -> Duration {
     let used = f64::from(receives) / f64::from(limit.unwrap_or(USUAL_RECEIVE_LIMIT).max(1));
     let progress = ((used - FREE_RECEIVES) / (1.0 - FREE_RECEIVES)).min(1.0);

@@ -1,4 +1,25 @@
 //! Where in the outbox a message goes. Every name here is part of the stored format.
+//!
+//! A `Layout` is a set of partitions, and its `Role` says what they hold. A `standard` or `shared` durable has one
+//! queue. A `last_value` durable has one layout for its values, and a feed for each subscriber.
+//!
+//! | Role | The second of four partitions is called |
+//! |---|---|
+//! | `Queue` | `ROUTE/BINDING/2of4` |
+//! | `Values` | `ROUTE/BINDING/@values/2of4` |
+//! | `Feed` | `ROUTE/BINDING/SUBSCRIBER@7/2of4`, for a subscriber that joined in revision 7 |
+//!
+//! Within a partition, records sort by their `Position`. The part before the `/` is the record's key. A hash of that
+//! key picks the partition, so all of one key's records are in the same one.
+//!
+//! | Record | Position |
+//! |---|---|
+//! | With an ordering key | `k{digest of the key}/{source order}.{message tag}.{redrives}` |
+//! | With none | `u{source order}.{message tag}/{redrives}`, so it has a key to itself |
+//! | A last value | `k{digest of the key}/`, so each key has room for one |
+//!
+//! Records never move. When an edit changes a layout, the old one becomes a *former* layout: it gets no new records,
+//! and is drained until it is empty. `config/history.rs` keeps the list, and keeps keys in order across the change.
 
 mod rank;
 
@@ -20,22 +41,24 @@ pub(crate) struct Layout {
     /// Its outbox, if that is not the active config's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub outbox: Option<StoreSpec>,
-    /// When the config stopped writing here. It is still drained until it is forgotten.
+    /// When this became a former layout. It is still drained, until a chore finds it empty and forgets it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub former_since: Option<Timestamp>,
     #[serde(default, skip_serializing_if = "Listing::is_off")]
     pub listing: Listing,
 }
 
-/// Whether a layout's partitions that hold records are on the [worklist](crate::worklist).
+/// Whether writers put a layout's partitions on the [worklist](crate::worklist). A layout that began without the list
+/// moves through these in order, by the drainer's chores.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Listing {
+    /// They do not, so a sweep reads every partition.
     #[default]
     Off,
-    /// Writers have listed them since then, and older records may be in any.
+    /// They have been told to since this time. Older records may be in any partition, so a sweep still reads them all.
     Since(Timestamp),
-    /// A sweep need read only those that are listed.
+    /// Every partition that has records is listed, so a sweep reads only those.
     Complete,
 }
 
@@ -55,8 +78,9 @@ pub(crate) enum Role {
     Queue,
     /// A last-value durable's newest message for each key. Never drained.
     Values,
-    /// The values that one subscriber has yet to get. One that leaves and comes back has another
-    /// `joined` revision, and so starts afresh.
+    /// The last values that one subscriber has yet to get. `joined` is the revision that added the subscriber, so one
+    /// that leaves and comes back gets a new feed. `caught_up` says whether the values from before then have been
+    /// copied in.
     Feed { subscriber: String, joined: u64, caught_up: bool },
 }
 
@@ -76,7 +100,7 @@ impl Layout {
         }
     }
 
-    /// Whether both are the feed that one subscriber got when it joined.
+    /// Whether both are feeds of the same subscriber, from the same `joined` revision.
     pub fn is_feed_of_same_joining(&self, other: &Self) -> bool {
         let joining = |layout: &Self| if let Role::Feed { joined, .. } = layout.role { Some(joined) } else { None };
         joining(self).is_some() && (self.subscriber(), joining(self)) == (other.subscriber(), joining(other))
@@ -92,7 +116,8 @@ impl Layout {
         }
     }
 
-    /// The count is in the name, so that two layouts never share a partition.
+    /// The name of the partition at `index`. It includes the number of partitions, so that the layouts from before and
+    /// after an edit of `partitions` share none.
     pub fn partition(&self, index: u32) -> String {
         format!("{}/{}of{}", self.name(), index + 1, self.partitions)
     }
@@ -121,13 +146,14 @@ impl Layout {
     }
 }
 
-/// The part of a queued record's position that stands for its message id.
+/// A short digest of a message id, which stands for the message in a position or a rank.
 pub(crate) fn message_tag(message_id: &str) -> String {
     digest([message_id])[..20].to_owned()
 }
 
-/// Made only of what survives a redelivery, so that persisting twice finds the first record. With
-/// an ordering key it sorts by source order within the key; without, it is its own key, by age.
+/// A message's position in a queue layout. It is made only of what survives a redelivery, so storing the message twice
+/// finds the first record. With an ordering key, records sort by source order within that key. With none, each record
+/// is a key of its own, and those keys sort by source order.
 pub(crate) fn queue_position(arrived: &Envelope, ordering_key: Option<&str>, redrives: u32) -> Position {
     let (order, tag) = (arrived.source_order(), message_tag(&arrived.id));
     match ordering_key {
@@ -136,7 +162,8 @@ pub(crate) fn queue_position(arrived: &Envelope, ordering_key: Option<&str>, red
     }
 }
 
-/// Whether other records may wait behind the one at `position`, which only an ordering key allows.
+/// Whether the record at `position` can have others of its key behind it. Only a queued record with an ordering key
+/// can.
 pub(crate) fn may_have_followers(position: &Position) -> bool {
     position.key().starts_with('k') && *position != Position::new(position.key(), "")
 }
@@ -146,8 +173,8 @@ pub(crate) fn value_position(key: &str) -> Position {
     Position::new(&key_tag(key), "")
 }
 
-/// A value's record as it is filed in `layout`. Its tombstone stands for the key, not the message, so
-/// that the tombstone's rank tells whether something newer has already gone out.
+/// `value` with the id that it has in `layout`. The id is made from the key and not from the message, so all of a key's
+/// values share one tombstone. That tombstone's rank then shows whether a newer value has already been sent.
 pub(crate) fn file_value(layout: &Layout, value: &Record) -> Record {
     Record { id: digest([layout.name().as_str(), value.position.key()]), ..value.clone() }
 }

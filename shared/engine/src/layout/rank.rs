@@ -1,4 +1,15 @@
 //! Which of two values of one key is the newer.
+//!
+//! A rank is stored as text that sorts bytewise, so that a store can compare two in a conditional write. It has two
+//! forms:
+//!
+//! | Form | Text | Sorts by |
+//! |---|---|---|
+//! | Within a queue | `{place}.{message tag}.{redrives}` | The FIFO sequence number, or else the sent time |
+//! | Across queues | `~{sent time}.` and then the same | The sent time, and above every rank of the first form |
+//!
+//! The second form is for a route that has moved to another queue. The new queue's sequence numbers may all be lower
+//! than the old one's, and its values would then never replace those that are stored.
 
 use std::fmt;
 
@@ -7,18 +18,18 @@ use pontoon_core::{Envelope, Timestamp};
 
 use super::message_tag;
 
-/// Sorts after every digit.
+/// Begins a rank across queues. It sorts after every digit, and so after every rank within a queue.
 const ACROSS_QUEUES: char = '~';
-/// A place in a queue is written as its count of digits, in this many, and then those digits.
+/// A place is written after its number of digits, which takes this many. So 987 is `03987`, and sorts before `041000`.
 const WIDTH_DIGITS: usize = 2;
 
 /// A value's rank. Stores compare its text, which sorts by these fields in this order.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Rank {
-    /// The orders of two queues cannot be compared. So once a key has had values from both, it is ranked
-    /// by sent time first, and above every rank that has none.
+    /// Set only in a rank across queues. Once a key has such a rank, its later values need one too in order to replace
+    /// it.
     sent_at: Option<Timestamp>,
-    /// Its sequence number or, from a standard queue, its sent time.
+    /// The message's sequence number or, from a standard queue, its sent time.
     place: u128,
     /// Only breaks ties, the same way each time.
     message: String,
@@ -36,7 +47,7 @@ impl Rank {
         Self { sent_at: Some(arrived.sent_at), ..Self::within_queue(arrived, redrives) }
     }
 
-    /// That of a stored value.
+    /// The rank of a stored value, parsed from its text.
     pub fn of(value: &Record) -> Option<Self> {
         let text = value.rank.as_deref()?;
         let (sent_at, text) = match text.strip_prefix(ACROSS_QUEUES).and_then(|rest| rest.split_once('.')) {
@@ -52,7 +63,8 @@ impl Rank {
         self.sent_at.is_some()
     }
 
-    /// Whether this and `arrived` are both placed by sent time. A sequence number has more digits than a time.
+    /// Whether this rank and `arrived` are both placed by sent time, and so can be compared whichever queues they came
+    /// from. A rank does not say which kind its place is, but a sequence number has more digits than a time.
     pub fn shares_clock_with(&self, arrived: &Envelope) -> bool {
         arrived.sequence.is_none() && self.place.checked_ilog10() == arrived.sent_at.as_millis().checked_ilog10()
     }

@@ -1,4 +1,4 @@
-//! How sending to each of a route's bindings goes, from the notes that the handlers leave.
+//! How each of a route's bindings is doing, from the notes that the handlers leave in `troubles`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,7 +12,7 @@ use crate::config::Active;
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct DestinationStatus {
-    /// `None` for what befell messages before a binding was chosen.
+    /// `None` for faults that came before a binding was chosen.
     pub binding: Option<String>,
     pub paused: bool,
     /// Whether a message that failed is waiting for its next try, and none that waited has gone through since.
@@ -41,7 +41,8 @@ impl Bridge {
         let is_direct = active.route(route).is_some_and(|route| route.delivery_mode == DeliveryMode::DirectHold);
         let (now, mut destinations, mut oldest) = (self.clock.now(), Vec::new(), None);
         for (binding, trouble) in troubles {
-            // The outbox knows its own records better than a note does.
+            // A note can be out of date. For a durable, the backlog shows whether anything still waits, and how old it
+            // is.
             let durable = durables.iter().find(|durable| !is_direct && Some(&durable.binding) == binding.as_ref());
             let is_waiting = |until| until > now && durable.is_none_or(|durable| durable.backlog > 0);
             let held = trouble.oldest.filter(|(_, until)| is_waiting(*until) && durable.is_none());

@@ -49,7 +49,8 @@ impl Bridge {
     }
 }
 
-/// Fails, naming the nearest, unless the route and the binding are in the config or may have records.
+/// Fails unless the route and the binding are in the config or may still have records. The error suggests the nearest
+/// name.
 fn check_names(active: &Active, route: &str, binding: Option<&str>) -> Result<(), Error> {
     let wired = active.config.routes.iter().flat_map(|it| it.bindings.iter().map(|binding| (&it.id, &binding.id)));
     let known = Vec::from_iter(wired.chain(active.head.history.layouts().map(|it| (&it.route, &it.binding))));

@@ -1,17 +1,17 @@
-//! Pausing a route or one of its bindings, whatever later edits of the documents say. Every copy
-//! knows within its TTL.
+//! Pausing a route or one of its bindings. The pause is kept in the head, so no edit of the documents undoes it. Every
+//! copy learns of it within the config's TTL.
 
 use super::{Error, check_names};
 use crate::Bridge;
 use crate::config::snapshot::{Head, pause_name};
 
 impl Bridge {
-    /// Pauses or resumes a route. Returns whether it is now paused, which its own `paused` key also decides.
+    /// Pauses or resumes a route. Returns whether it is now paused: a route whose document says `paused` stays so.
     pub async fn set_paused(&self, route: &str, paused: bool) -> Result<bool, Error> {
         self.set_pause(route, None, paused).await
     }
 
-    /// Pauses or resumes one binding. Returns whether it is now paused, as it also is while its route is.
+    /// Pauses or resumes one binding. Returns whether it is now paused: a binding of a paused route stays so.
     pub async fn set_binding_paused(&self, route: &str, binding: &str, paused: bool) -> Result<bool, Error> {
         self.set_pause(route, Some(binding), paused).await
     }

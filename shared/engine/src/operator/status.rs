@@ -67,7 +67,7 @@ pub struct RouteStatus {
     pub durables: Vec<DurableStatus>,
     pub blocked_keys: Vec<BlockedKey>,
     pub owner: Option<String>,
-    /// Of its records in the outbox, and of the messages that it has lately held at their source.
+    /// The age of the oldest of its records in the outbox and of the messages that it has lately held in their source.
     pub oldest_age_seconds: Option<u64>,
     /// Those that are paused or have had trouble within a week.
     pub destinations: Vec<DestinationStatus>,

@@ -15,7 +15,7 @@ use crate::layout::{Layout, Role, message_tag};
 use crate::send::delivery_id;
 
 const DEAD_LETTERS_PER_PAGE: usize = 1000;
-/// Tombstones are filed by redrive count, so this many counts are tried.
+/// A tombstone's id includes the redrive count, which is not known here. So the counts below this are all tried.
 const REDRIVES_SEARCHED: u32 = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -27,7 +27,7 @@ pub enum Place {
     Outbox,
     /// It is a last-value durable's current message for its key.
     LastValue,
-    /// The drainer finished with it recently. If it gave it up, another sighting says so.
+    /// The drainer finished with it recently. If the drainer gave it up, another sighting says so.
     LeftOutbox,
     /// Its last try at ingress failed, and nothing is recorded since.
     FailedAtSource,
@@ -63,8 +63,8 @@ impl Sighting {
         Self { place, route, binding, location: None, at: None, attempts: 0, error: None }
     }
 
-    /// Whether it shows that the message has left its source since it failed there. One in the outbox
-    /// may not have, since a fan-out can be stored in part.
+    /// Whether this sighting shows that the message has left its source since it failed there. A record in the outbox
+    /// does not show that, since a fan-out can be stored for some bindings and still be held for the rest.
     fn supersedes(&self, failed_at: Timestamp) -> bool {
         let at = self.at.as_ref().and_then(|at| at.parse::<Timestamp>().ok());
         !matches!(self.place, Place::Outbox | Place::LastValue) && at >= Some(failed_at)

@@ -53,7 +53,8 @@ impl Bridge {
         Ok(unblocked)
     }
 
-    /// Finishing a record needs no fence, so this needs no lease.
+    /// Makes the blocking record a dead letter and finishes it, and says whether the record was there. Finishing a
+    /// record needs no fence, so this takes no lease.
     async fn evict(&self, active: &Active, block: &Block, layout: &Layout, position: &Position) -> Result<bool, Error> {
         let (outbox, partition) = (active.outbox(layout)?, &layout.partition_of(position));
         let Some(record) = layout.head(&*outbox, position).await? else { return Ok(false) };

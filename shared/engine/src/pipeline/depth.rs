@@ -1,8 +1,10 @@
-//! `max_outbox_depth`. Counting costs reads, so each copy counts now and then and adds its own
-//! writes in between; several copies can together overshoot by what they write in that time.
+//! `max_outbox_depth`, which defers new messages while a binding's backlog is too deep.
 //!
-//! DynamoDB reads whole items to count them. So a count goes on for half a second at a time, and a
-//! large backlog takes several batches to count. Messages are held only once it is known to be too deep.
+//! Counting costs reads. So each copy counts now and then, and adds its own writes in between. It does not see other
+//! copies' writes until its next count, so together they can overshoot the limit by what they write in that time.
+//!
+//! DynamoDB reads whole items to count them. So a count runs for half a second at a time, and a large backlog takes
+//! several batches to count. Messages are deferred only once the backlog is known to be too deep.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -22,7 +24,8 @@ const PARTITIONS_AT_ONCE: usize = 16;
 const MIN_INTERVAL: Duration = Duration::from_secs(1);
 /// A count that took many requests is repeated less often, which caps what counting costs each second.
 const INTERVAL_PER_FULL_REQUEST: Duration = Duration::from_millis(500);
-/// So is one that is far from its limit. This supposes that a backlog grows by 10,000 a second at most.
+/// A count that is far below its limit is repeated less often too. This supposes that a backlog grows by 10,000 records
+/// a second at most.
 const INTERVAL_PER_FREE_PLACE: Duration = Duration::from_micros(100);
 const MAX_INTERVAL: Duration = Duration::from_secs(5 * 60);
 
@@ -31,6 +34,7 @@ struct Depth {
     /// The last whole count, and what this copy has written since.
     records: usize,
     count: Option<Count>,
+    /// When to count again, or to go on with `count`.
     count_at: Timestamp,
 }
 
@@ -51,7 +55,8 @@ impl Count {
         }
     }
 
-    /// It can be dropped at any await, and resumed.
+    /// Counts until every partition is done or `limit` is reached. The future can be dropped at any await, and a later
+    /// call goes on from there.
     async fn go_on(&mut self, outbox: &dyn OutboxStore, limit: usize) -> Result<(), StoreError> {
         while !self.left.is_empty() && self.records < limit {
             let first = self.left.len().saturating_sub(PARTITIONS_AT_ONCE);

@@ -11,7 +11,7 @@ use crate::ingress::{Attempts, attempts_key};
 use crate::send::{Delivery, Errand, Sending, Unsent};
 
 impl<'a> Dispatcher<'a> {
-    /// What uses a store is boxed, so that a plain send's future does not carry its size.
+    /// The steps that call a store are boxed, so that the future of a plain send stays small.
     pub async fn send_directly(&self, binding: &'a Binding, envelope: Envelope) -> Result<Outcome, Fault> {
         let Journey { bridge, active, route, redrives, was_held, .. } = self.journey;
         if active.head.pauses(&route.id, &binding.id) {
@@ -22,7 +22,7 @@ impl<'a> Dispatcher<'a> {
         }
         let sending = self.prepare(binding, envelope)?;
         let need = match (redrives, was_held) {
-            // An operator has asked for this try.
+            // An operator has asked for this try, so it goes whatever the address's health.
             (1.., _) => None,
             (0, false) => Some(Need::FirstTry { from_outbox: false }),
             (0, true) => Some(Box::pin(self.need_after_hold(&sending)).await),
@@ -36,7 +36,8 @@ impl<'a> Dispatcher<'a> {
         Ok(Outcome::Delivered)
     }
 
-    /// For `prefetch: false`. Gives the fault only if the destination was tried and another try may work.
+    /// The direct send of `prefetch: false`. After any error the caller stores the message in the outbox. The error
+    /// holds the fault only if that is retryable, and so counts as the record's first attempt.
     pub async fn try_shortcut(&self, binding: &'a Binding, envelope: &Envelope) -> Result<(), Option<Fault>> {
         let (budget, standing) = (self.journey.budget, pontoon_limits::Standing::Stored);
         let errand = Errand { budget, cut_off: self.cut_off, need: Some(Need::Shortcut), standing, pinned_bytes: 0 };
@@ -54,7 +55,8 @@ impl<'a> Dispatcher<'a> {
         bridge.prepare_send(active, delivery, &binding.id, subscriber, envelope)
     }
 
-    /// A message's failures cost a read, which is spent only while its address is down.
+    /// The `Need` of a message that has been held before. That depends on its failures, which cost a read. So they are
+    /// read only while the address is down, when the answer matters.
     async fn need_after_hold(&self, sending: &Sending<'_>) -> Need {
         let Journey { bridge, route, message, .. } = self.journey;
         if !sending.health().is_down().await {

@@ -1,4 +1,4 @@
-//! The centre of the onion: choose the bindings, then send or persist.
+//! The end of the chain: choose the bindings, and then send the message or store it in the outbox.
 
 use async_trait::async_trait;
 use pontoon_core::chain::Dispatch;
@@ -15,7 +15,8 @@ pub(super) struct Dispatcher<'a> {
     /// When the chain is dropped.
     pub cut_off: Timestamp,
     pub standing: Standing,
-    /// These three are taken before the chain runs: order and loop detection are not a processor's.
+    /// This and the next two are taken before the chain runs, so that no processor can change a message's order or
+    /// defeat the detection of loops.
     pub ordering_key: Option<String>,
     pub earlier_keys: Vec<EarlierKey>,
     hops: Option<Header>,
@@ -32,7 +33,7 @@ impl Dispatch for Dispatcher<'_> {
         if let (DeliveryMode::DirectHold, [binding]) = (self.journey.route.delivery_mode, &bindings[..]) {
             return self.send_directly(binding, envelope).await.map_err(|fault| fault.at_binding(&binding.id));
         }
-        // Boxed, so that a plain direct send's future does not carry its size.
+        // Boxed, so that the future of a plain direct send stays small.
         Box::pin(self.store(&bindings, &envelope)).await
     }
 }

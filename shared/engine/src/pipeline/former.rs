@@ -1,4 +1,7 @@
 //! Keeping a message behind the records that an earlier config stored for its key.
+//!
+//! After an edit of `partitions` or `ordering_key`, a key's older records may be in another partition or under another
+//! key, where the drainer would not keep them ahead of new ones. So the message is deferred until they are gone.
 
 use pontoon_core::expr::Field;
 use pontoon_core::port::outbox::Record;
@@ -12,7 +15,7 @@ use crate::layout::{Layout, Role, queue_position};
 /// The key that a message would have had under an earlier `ordering_key`.
 pub(super) struct EarlierKey {
     key: String,
-    /// The first revision that stored no record under it.
+    /// The revision that replaced that `ordering_key`. Only records of lower revisions were stored under it.
     replaced_in: u64,
 }
 
@@ -20,7 +23,8 @@ pub(super) fn earlier_keys(journey: &Journey<'_>, opened: &Envelope) -> Vec<Earl
     let Journey { bridge, active, route, message, .. } = *journey;
     let former = active.head.history.former_keys().filter(|former| former.route == route.id);
     let keys = former.filter_map(|former| {
-        // It gets a reading of its own, since a field that the route no longer uses must not condemn it.
+        // Use a separate `Reading`. If the former field cannot be read, that must not make the message a dead letter,
+        // since the route no longer uses the field.
         let mut envelope = opened.clone();
         bridge.start_reading(active, &route.id, &mut envelope);
         let field = former.field.as_ref().and_then(|field| field.parse::<Field>().ok());
@@ -34,6 +38,7 @@ pub(super) fn earlier_keys(journey: &Journey<'_>, opened: &Envelope) -> Vec<Earl
 }
 
 impl Dispatcher<'_> {
+    /// Defers the message if an earlier config stored records that must go before it.
     pub async fn check_former_records(&self, binding: &Binding) -> Result<(), Fault> {
         let Some(key) = &self.ordering_key else { return Ok(()) };
         let wait = |detail| Err(Fault::deferred(Reason::CONFIG_CHANGING, detail));

@@ -1,9 +1,23 @@
-//! Keeping the newest message for each key, and offering it to the subscribers.
+//! Last values: keeping the newest message for each key, and passing it on to the subscribers.
 //!
-//! A subscriber that joins misses nothing. The value is written first, and the stored config's
-//! revision is read after. Either that read shows the new subscriber, and the message comes again
-//! under the new config, or the value was written before it joined, and the drainer's catch-up
-//! finds it.
+//! A `last_value` durable has two kinds of layout in the outbox. Its *values* hold the newest message for each key, and
+//! are never drained. Each subscriber has a *feed*, which holds the values that it has yet to get, and is drained like
+//! any backlog. Both have one position for each key, where a record of higher `Rank` replaces one of lower rank. So a
+//! late redelivery cannot replace a newer value, and a slow subscriber skips to the newest.
+//!
+//! A message takes three steps:
+//!
+//! 1. Write it to the values. If a higher rank is there, the message is a duplicate and stops here.
+//! 2. Read the revision of the config in force from the store. If that is newer than this copy's, defer the message.
+//! 3. Write it to the feed of each subscriber whose `match` selects it.
+//!
+//! A message that comes again after step 1 finds its own rank there, and goes on to steps 2 and 3.
+//!
+//! Step 2 is why a subscriber that joins misses nothing. This copy may have a config from before the subscriber joined,
+//! and so not know its feed. But the subscriber joined either before or after the read in step 2:
+//!
+//! - If before, the read shows a newer revision, and the message comes again under the new config.
+//! - If after, the value was already stored, and the subscriber's catch-up finds it. See `drainer/catch_up.rs`.
 
 use futures::future::try_join_all;
 use pontoon_core::expr::Condition;
@@ -16,15 +30,15 @@ use super::dispatch::Dispatcher;
 use super::outbox::Parcel;
 use crate::layout::{Layout, Rank, Role, file_value, value_position};
 
-/// What a last-value durable makes of a message.
+/// What one last-value durable needs from a message: the position of its key, and who gets it.
 pub(super) struct Keyed<'b> {
     position: Position,
     /// The subscribers whose `match` it meets.
     takers: Vec<&'b Subscriber>,
 }
 
-/// One for each of `bindings` that is a last-value durable. All of the message that they need is read
-/// here, before any write, so that one which cannot be read has gone nowhere.
+/// Gives a `Keyed` for each of `bindings` that is a last-value durable, and `None` for each other. Every field that
+/// they need is read here, before any write, so a message that cannot be read is stored nowhere.
 pub(super) fn read<'b>(bindings: &[&'b Binding], envelope: &Envelope) -> Result<Vec<Option<Keyed<'b>>>, Fault> {
     let keyed = |binding: &'b Binding| {
         let Durable::LastValue { key } = &binding.durable else { return Ok(None) };
@@ -38,7 +52,8 @@ pub(super) fn read<'b>(bindings: &[&'b Binding], envelope: &Envelope) -> Result<
     let values = bindings.iter().map(|binding| keyed(binding)).collect::<Result<Vec<_>, Fault>>()?;
     let reading = envelope.reading();
     reading.end_step()?;
-    // A message that every subscriber turns down is as good as filtered out.
+    // A message that every subscriber turns down is in effect filtered out. That must not happen because a field could
+    // not be read, so if there was such a doubt, it becomes the fault.
     let is_turned_down = |(binding, value): (&&Binding, &Option<Keyed<'_>>)| {
         !binding.subscribers.is_empty() && value.as_ref().is_some_and(|value| value.takers.is_empty())
     };
@@ -60,6 +75,8 @@ impl Dispatcher<'_> {
 
         let (values, mut rank) =
             (self.layout(binding, &Role::Values)?, Rank::within_queue(&message.envelope, redrives));
+        // A message that loses may only have come from a queue whose order sorts lower. If so, it tries once more,
+        // ranked by sent time.
         while persist(values, &rank).await? == Persisted::Superseded {
             if rank.is_across_queues() || !self.in_time(self.may_be_newer_by_time(values, &keyed.position)).await? {
                 return Ok(Outcome::Duplicate);
@@ -80,7 +97,8 @@ impl Dispatcher<'_> {
         Ok(Outcome::Stored)
     }
 
-    /// Whether the value that outranked this message may owe that to the queue that it came from.
+    /// Whether this message may be newer than the stored value that outranked it. That is so if the value is already
+    /// ranked across queues, or if it came from another queue and was sent no later than this message.
     async fn may_be_newer_by_time(&self, values: &Layout, position: &Position) -> Result<bool, Fault> {
         let Journey { active, message, .. } = self.journey;
         let outbox = &*active.config.stores.outbox;

@@ -1,4 +1,12 @@
-//! A message's way from arrival to its destinations or the outbox. Ingress and redrive share it.
+//! A message's way from its arrival to its destinations or the outbox. Ingress and redrive share it.
+//!
+//! 1. `open` removes the message's wrapper and finds its ordering key.
+//! 2. `Journey::run` checks its age and its hops, and runs the route's chain.
+//! 3. At the end of the chain, the `Dispatcher` chooses the bindings.
+//! 4. On `direct_hold`, `direct` sends the message. On `shared_outbox`, `outbox` stores a record for each binding, and
+//!    leaves a last-value durable to `last_value`.
+//!
+//! The result is an `Outcome` or a `Fault`. Acknowledging, holding and dead-lettering are left to the caller.
 
 mod depth;
 mod direct;
@@ -38,7 +46,7 @@ pub(crate) struct Journey<'a> {
     pub only_binding: Option<&'a str>,
 }
 
-/// The group that the source keeps `message` in order with.
+/// The message group of `message`, if it came from a FIFO queue. On any other queue a group implies no order.
 pub(crate) fn fifo_group(message: &Message) -> Option<&str> {
     message.envelope.group_id.as_deref().filter(|_| is_fifo(&message.source))
 }

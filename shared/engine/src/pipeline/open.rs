@@ -1,8 +1,8 @@
 //! From a message as it arrived to the envelope that its route's first processor sees.
 //!
-//! A whole batch is opened before any of it runs, because the ordering keys decide what runs when.
-//! But a few kilobytes of gzip can open to 16 MiB. So a body that has grown is let go once its key
-//! is known, and is opened again in its turn, when there is memory for it.
+//! A whole batch is opened before any of it runs, because the ordering keys decide which messages may run side by side.
+//! But a few kilobytes of gzip can expand to 16 MiB, and a batch of those would not fit in memory. So a body that has
+//! grown is freed once its key is known. It is opened again when the message runs and there is memory for it.
 
 use pontoon_core::chain::contain_panic_now;
 use pontoon_core::expr::Reading;
@@ -15,6 +15,7 @@ use crate::Bridge;
 use crate::budget::out_of_time;
 use crate::config::Active;
 
+/// An opened message is kept in memory if it is at most twice its size on arrival, plus this.
 const GROWTH_ALWAYS_KEPT: usize = 1024;
 
 /// A message that its route can open.
@@ -53,7 +54,8 @@ impl Bridge {
         self.clock.until(limit, share).await.ok_or_else(out_of_time)
     }
 
-    /// Unwrapped, with its ordering key, and without bridge headers that a producer could have forged.
+    /// The envelope of `message`, unwrapped and with its ordering key. Unless the route trusts them, the bridge's own
+    /// headers are removed, since a producer could have forged them. The count of hops is always kept.
     pub(super) fn envelope_of(&self, active: &Active, route: &Route, message: &Message) -> Result<Envelope, Fault> {
         let reading = self.new_reading(active, &route.id);
         let mut envelope = match &route.receiver.unwrap {
@@ -71,7 +73,7 @@ impl Bridge {
         Ok(envelope)
     }
 
-    /// Gives `envelope` a whole budget, under its route's `on_unreadable`.
+    /// Gives `envelope` a new `Reading`, with none of its budget spent, under its route's `on_unreadable`.
     pub(crate) fn start_reading(&self, active: &Active, route: &str, envelope: &mut Envelope) -> Reading {
         let reading = self.new_reading(active, route);
         envelope.start_reading(reading.clone());

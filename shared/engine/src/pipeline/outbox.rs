@@ -17,11 +17,11 @@ use crate::memory::{request_size, stored_size};
 use crate::send::delivery_id;
 use crate::verdict::{Failures, wait};
 
-/// For each step at the outbox.
+/// The longest wait for one step at the outbox, such as the checks or one write.
 const MAX_STORE_WAIT: Duration = Duration::from_secs(5);
 
-/// A message as the processors left it. All of its bindings share this one copy, and each makes its own
-/// record only while it has memory for the write.
+/// A message as the processors left it. All of its bindings borrow this one envelope. Each builds its own record only
+/// once it has memory for the write, so a wide fan-out does not multiply the message in memory.
 #[derive(Clone, Copy)]
 pub(super) struct Parcel<'e> {
     envelope: &'e Envelope,
@@ -30,8 +30,8 @@ pub(super) struct Parcel<'e> {
 }
 
 impl<'a> Dispatcher<'a> {
-    /// A slow store of ours is not the message's fault, so it must end as a deferral before the
-    /// chain's own timeout can count it as a failure.
+    /// Bounds a wait for one of the bridge's stores. A slow store is not the message's fault, so the wait must end as a
+    /// deferral before the chain is cut off, which could spend an attempt.
     pub async fn in_time<T>(&self, work: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
         let (clock, now) = (&self.journey.bridge.clock, self.journey.bridge.clock.now());
         let limit = now + (self.cut_off.since(now) / 2).min(MAX_STORE_WAIT);
@@ -39,7 +39,8 @@ impl<'a> Dispatcher<'a> {
         clock.until(limit, work).await.unwrap_or_else(late)
     }
 
-    /// Every check comes before any write, so that a message that must wait has gone nowhere yet.
+    /// Stores the message for each of `bindings`. Every check comes before any write, so a message that a check defers
+    /// has been stored for none of them.
     pub async fn store(&self, bindings: &[&'a Binding], envelope: &Envelope) -> Result<Outcome, Fault> {
         self.journey.active.check_confirmed()?;
         let values = last_value::read(bindings, envelope)?;
@@ -51,7 +52,7 @@ impl<'a> Dispatcher<'a> {
         let is_changed = envelope.body != arrived.body || envelope.headers != arrived.headers;
         let parcel =
             Parcel { envelope, bytes: stored_size(envelope) + if is_changed { stored_size(arrived) } else { 0 } };
-        // Each kind is boxed, so that a write that waits for memory takes little of it.
+        // The larger futures are boxed, so that a write that waits for memory takes little memory itself.
         let writes = bindings.iter().zip(&values).map(|(binding, value)| async move {
             match (value, &binding.durable) {
                 (Some(value), _) => Box::pin(self.keep_value(binding, value, parcel)).await,
@@ -84,8 +85,9 @@ impl<'a> Dispatcher<'a> {
         layout.ok_or_else(|| Fault::deferred(Reason::CONFIG_CHANGING, "the binding has no place in the outbox yet"))
     }
 
-    /// Whatever the direct send's fault, the drainer is the one to judge it: the other bindings may
-    /// already have the message, so it must not go back to the source.
+    /// For `prefetch: false`: sends directly, and stores a record if that does not deliver the message. Whatever the
+    /// fault, it is left to the drainer to judge. The message must not go back to its source, since the other bindings
+    /// may already have it.
     async fn send_or_enqueue(&self, binding: &'a Binding, parcel: Parcel<'_>) -> Result<Outcome, Fault> {
         let Journey { bridge, active, route, .. } = self.journey;
         let is_behind_a_record = async || match &self.ordering_key {
@@ -116,7 +118,8 @@ impl<'a> Dispatcher<'a> {
         Ok(Outcome::Stored)
     }
 
-    /// Waits for memory, and writes the record that `finish` makes of the plain one.
+    /// Waits for memory, lists the partition on the worklist, and writes the record. `finish` fills in what differs
+    /// between kinds of record, such as the id.
     pub async fn persist(
         &self,
         binding: &Binding,

@@ -1,4 +1,4 @@
-//! Why a filter may have matched nothing: a name in it that nothing has.
+//! Hints for a filter that matched nothing, such as that it names a route, binding or reason that does not exist.
 
 use pontoon_core::Reason;
 use pontoon_core::port::dead_letters::UNROUTED;

@@ -1,4 +1,16 @@
-//! The redrive handler: summarise, list, replay or purge dead letters.
+//! The redrive handler: summarise, list, redrive or purge dead letters.
+//!
+//! | Type | Is |
+//! |---|---|
+//! | `Request` | What the operator asks: an `Action`, and a `Filter` that selects entries |
+//! | `Serving` | One request while it is being answered |
+//! | `Scan` | The walk through the selected entries, route by route and a page at a time |
+//! | `Cursor` | How far the walk has come |
+//! | `Replay` | The action that sends entries through their route again |
+//!
+//! Every action is the same loop: read a page, deal with its entries, and move the cursor past them. The loop stops at
+//! the request's `limit`, or when time runs short. The reply then carries the cursor, and the caller sends the same
+//! request with that cursor to go on. So one job can span any number of invocations.
 
 mod held;
 mod hints;
@@ -47,7 +59,7 @@ impl Bridge {
         let cursor = Cursor::read(request.cursor.as_deref(), self.clock.now())?;
         let matcher = Matcher::new(&request.filter, cursor.started)?;
         let budget = self.budget(deadline);
-        // An operator who has just mended the config expects it to apply, TTL or not.
+        // An operator who has just corrected the config expects it to apply now, and not after the TTL.
         self.config.expire().await;
         let active = self.config.current(&budget).await.map_err(|fault| Error::Unavailable(fault.detail.into()))?;
         let serving = Serving { bridge: self, active: &active, request, budget };
@@ -73,7 +85,8 @@ impl Bridge {
 }
 
 impl Serving<'_> {
-    /// How many more entries may be dealt with after `done`: none once the scan or the time is up.
+    /// How many more entries may be dealt with after `done`. `None` once the limit is reached, the scan has ended or
+    /// time is up.
     fn room(&self, scan: &Scan<'_>, done: u64, default_limit: usize) -> Option<usize> {
         let room = self.request.limit.unwrap_or(default_limit).saturating_sub(done as usize);
         (room > 0 && scan.has_more() && self.bridge.clock.now() < self.budget.send_by).then_some(room)
@@ -127,7 +140,8 @@ impl Serving<'_> {
         Ok(Purged { cursor: scan.resume(), ..purged })
     }
 
-    /// The note comes first, so that no kill leaves a message gone without one.
+    /// The note for `trace` is written before the entry is removed, so that a kill in between cannot leave a message
+    /// gone with no note.
     async fn purge_one(&self, entry: &DeadLetter) -> Result<bool, StoreError> {
         let ending = Ending::of_dead_letter(Place::Purged, &entry.failure, self.bridge.clock.now());
         self.bridge.note_ending(&entry.failure.message_id, ending).await;

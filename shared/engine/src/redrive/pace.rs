@@ -1,4 +1,4 @@
-//! A request's `rate`.
+//! Spacing a redrive's messages evenly, at the request's `rate`.
 
 use std::time::Duration;
 
@@ -7,8 +7,8 @@ use pontoon_core::Timestamp;
 
 pub(super) struct Pace {
     interval: Duration,
-    /// The earliest that the next message may start, since the Unix epoch. A [`Timestamp`] counts whole
-    /// milliseconds, which would turn a rate of 700 into 500.
+    /// The earliest that the next message may start, as the time since the Unix epoch. A [`Timestamp`] counts whole
+    /// milliseconds, which would turn a rate of 700 a second (1.43 ms apart) into 500.
     next: Mutex<Duration>,
 }
 
@@ -23,7 +23,7 @@ impl Pace {
         Timestamp::default() + *self.next.lock()
     }
 
-    /// When one more message may start.
+    /// Books the next start for one message, and returns its time.
     pub fn take(&self, now: Timestamp) -> Timestamp {
         let mut next = self.next.lock();
         let start = (*next).max(now.since(Timestamp::default()));

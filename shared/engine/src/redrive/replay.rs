@@ -1,8 +1,19 @@
-//! Sends dead letters back through their route.
+//! Sends dead letters through their route again. For each page:
 //!
-//! One lease for each route keeps racing invocations apart. It is taken for one page at a time and
-//! the page is read under it, so a killed redrive holds the route only briefly. An entry is removed
-//! only after its message has gone through, and only if nobody has written it again since.
+//! 1. Take the route's redrive lease, which keeps two redrives from sending the same entries. The lease lasts for this
+//!    page only, so a redrive that is killed keeps others out only briefly.
+//! 2. Read the page, under the lease.
+//! 3. Run each entry through the `pipeline`: one key's entries in order, and different keys side by side.
+//! 4. Move the cursor, and release the lease.
+//!
+//! | The message | Its entry |
+//! |---|---|
+//! | Goes through | Is removed, unless it has been written again since it was read |
+//! | Fails again | Is written again, with the new fault and one more in `redrives` |
+//! | Is deferred | Stays as it is |
+//!
+//! The removal is conditional because a message that went into the outbox may already have failed there, and the
+//! drainer's new dead letter has the same id.
 
 use std::time::Duration;
 
@@ -31,11 +42,14 @@ use crate::report::{Fate, Report};
 const ENTRIES_PER_LEASE: usize = 100;
 /// A page's time on top of the route's `send_timeout`.
 const PAGE_ALLOWANCE: Duration = Duration::from_secs(10);
-/// Each may be a megabyte. They are not in the memory budget, since their journeys take from that meanwhile.
+/// How many messages that are stored apart from their entries are loaded at once. Each may be a megabyte. They cannot
+/// come out of the memory budget, since each takes from that budget again on its way through the route.
 const SWAPPED_AT_ONCE: usize = 8;
-/// A paced page holds this many seconds' worth, so that the pauses between pages cost little of the rate.
+/// With a `rate`, a page holds this many seconds' worth of entries, so that the pauses between pages cost little of the
+/// rate.
 const PACED_PAGE_SECONDS: f64 = 2.0;
-/// An entry waits for a limit that has room this soon, if need be in the next request. Otherwise it is deferred.
+/// An entry waits for a limit that will have room within this time, and is otherwise deferred. If the invocation ends
+/// first, the cursor stops before the entry, so the next request tries it again.
 const LIMIT_PATIENCE: Duration = Duration::from_secs(90);
 const MIN_LIMIT_WAIT: Duration = Duration::from_millis(100);
 
@@ -46,7 +60,7 @@ pub(super) struct Replay<'a> {
     swapped: Semaphore,
 }
 
-/// One page's surroundings.
+/// The config and the time budget of one page.
 struct Leg<'a> {
     active: &'a Active,
     budget: Budget,
@@ -110,7 +124,7 @@ impl<'a> Replay<'a> {
                 break;
             }
             let leg = Leg { active: &active, budget: bridge.budget(deadline) };
-            // Pacing must never eat the page's time.
+            // Read only what the rate can send in 2 s, or the waits between entries would use up the page's time.
             let paced = request.rate.map(|rate| ((rate * PACED_PAGE_SECONDS).ceil() as usize).min(PAGE_SIZE));
             let wanted = paced.unwrap_or(ENTRIES_PER_LEASE).min(room);
             let page = scan.read(wanted.max(ENTRIES_PER_LEASE), wanted).await;
@@ -243,7 +257,7 @@ impl<'a> Replay<'a> {
     }
 }
 
-/// Counts a page's results, and moves the cursor up to the first entry that there was no time for.
+/// Counts a page's results, and moves the cursor up to the first entry that ran out of time.
 fn account(
     request: &Request,
     page: &Page,
@@ -255,7 +269,8 @@ fn account(
     let mut cut_short = false;
     for (entry, replayed) in page.entries.iter().zip(results) {
         cut_short |= replayed.ran_out_of_time();
-        // What stays in the queue beyond the cut is met again, and counted then.
+        // The cursor stops before this entry. If the entry is still in the DLQ, the next page meets it again and counts
+        // it.
         if cut_short && replayed.fault.is_some() {
             continue;
         }

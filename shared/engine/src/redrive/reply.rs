@@ -1,5 +1,5 @@
-//! What the dead-letter queue answers. A `cursor` is null when there is nothing more to do, and
-//! a reply that matched nothing has `hints` if its filter holds a name that nothing has.
+//! The redrive handler's replies. A `cursor` is null when there is nothing more to do. A reply that matched nothing has
+//! `hints` if its filter names something that does not exist.
 
 use std::collections::BTreeMap;
 
@@ -199,7 +199,7 @@ pub struct Redriven {
     pub cursor: Option<String>,
     /// Another redrive holds the route that `cursor` stops at.
     pub busy: bool,
-    /// Why the last entry that failed or was deferred did.
+    /// The fault of the last entry that failed or was deferred.
     pub error: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub hints: Vec<String>,

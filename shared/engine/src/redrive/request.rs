@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::Error;
 use super::held::HeldKeys;
 
-/// Every key is optional, and `{}` only reads.
+/// Every key is optional. The empty request `{}` asks for a summary, and changes nothing.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
@@ -125,9 +125,10 @@ impl<'a> Matcher<'a> {
 pub(super) struct Cursor {
     pub route: String,
     pub after: Option<EntryId>,
-    /// When the first request was made, so that an age means the same instant to the last.
+    /// When the first request was made. An age such as `2h` counts back from here, so it means the same instant in
+    /// every request that follows.
     pub started: Timestamp,
-    /// Of this route.
+    /// The keys of `route` that are held so far.
     pub held_keys: HeldKeys,
 }
 

@@ -16,12 +16,12 @@ const GETS_AT_ONCE: usize = 25;
 pub(super) struct Scan<'a> {
     store: &'a dyn DeadLetterStore,
     matcher: Matcher<'a>,
-    /// Those still to walk. The first is `cursor.route`.
+    /// The routes that are still to be walked. The first is `cursor.route`.
     routes: VecDeque<String>,
     pages_left: usize,
     /// Everything up to here has been dealt with.
     pub cursor: Cursor,
-    /// Those of the entries that the filter passed over.
+    /// The bindings and the reasons of the entries that the filter left out, for the hints.
     pub bindings_met: BTreeSet<String>,
     pub reasons_met: BTreeSet<Reason>,
 }
@@ -53,7 +53,7 @@ impl<'a> Scan<'a> {
         !self.routes.is_empty() && self.pages_left > 0
     }
 
-    /// What to pass to go on, unless the walk is complete.
+    /// The cursor for the reply, or `None` if the walk is complete.
     pub fn resume(&self) -> Option<String> {
         (!self.routes.is_empty()).then(|| self.cursor.write())
     }
