@@ -13,12 +13,13 @@ use crate::access::Grant;
 use crate::extension::SetupError;
 use crate::route::{Config, RouteSettings, SenderLimits};
 
-/// Below the config path, what is in this folder is a schema and no route document.
+/// The folder, below the config path, that holds schemas. What is in it is not a route document.
 pub const SCHEMAS_FOLDER: &str = "schemas/";
-/// Below the config path, this holds a folder for each owner, laid out like the config path itself.
+/// The folder, below the config path, that holds one folder for each owner. Each is laid out like the config path
+/// itself.
 pub const OWNERS_FOLDER: &str = "_owners/";
 
-/// The owner of the document called `name`. Documents that have none count as one more owner's.
+/// The owner of the document called `name`. The documents that have no owner are treated together, as one more owner's.
 pub fn owner_of(name: &str) -> Option<&str> {
     let mut folders = name.rsplit_once('/')?.0.split('/');
     folders.find(|folder| OWNERS_FOLDER.strip_suffix('/') == Some(folder))?;
@@ -52,26 +53,27 @@ impl Document {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Found {
-    /// Sorted by name. Of each owner there are all or none.
+    /// Sorted by name. It holds either all of an owner's documents or none of them.
     pub documents: Vec<Document>,
-    /// By owner, why there are none.
+    /// For each owner whose documents could not be read, why.
     pub unreadable: BTreeMap<Option<String>, String>,
 }
 
-/// The operator's documents.
+/// The operator's documents. Reading changes nothing, so a call may be repeated or dropped at any point. After an error
+/// or a timeout, the last good config stays in force.
 #[async_trait]
 pub trait ConfigSource: Send + Sync {
-    /// All documents, sorted by name, or an error: never some of them, and never a secret.
+    /// All documents, sorted by name, or an error. It must never give only some of them, and never a secret.
     async fn read(&self) -> Result<Vec<Document>, String>;
 
-    /// What the handlers call. A source that can lose one owner's documents and still read the
-    /// others' should say so here.
+    /// Like `read`, and what the handlers call. Override it if the source can fail to read one owner's documents and
+    /// still read the others'.
     async fn read_by_owner(&self) -> Result<Found, String> {
         Ok(Found { documents: self.read().await?, ..Found::default() })
     }
 
-    /// Whether one owner's `listed` documents were written before `known`. A source whose reads can
-    /// lag behind its writes should say.
+    /// Whether one owner's `listed` documents were written before the `known` ones. Override it if the source's reads
+    /// can lag behind its writes, so that a late listing does not undo a change.
     fn is_older(&self, _listed: &[Document], _known: &[Document]) -> bool {
         false
     }
@@ -120,7 +122,8 @@ impl From<Config> for Compiled {
 pub trait Compiler: Send + Sync {
     async fn compile(&self, documents: &[Document]) -> Result<Config, CompileError>;
 
-    /// What the handlers call. A compiler that wraps another should pass this on too.
+    /// Like `compile`, and what the handlers call. A compiler that wraps another must forward this too, or the routes'
+    /// settings and the senders' limits are lost.
     async fn compile_with_settings(&self, documents: &[Document]) -> Result<Compiled, CompileError> {
         self.compile(documents).await.map(Compiled::from)
     }

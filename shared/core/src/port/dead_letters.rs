@@ -12,8 +12,8 @@ use crate::time::Timestamp;
 /// The route of a dead letter whose queue no route reads. A real route's id cannot begin with `_`.
 pub const UNROUTED: &str = "_unrouted";
 
-/// `route:order-digest`. It is derived from the message, so a second write finds the first, and
-/// one route's ids sort in source order, so a redrive keeps each key's order.
+/// `ROUTE:ORDER-DIGEST`. It is derived from the message and its binding, so writing the same dead letter twice makes
+/// one entry. One route's ids sort in source order, so a redrive keeps each key's order.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct EntryId(pub String);
@@ -33,7 +33,7 @@ impl EntryId {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Failure {
     pub id: EntryId,
-    /// Different for every write.
+    /// Different for every write, so that `remove` can tell whether the entry was written again.
     pub token: String,
     pub message_id: String,
     /// The destination that failed, if the message got that far.
@@ -67,12 +67,16 @@ pub struct Page {
     pub next: Option<EntryId>,
 }
 
-/// Keeps entries until they are removed or, if it has a retention, until that has passed since
-/// `failed_at`. All reads are consistent.
+/// Keeps entries until they are removed or, if it has a retention, until that has passed since `failed_at`.
+///
+/// A write is durable when it returns `Ok`, and every later read sees it. After an error or a timeout, the caller
+/// cannot know whether the write landed, so both writes must be safe to repeat.
 #[async_trait]
 pub trait DeadLetterStore: Send + Sync {
-    /// Stores a message of any size, replacing the entry with that id unless it has more
-    /// `redrives`. If that count fell, the next redrive would reuse a delivery id and be dropped.
+    /// Stores a message of any size. On `Ok`, the message may be acknowledged. After an error it must be held.
+    ///
+    /// It replaces the entry that has the same id, unless that entry has more `redrives`. If that count fell, the next
+    /// redrive would reuse a delivery id, and its message would be dropped as a duplicate.
     async fn put(&self, failure: &Failure, message: &Message) -> Result<(), StoreError>;
 
     async fn get(&self, id: &EntryId) -> Result<Option<DeadLetter>, StoreError>;
@@ -87,6 +91,7 @@ pub trait DeadLetterStore: Send + Sync {
     /// The entry's message, or `None` if it is gone because the entry was removed or replaced.
     async fn load(&self, entry: &DeadLetter) -> Result<Option<Box<Message>>, StoreError>;
 
-    /// Removes the entry unless it was written again since it was read. Says whether it is gone.
+    /// Removes the entry, unless it has been written again since it was read. Says whether it is gone, which is also so
+    /// if an earlier call removed it.
     async fn remove(&self, entry: &DeadLetter) -> Result<bool, StoreError>;
 }

@@ -1,8 +1,14 @@
 //! The outbox: partitions of records sorted by [`Position`], each guarded by a [fence](crate::fencing).
 //!
-//! Finishing a record leaves a tombstone under its id, apart from the partition, and then deletes it.
-//! So reading costs what the backlog costs, whatever the history, and a record that a redelivery
-//! puts back is recognised and not sent again.
+//! A record's life, in calls to `OutboxStore`:
+//!
+//! 1. Ingress stores it with `persist`, and only then acknowledges its message.
+//! 2. The partition's leader finds it with `read`, makes its `claim`, and asks `finished` whether it was already sent.
+//! 3. The leader sends it. After a failure, `reschedule` stores when to try again.
+//! 4. `finish` leaves a tombstone under the record's id, and then deletes the record.
+//!
+//! Tombstones are kept outside the partition, so the cost of a read does not grow with what has already been sent. They
+//! are needed because a redelivery can store a record again after it was finished.
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
@@ -30,12 +36,13 @@ impl Position {
         self.0.split('/').next().unwrap_or_default()
     }
 
-    /// Reading after this starts at the head of this position's key.
+    /// A position just before this one's key. A read after it starts at the key's first record.
     pub fn before_key(&self) -> Self {
         Self(self.key().to_owned())
     }
 
-    /// Reading after this skips the rest of this position's key, since `0` follows `/`.
+    /// A position just past this one's key. A read after it skips the rest of the key, since `0` is the character after
+    /// `/`.
     pub fn past_key(&self) -> Self {
         Self(format!("{}0", self.key()))
     }
@@ -45,7 +52,8 @@ impl Position {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Record {
     pub position: Position,
-    /// What its tombstone is filed under. A redelivery that meets a config change can store it in two places.
+    /// The id of its tombstone. It does not depend on the position, since a redelivery that meets a config change can
+    /// store the same record in two places.
     pub id: String,
     /// Only on a last value: a record of higher rank replaces it, and one of lower rank never does.
     pub rank: Option<String>,
@@ -93,10 +101,11 @@ impl Payload {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Progress {
-    /// Real failures only.
+    /// How many times it has failed. Deferrals are counted apart.
     pub attempts: u32,
     pub deferrals: u32,
     pub first_failed_at: Option<Timestamp>,
+    /// When it is next due. `None` if it is due at once.
     pub not_before: Option<Timestamp>,
     pub last_error: Option<String>,
 }
@@ -105,13 +114,13 @@ pub struct Progress {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Persisted {
     Written,
-    /// The position holds a record of equal rank, whose progress is kept.
+    /// The position holds a record of equal rank, or neither has a rank. The stored record and its progress are kept.
     AlreadyThere,
     /// The position holds a record of higher rank.
     Superseded,
 }
 
-/// A drainer's right to a partition.
+/// What a leader shows to the partition's fence: its lease's epoch, and its own name.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Fence {
     /// The lease's epoch.
@@ -124,7 +133,7 @@ pub struct Fence {
 #[must_use]
 pub enum Fenced {
     Accepted,
-    /// Nothing was changed. `mark` is the epoch that holds the partition.
+    /// The write was refused. `mark` is the epoch of the partition's last claim, or 0 if it has none.
     Refused {
         mark: u64,
     },
@@ -152,12 +161,21 @@ pub struct Backlog {
     pub oldest: Option<Timestamp>,
 }
 
-/// Where undelivered records wait. No timer may delete one. Slices hold at most [`MAX_PAGE`]
-/// records, each at a different position.
+/// Where undelivered records wait. Only `finish`, or a record of higher rank, may remove one: no timer may.
+///
+/// A write is durable when it returns `Ok`, and every later read sees it. After an error or a timeout, the caller
+/// cannot know whether the write landed, and a call for several records may have changed only some. So every method
+/// must be safe to call again.
+///
+/// A slice holds at most [`MAX_PAGE`] records, each at a different position.
 #[async_trait]
 pub trait OutboxStore: Send + Sync {
-    /// Stores `record`, whose payload is inline, unless its position holds one of the same or a
-    /// higher rank. A backend with small items swaps out a payload over `swap_over` bytes.
+    /// Stores `record`, whose payload is inline, unless its position holds one of the same or a higher rank. A backend
+    /// with small items *swaps out* a payload over `swap_over` bytes, which is to store it apart from its record.
+    ///
+    /// On `Ok`, this record or one that stands for it is durable, so the message may be acknowledged. A second call
+    /// finds the first one's record and keeps its progress. If that record has been finished meanwhile, the call may
+    /// store it again, and `finished` then reports it.
     async fn persist(
         &self,
         partition: &str,
@@ -169,22 +187,30 @@ pub trait OutboxStore: Send + Sync {
     /// megabyte of inline payloads at most, or one record.
     async fn read(&self, partition: &str, after: Option<&Position>, limit: usize) -> Result<Page, StoreError>;
 
-    /// Claims the partition for one page, by the rule of [`may_claim`](crate::fencing::may_claim) with the
-    /// store's `stale_claim_duration`.
+    /// Claims the partition for one page, by the rule of [`may_claim`](crate::fencing::may_claim) with the store's
+    /// `stale_claim_duration`. Once a claim is accepted, every lower epoch is refused. A leader may repeat its claim.
+    /// After an error it must not send, since it may have been replaced.
     async fn claim(&self, partition: &str, fence: &Fence, now: Timestamp) -> Result<Fenced, StoreError>;
 
     /// For each record, whether a tombstone of the same or a higher rank exists. Read consistently.
     async fn finished(&self, records: &[&Record]) -> Result<Vec<bool>, StoreError>;
 
-    /// The record's payload, or `None` if it is gone because the record was finished or replaced.
+    /// The record's payload, fetched if it was swapped out. `None` if it is gone because the record was finished or
+    /// replaced.
     async fn load(&self, partition: &str, record: &Record) -> Result<Option<Box<Payload>>, StoreError>;
 
-    /// Saves each record's `progress`, only while `fence` holds the partition's last claim. Skips
-    /// a record that is gone or was replaced.
+    /// Saves each record's `progress`, only while `fence` holds the partition's last claim. Skips a record that is gone
+    /// or was replaced.
+    ///
+    /// A backend may save the records in parts, and check the fence for each part. So after a refusal or an error, some
+    /// may have been saved. The rest keep their earlier progress, as if their last try had not been made.
     async fn reschedule(&self, partition: &str, fence: &Fence, records: &[&Record]) -> Result<Fenced, StoreError>;
 
-    /// Leaves a tombstone for each record, then deletes it and its swapped payload unless it was replaced.
-    /// A tombstone's rank never falls. This needs no fence: a delivery is a fact whoever made it.
+    /// Leaves a tombstone for each record, then deletes the record and its swapped payload unless it was replaced. A
+    /// tombstone's rank never falls. This needs no fence: a delivery is a fact whoever made it.
+    ///
+    /// After an error, a record may still be there. If it has its tombstone, the next leader finishes it without a
+    /// send. If not, it is sent again.
     async fn finish(&self, partition: &str, records: &[&Record], now: Timestamp) -> Result<(), StoreError>;
 
     /// Counts records, and stops once it has counted `up_to`.

@@ -1,4 +1,4 @@
-//! The way in.
+//! The source: the queue that ingress gets its messages from.
 
 use std::time::Duration;
 
@@ -12,8 +12,8 @@ use crate::fault::Fault;
 pub struct Arrival {
     pub message: Message,
     pub receipt: Receipt,
-    /// Set when the transport already knows that this must be a dead letter: the record was
-    /// unreadable, or came from a backstop queue.
+    /// Set when the transport already knows that this must be a dead letter: SQS's record was unreadable, or the
+    /// message came from a backstop, which is the SQS dead-letter queue of a source.
     pub fault: Option<Fault>,
 }
 
@@ -23,21 +23,24 @@ pub struct Receipt {
     /// The ARN of the queue that it was received from.
     pub queue: String,
     pub handle: String,
-    /// Rises on throttles and deferrals too, so it never counts failures.
+    /// How many times the queue has handed the message out. It also rises on throttles and deferrals, so it is no count
+    /// of failures.
     pub receive_count: u32,
 }
 
-/// The queue that keeps a held message.
+/// The queue that keeps a held message. No method here acknowledges a message, so no failure of one can lose it.
 #[async_trait]
 pub trait Source: Send + Sync {
-    /// Makes the message come back after `delay`, rounded up to what the source can express.
-    /// If this fails it comes back anyway, when its visibility runs out.
+    /// Makes the message come back after `delay`, rounded up to what the source can express. Calling it again sets a
+    /// new delay. After an error or a timeout, the message comes back either after `delay` or when its visibility
+    /// timeout runs out.
     async fn delay(&self, receipt: &Receipt, delay: Duration) -> Result<(), String>;
 
-    /// How long after it was sent the queue deletes a message, if that can be found out.
+    /// How long the queue keeps a message, from when it was sent. `None` if that cannot be found out.
     async fn retention(&self, queue: &str) -> Option<Duration>;
 
-    /// After how many receives the queue takes a message away, if it does and that can be found out.
+    /// After how many receives the queue moves a message to its own dead-letter queue. `None` if it never does, or if
+    /// that cannot be found out.
     async fn receive_limit(&self, _queue: &str) -> Option<u32> {
         None
     }

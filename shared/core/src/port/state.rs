@@ -1,7 +1,10 @@
-//! Small values that every copy of the bridge shares, changed by compare-and-swap.
+//! Small values that all copies of the bridge share, changed by compare-and-swap.
 //!
-//! Leases, failure counts, the last good config and the stateful processors are all rules written
-//! once over this port, so a backend has three methods to get right and the simulator runs the rules.
+//! Leases, failure counts, the last good config and the stateful processors are all written once, on top of this port.
+//! So a backend has only three methods to get right, and the simulator runs the same rules as production.
+//!
+//! A backend implements `StateStore`, which deals in JSON text. Callers use `State`, which is typed: they read a value
+//! as a `Seen`, decide on a `Change`, and write that on condition that the value is still as seen.
 
 use std::sync::Arc;
 
@@ -41,7 +44,8 @@ impl Key {
 pub struct Item {
     /// JSON.
     pub value: String,
-    /// Different for every write.
+    /// Different for every write. A swap compares this and not the value, so a value that was changed and changed back
+    /// still conflicts.
     pub token: String,
     /// When the backend may delete the item. It can outlive this by days, so never rely on it.
     pub expires_at: Option<Timestamp>,
@@ -55,15 +59,19 @@ pub enum Swap {
     Conflict(Option<Item>),
 }
 
-/// A strongly consistent map.
+/// A strongly consistent map: a read sees every write that has returned.
 #[async_trait]
 pub trait StateStore: Send + Sync {
     async fn get(&self, key: &Key) -> Result<Option<Item>, StoreError>;
 
-    /// Writes `item`, or deletes for `None`, if the stored token is `expected` (`None`: no item).
+    /// Writes `item`, or deletes for `None`, if the stored token is `expected`. An `expected` of `None` means that
+    /// there must be no item. The check and the write are one atomic step, and `Done` means that the write is durable.
+    ///
+    /// After an error or a timeout, the write may or may not have landed. Repeating the call is safe. If the first did
+    /// land, the second may report a conflict, in which the caller finds its own token.
     async fn swap(&self, key: &Key, expected: Option<&str>, item: Option<&Item>) -> Result<Swap, StoreError>;
 
-    /// Every item of a space, by name.
+    /// Every item of a space, sorted by name.
     async fn list(&self, space: &str) -> Result<Vec<(String, Item)>, StoreError>;
 }
 
@@ -74,7 +82,8 @@ pub struct Seen<T> {
     token: Option<String>,
 }
 
-/// "There is no value", as a first guess that saves a read.
+/// A guess that there is no value. A write can start from this with no read, and a wrong guess comes back as a
+/// conflict.
 impl<T> Default for Seen<T> {
     fn default() -> Self {
         Self { value: None, token: None }
@@ -123,8 +132,8 @@ impl State {
         items.into_iter().map(|(name, item)| Ok((name, decode(&item.value)?))).collect()
     }
 
-    /// Applies `change` if the value is still as `seen`, and says whether it did. Either way
-    /// `seen` is brought up to date.
+    /// Applies `change` if the value is still as `seen`, and says whether it did. Either way `seen` is brought up to
+    /// date. The exception is `Change::Keep`, which makes no store call and always gives `true`.
     pub async fn try_change<T>(&self, key: &Key, seen: &mut Seen<T>, change: Change<T>) -> Result<bool, StoreError>
     where
         T: Serialize + DeserializeOwned,
@@ -151,8 +160,8 @@ impl State {
         }
     }
 
-    /// Decides on the value as `seen` and writes the decision, deciding again after each conflict.
-    /// [`Change::Keep`] writes nothing, and so trusts `seen` to be fresh enough.
+    /// Calls `decide` on the value as `seen` and writes its change. After a conflict it decides again on the current
+    /// value, up to 12 times in all. [`Change::Keep`] writes nothing, and so trusts `seen` to be fresh enough.
     pub async fn update<T, R>(
         &self,
         key: &Key,

@@ -1,4 +1,4 @@
-//! The broker's rules that copy MQTT messages into the bridge's queue.
+//! Topic rules: the broker's rules that copy MQTT messages into the bridge's queue.
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
@@ -11,13 +11,14 @@ use crate::digest::digest;
 pub struct Subscription {
     pub receiver: String,
     pub filter: String,
-    /// Other filters of the receiver. What they match is theirs to copy, so that it arrives once.
+    /// The receiver's filters that overlap this one and sort before it. This rule leaves out what they match, so that a
+    /// message that matches several filters arrives once.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub except: Vec<String>,
 }
 
 impl Subscription {
-    /// One for each of a receiver's filters, whatever their order.
+    /// One subscription for each of a receiver's filters. Each comes out the same whatever the order of `filters`.
     pub fn all(receiver: &str, filters: &[String]) -> Vec<Self> {
         let subscribe = |filter: &String| {
             let mut except = filters.to_vec();
@@ -29,8 +30,8 @@ impl Subscription {
     }
 }
 
-/// Stands for a receiver in a rule's name, which is all that a rule's error report tells of it.
-/// No receiver's id looks like this.
+/// A short digest that stands for a receiver in its rules' names. A rule's error report gives only the rule's name, so
+/// this is how the report is traced to its receiver. No receiver's id looks like this.
 pub fn receiver_mark(receiver: &str) -> String {
     format!("_{}", &digest([receiver])[..12])
 }
@@ -51,19 +52,22 @@ pub fn overlap(one: &str, other: &str) -> bool {
     }
 }
 
-/// The rules of one deployment. An error is a sentence for the operator.
+/// The topic rules of one stack. An error is a sentence for the operator.
+///
+/// After an error or a timeout, a change may or may not have been made, so `install` and `remove` must be safe to
+/// repeat.
 #[async_trait]
 pub trait TopicRules: Send + Sync {
-    /// A name for a new rule, which no other `token` gives.
+    /// A name for a new rule. Different tokens must give different names.
     fn name(&self, subscription: &Subscription, token: &str) -> String;
 
-    /// Every rule that is named like this deployment's, whoever made it.
+    /// The names of all rules that are named like this stack's, whoever made them.
     async fn list(&self) -> Result<Vec<String>, String>;
 
     /// Whether the rule exists, is enabled and is as [`Self::install`] would leave it.
     async fn is_intact(&self, name: &str, subscription: &Subscription) -> Result<bool, String>;
 
-    /// Makes the rule, or replaces the one of that name.
+    /// Makes the rule, or replaces the one of that name. On `Ok` the rule exists, but may not have taken effect yet.
     async fn install(&self, name: &str, subscription: &Subscription) -> Result<(), String>;
 
     /// Removing a rule that does not exist succeeds.
