@@ -1,8 +1,9 @@
 //! Gathers calls that are waiting at the same moment into one request.
 //!
-//! Each caller submits one item and awaits its own result. A batch goes out when it is full, or
-//! when every caller that was ready to run has had its turn, so there is no linger timer. Any
-//! waiter drives the request: one caller timing out does not cancel the rest.
+//! Each caller submits one item and awaits its own reply. A batch goes out when it is full, or when every caller that
+//! was ready to run has had the chance to join it. So no timer is needed, and a lone call is not delayed.
+//!
+//! Any caller that is still waiting drives the request, so one caller's timeout does not cancel it for the rest.
 
 use std::sync::Arc;
 use std::task::Poll;
@@ -79,7 +80,7 @@ impl<C: BatchCall> Batcher<C> {
 
 async fn gather_and_call<C: BatchCall>(call: Arc<C>, items: Items<C>) -> Arc<[C::Reply]> {
     let mut seen = 0;
-    // Waking ourselves puts us behind every caller that is ready to run.
+    // Yield to the other callers that are ready to run, until the batch is full or a whole round has added nothing.
     poll_fn(|context| {
         let count = items.lock().as_ref().map_or(0, Vec::len);
         if count >= call.max_items() || count == std::mem::replace(&mut seen, count) {

@@ -1,5 +1,8 @@
-//! The processor chain: an onion whose first processor is the outermost layer and whose centre is
-//! the dispatch. Only the runtime settles a message, so a processor cannot lose one by accident.
+//! The chain: a route's processors, in order. Each wraps those after it, as middleware does, so the first sees the
+//! message first and its outcome last. After the last comes the dispatch, which sends or stores the message.
+//!
+//! A processor only returns an outcome or a fault. Acknowledging is left to the engine, so a processor cannot lose a
+//! message by accident.
 
 use std::any::Any;
 use std::panic::AssertUnwindSafe;
@@ -22,8 +25,9 @@ pub trait Processor: Send + Sync {
     /// The name that logs and dead letters use.
     fn name(&self) -> &str;
 
-    /// Passes `envelope` inward with [`Next::run`] and returns how that ended, or stops it with a
-    /// [`Fault`]. The future is dropped if it overruns, and the same message may come again.
+    /// Passes `envelope` on with [`Next::run`] and returns how that ended, or stops the message with a [`Fault`]. The
+    /// future is dropped if it runs past the context's `cut_off`. The same message may come again, so what this does
+    /// must be safe to repeat.
     async fn process(&self, envelope: Envelope, next: Next<'_>) -> Result<Outcome, Fault>;
 
     /// The bindings that this processor may pass to [`Next::to_binding`], checked at load.
@@ -31,7 +35,8 @@ pub trait Processor: Send + Sync {
         Vec::new()
     }
 
-    /// Whether this is pointless unless `next` ends in a send, and so is refused on `shared_outbox`.
+    /// Whether this processor works only if `next` ends in a send, and not in the outbox. If so, a `shared_outbox`
+    /// route that lists it is refused.
     fn needs_direct_send(&self) -> bool {
         false
     }
@@ -42,7 +47,7 @@ pub trait Processor: Send + Sync {
     }
 }
 
-/// How a dispatch ended well. Return the one that `next` gave, or [`Outcome::Duplicate`].
+/// How a message went through. A processor returns the outcome that `next` gave, or [`Outcome::Duplicate`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Outcome {
@@ -92,7 +97,7 @@ impl<'a> Context<'a> {
     }
 }
 
-/// The centre of the onion.
+/// The end of the chain, after the last processor.
 #[async_trait]
 pub trait Dispatch: Send + Sync {
     /// Sends or stores `envelope`. `binding` is a processor's choice, which overrides the resolver.
@@ -125,8 +130,8 @@ impl<'a> Next<'a> {
         self
     }
 
-    /// Resolves once the message's send or outbox write has settled. A panic further in comes back
-    /// as a fault, so the layers outside it can still release what they hold.
+    /// Runs the rest of the chain, and resolves once the message's send or outbox write has ended. A panic in a later
+    /// step comes back as a fault, so that the earlier processors can still release what they hold.
     ///
     /// A message that the step before could not read stops here: see [`Reading`].
     pub async fn run(self, mut envelope: Envelope) -> Result<Outcome, Fault> {
@@ -145,6 +150,7 @@ impl<'a> Next<'a> {
         let result = if result == Ok(Outcome::Duplicate) { reading.end_step().and(result) } else { result };
         result.map_err(|fault| {
             let mut fault = reading.true_cause(fault);
+            // A fault passes back through every earlier processor. Only the step that raised it may put its name on it.
             if !std::mem::replace(&mut fault.placed, true) {
                 fault.processor = processor.map(Into::into);
             }
@@ -165,7 +171,7 @@ pub fn contain_panic_now<T>(work: impl FnOnce() -> Result<T, Fault>) -> Result<T
 }
 
 fn panicked<T>(panic: Box<dyn Any + Send>) -> Result<T, Fault> {
-    // A message that was formatted may quote a body, and a fault is logged.
+    // Only a literal panic message is kept. A formatted one may quote a body, and a fault is logged.
     let text = panic.downcast_ref::<&str>().unwrap_or(&"a panic; the log has its location");
     Err(Fault::retryable(Reason::PANICKED, text))
 }

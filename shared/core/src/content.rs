@@ -7,20 +7,20 @@ use crate::envelope::Envelope;
 use crate::expr::without_bom;
 use crate::headers::Header;
 
-/// Marks a body that crossed SQS or SNS as `base64`, or that stands for an `empty` one. It is not an
-/// `x-bridge.` name, because a second bridge would remove that and leave the body unexplained.
+/// SQS and SNS cannot carry a binary or empty body, so such a body is encoded, and this header says `base64` or
+/// `empty`. It is not an `x-bridge.` name, because a second bridge would remove that and leave the body unexplained.
 pub const BODY_ENCODING: &str = "x-body-encoding";
 
 const TYPE: &[&str] = &["contenttype", "mqtt.contenttype"];
-/// Each lists the encodings that were applied, in order.
+/// Headers that list the encodings that were applied to the body, in order.
 const ENCODINGS: &[&str] = &["contentencoding", "contenttransferencoding", "xbodyencoding"];
-/// These are about the exact bytes.
+/// Headers that depend on the body's exact bytes, and so are wrong after any change.
 const MEASURES: &[&str] = &["contentlength", "contentmd5", "contentdigest"];
-/// These describe an encoded body, and say nothing of what is inside.
+/// Content types that name only an encoding, and say nothing of what is inside.
 const OPAQUE_TYPES: [&str; 3] = ["application/gzip", "application/x-gzip", "application/base64"];
 pub(crate) const GZIP_SIGNATURE: &[u8] = b"\x1f\x8b";
 
-/// Producers write `Content-Type`, `content_type` and `contentType`.
+/// Ignores case, `-` and `_`, since producers write `Content-Type`, `content_type` and `contentType`.
 fn is_one_of(plain_names: &[&str], name: &str) -> bool {
     let letters = || name.bytes().filter(|byte| !matches!(byte, b'-' | b'_')).map(|byte| byte.to_ascii_lowercase());
     plain_names.iter().any(|plain| letters().eq(plain.bytes()))
@@ -36,14 +36,14 @@ pub fn media_type(body: &[u8]) -> &'static str {
 }
 
 impl Envelope {
-    /// Sets a header on the route's behalf. A content type that is set so outlives [`Self::replace_body`].
+    /// Sets a header on the route's behalf. [`Self::replace_body`] keeps a content type that was set this way.
     pub fn set_header(&mut self, name: String, header: Header) {
         self.passing.is_labelled_by_route |= is_one_of(TYPE, &name);
         self.headers.insert(name, header);
     }
 
-    /// Puts another document in the body's place. The producer's content type, if there is one, is
-    /// replaced with the new body's, and the other headers that described the old body are removed.
+    /// Replaces the body with different content. The producer's content type, if there is one, is replaced with the new
+    /// body's, and the other headers that described the old body are removed.
     pub fn replace_body(&mut self, body: impl Into<Bytes>) {
         self.edit_body(body);
         self.headers.retain(|name, _| !is_one_of(ENCODINGS, name));
@@ -52,7 +52,8 @@ impl Envelope {
         }
     }
 
-    /// Puts the same document in the body's place, with one `encoding` such as `gzip` undone.
+    /// Replaces the body with the same content, with one `encoding` such as `gzip` undone. That encoding is taken out
+    /// of the headers that list it.
     pub fn decode_body(&mut self, body: impl Into<Bytes>, encoding: &str) {
         self.edit_body(body);
         self.headers.retain(|name, header| {
@@ -68,7 +69,8 @@ impl Envelope {
         }
     }
 
-    /// Puts an edited copy of the same document in the body's place.
+    /// Replaces the body with an edited version of itself. Its type and encodings stay, and headers that give its
+    /// length or checksum are removed.
     pub fn edit_body(&mut self, body: impl Into<Bytes>) {
         self.body = body.into();
         self.headers.retain(|name, _| !is_one_of(MEASURES, name));

@@ -44,8 +44,8 @@ pub struct Envelope {
     pub(crate) passing: Passing,
 }
 
-/// What an envelope carries only while it passes through a route. It is not part of the message, so
-/// it is not stored, and it makes no two envelopes differ.
+/// What an envelope carries only while it passes through a route. It is not part of the message, so it is not stored,
+/// and is ignored when two envelopes are compared.
 #[derive(Clone, Default)]
 pub(crate) struct Passing {
     pub top_level: TopLevel,
@@ -96,12 +96,13 @@ impl Envelope {
         self.headers.get(name).and_then(Header::as_text)
     }
 
-    /// The body's members as they are written, if it is a JSON object. Asking again costs nothing.
+    /// The body's members as they are written, if it is a JSON object. The list is cached unless it has over 256
+    /// members.
     pub fn members(&self) -> Option<Cow<'_, [Member<'_>]>> {
         self.passing.top_level.of(&self.body)
     }
 
-    /// Like [`Self::members`], and nothing for an object so wide that listing it takes real memory.
+    /// Like [`Self::members`], but `None` unless the list is cached. So it never builds the list of a very wide object.
     pub fn kept_members(&self) -> Option<&[Member<'_>]> {
         self.passing.top_level.kept(&self.body)
     }
@@ -117,13 +118,14 @@ impl Envelope {
         self.passing.reading = Some(reading);
     }
 
-    /// How many bridges the message has crossed. An unreadable count is none.
+    /// How many bridges the message has crossed. A count that cannot be read is taken as 0.
     pub fn hops(&self) -> u32 {
         let hops = self.header_text(headers::HOPS).and_then(|text| text.trim().parse::<u128>().ok());
         hops.map_or(0, |hops| u32::try_from(hops).unwrap_or(u32::MAX))
     }
 
-    /// Text that sorts as the source ordered its messages: by sequence number, else by sent time.
+    /// Text that sorts as the source ordered its messages: by sequence number, or else by sent time. The number of
+    /// digits comes first, so that 987 (`03987`) sorts before 1000 (`041000`).
     pub fn source_order(&self) -> String {
         let digits = self.sequence.unwrap_or(self.sent_at.as_millis().into()).to_string();
         format!("{:02}{digits}", digits.len())

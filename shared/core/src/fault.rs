@@ -161,7 +161,7 @@ impl Fault {
         Self::new(Class::Filtered, Reason::FILTERED, detail)
     }
 
-    /// Whether the message could not be read, for which no policy may discard it.
+    /// Whether the fault may be due to a message that could not be read. No policy may discard such a message.
     pub fn is_unread(&self) -> bool {
         const UNREAD: [Reason; 4] =
             [Reason::INVALID_JSON, Reason::INCOMPARABLE, Reason::TOO_COSTLY, Reason::UNREADABLE];
@@ -188,7 +188,8 @@ impl Fault {
         Self { detail: shorten(&format!("{}; {more}", self.detail), MAX_DETAIL_BYTES).into(), ..self }
     }
 
-    /// The same fault under another class and reason, still saying where and why it began.
+    /// Gives the fault another class and reason. The old reason moves into the detail, and the processor and the
+    /// binding are kept, so the fault still says where and why it began.
     #[must_use]
     pub fn escalate(self, class: Class, reason: Reason) -> Self {
         let Self { detail, .. } = Self::new(class, reason.clone(), &self);

@@ -1,8 +1,11 @@
 //! A fixed amount of something, such as bytes of memory, that one process shares out.
 //!
-//! It is a semaphore that knows who holds what. Anyone may take from it until only its *reserve* is
-//! left. From the reserve, a holder gets at most half of what is free. So a holder that never gives
-//! anything back, such as a destination that hangs, always leaves some for the others.
+//! A `Pool` is a semaphore that knows who holds what. A `Holder`, such as one address, takes a `Share` and gives it
+//! back by dropping it. Any holder may take from the pool until only its *reserve* is left. After that, a holder that
+//! already has a share gets more only if its total would be at most half of what is free.
+//!
+//! So a holder that never gives anything back, such as a destination that hangs, leaves some for the others. In a pool
+//! of 100 with a reserve of 20, three such holders that take one at a time get 80, 7 and 4, and leave 9.
 
 use std::collections::{HashMap, VecDeque};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -15,7 +18,7 @@ use parking_lot::Mutex;
 
 use crate::time::{Clock, Timestamp};
 
-/// On whose behalf something is taken.
+/// On whose behalf a share is taken, as a hash of its name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Holder(u64);
 
@@ -33,7 +36,8 @@ pub struct Pool(Arc<Inner>);
 
 struct Inner {
     clock: Arc<dyn Clock>,
-    /// What a holder may take at one go. A larger request counts as this much.
+    /// The largest share: the capacity less the reserve. A larger request counts as this much, so that it can be
+    /// served.
     most: usize,
     books: Mutex<Books>,
 }
@@ -49,7 +53,7 @@ struct Books {
 #[derive(Default)]
 struct Account {
     held: usize,
-    /// When it last got or gave back anything.
+    /// When the holder last got or gave back a share.
     moved_at: Timestamp,
     /// Served in order, so that small requests cannot starve a large one.
     waiting: VecDeque<(usize, oneshot::Sender<Share>)>,
@@ -85,7 +89,8 @@ impl Pool {
         receiver.await.expect("a request stays in the books until it is served or dropped")
     }
 
-    /// Like [`Self::take`], but gives up once `holder` has sat on its shares for `patience`, with none got or given back.
+    /// Like [`Self::take`], but gives up if `holder` has *stalled*: it has shares, and for `patience` has neither got
+    /// nor given back any. A holder that has none goes on waiting.
     pub async fn take_unless_stalled(&self, holder: Holder, amount: usize, patience: Duration) -> Option<Share> {
         let (clock, mut take) = (&self.0.clock, std::pin::pin!(self.take(holder, amount)));
         loop {
@@ -113,7 +118,8 @@ impl Pool {
     }
 
     fn serve(&self) {
-        // A share whose taker has just gone is dropped, which needs the lock. So none is sent under it.
+        // Shares are sent only after the lock is released. If a taker has gone, sending drops its share, and dropping a
+        // share takes the lock.
         let granted = self.0.books.lock().grant(self.0.clock.now());
         for (holder, amount, taker) in granted {
             drop(taker.send(Share { pool: self.clone(), holder, amount }));

@@ -31,7 +31,7 @@ pub fn drives_terminal(character: char) -> bool {
     character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// The candidate that `written` is probably a slip for.
+/// The candidate that `written` is probably a misspelling of. Case, `_` and `-` are ignored.
 pub fn nearest<'c>(written: &str, candidates: impl IntoIterator<Item = &'c str>) -> Option<&'c str> {
     if written.len() > MAX_NAME_BYTES {
         return None;

@@ -77,14 +77,16 @@ pub trait Clock: Send + Sync {
 }
 
 impl dyn Clock + '_ {
-    /// Runs `work` until `limit`, and drops it there. Work that is ready at once still completes.
+    /// Runs `work` until `limit`. If it has not finished by then, gives `None` and drops it. Work that is ready at once
+    /// completes even if `limit` has passed.
     pub fn until<F: Future>(&self, limit: Timestamp, work: F) -> Until<'_, F> {
         Until { work, clock: self, limit, timer: None }
     }
 }
 
 pin_project! {
-    /// The future of `Clock::until`. An `async fn` would hold room for the work twice, at each level of nesting.
+    /// The future of `Clock::until`. It is not an `async fn`, which would store `work` twice and so double the future's
+    /// size at each level of nesting.
     #[must_use]
     pub struct Until<'a, F> {
         #[pin]

@@ -14,7 +14,7 @@ use crate::fault::{Fault, Reason};
 const BASE_STEPS: usize = 20_000_000;
 const STEPS_PER_BODY_BYTE: usize = 40;
 const MAX_STEPS: usize = 400_000_000;
-/// A quarter of the template's function.
+/// A quarter of the 256 MB that the template gives a function by default.
 const MAX_HELD_BYTES: usize = 64 << 20;
 /// Scanning, copying or comparing this much text is one step.
 const BYTES_PER_STEP: usize = 4;
@@ -55,7 +55,7 @@ impl Budget {
         self.0.largest_body.fetch_max(body.len(), Relaxed);
     }
 
-    /// Call it before the work where the amount is known, and otherwise often.
+    /// Counts `steps` of work. Call it before the work if the amount is known, and otherwise often during the work.
     #[inline]
     pub fn spend(&self, steps: usize) -> Result<(), TooCostly> {
         // One task reads a message at a time, so this does without the cost of an atomic addition.

@@ -3,10 +3,11 @@
 use super::json::{parse_body, without_bom};
 use crate::content::GZIP_SIGNATURE;
 
-/// What other languages write where JSON has no word. No other text of a body is ever quoted.
+/// Words that other languages write in the place of a JSON value, such as `NaN` or `True`. They are the only words of a
+/// body that an error quotes.
 const FOREIGN_WORDS: [&str; 8] = ["nan", "inf", "infinity", "undefined", "none", "nil", "true", "false"];
 
-/// How the bodies that need an `unwrap`, or another encoding, begin.
+/// The first bytes of bodies that need an `unwrap` or another encoding, each with its hint.
 const SIGNATURES: [(&[u8], &str); 5] = [
     (GZIP_SIGNATURE, "it looks like gzip, which `unwrap: gzip` opens"),
     (b"H4sI", "it looks like gzip in base64, which `unwrap: [base64, gzip]` opens"),
@@ -31,7 +32,8 @@ pub fn describe_damage(body: &[u8]) -> String {
     format!("is not JSON: at offset {offset}, found {found}{hint}")
 }
 
-/// The parser counts lines and columns from 1, and points at the last byte that it has taken.
+/// The byte offset of `error` in `json`. The parser counts lines and columns from 1, and points at the last byte that
+/// it has taken.
 fn offset_of(error: &serde_json::Error, json: &[u8]) -> usize {
     let earlier_lines = json.split_inclusive(|byte| *byte == b'\n').take(error.line().saturating_sub(1));
     let taken = earlier_lines.map(<[u8]>::len).sum::<usize>() + error.column();

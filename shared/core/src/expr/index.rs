@@ -12,7 +12,7 @@ use super::budget::{Budget, Held, TooCostly};
 use super::json::unquote;
 use super::node::Node;
 
-/// Whatever walks an index recurses once for each level.
+/// Bounds the stack, since whatever walks an index recurses once for each level.
 const MAX_DEPTH: usize = 128;
 const STEPS_PER_VALUE: usize = 4;
 
@@ -25,8 +25,8 @@ pub(super) struct Slot {
     pub link: u32,
 }
 
-/// What comes first of an array's or object's own slots. An object's then alternate between name
-/// and value, sorted by name. Of a repeated name, only the last is there.
+/// The first of an array's or object's own slots. Its children's slots follow. An object's alternate between name and
+/// value, sorted by name. If a name is repeated, only its last value is there.
 pub(super) struct Header {
     pub children: usize,
     /// The offset after the closing bracket.
@@ -63,7 +63,8 @@ impl Index {
         Node { index: self, slot: self.root }
     }
 
-    /// It keeps its own bytes alive, so no others can be at their address.
+    /// Whether this is the index of `body`. Comparing addresses is enough: the index keeps its own body alive, so no
+    /// other body can be at that address.
     pub(super) fn is_of(&self, body: &Bytes) -> bool {
         std::ptr::eq::<[u8]>(&*self.body, &**body)
     }
@@ -142,7 +143,8 @@ impl Builder<'_> {
         self.budget.scan(name_bytes * (1 + pairs.len().ilog2() as usize))?;
 
         let name = |name: Slot| unquote(&self.body[name.start as usize..name.link as usize]);
-        // Backwards, since `dedup_by` keeps the first of a run and the last of a name counts.
+        // Reversed, since `dedup_by` keeps the first of equal names, and the last one in the body is the one that
+        // counts.
         let mut members: Vec<_> = pairs.iter().rev().map(|pair| (name(pair[0]), *pair)).collect();
         members.sort_by(|(ours, _), (theirs, _)| ours.cmp(theirs));
         members.dedup_by(|(ours, _), (theirs, _)| ours == theirs);

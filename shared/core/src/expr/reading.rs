@@ -1,14 +1,18 @@
 //! The rule that a message is never discarded because it could not be read.
 //!
-//! To a reader, a field that cannot be read looks like one that is missing. That keeps readers
-//! simple, users' own among them. The difference is noted here instead, and the chain acts on it:
+//! A *reader* is anything that takes a field from a message, such as a condition or a template. To a reader, a field
+//! that cannot be read looks like one that is missing. That keeps readers simple, users' own among them. The difference
+//! is noted in the message's `Reading`, and the chain acts on it after each step:
 //!
 //! | Noted | When | What the chain does |
 //! |---|---|---|
 //! | Damage | The body begins with `{` and is not JSON | Stops the message before its next step |
 //! | An overrun | The [`Budget`] is spent | The same |
-//! | A doubt | The body is other text, or a value cannot be compared | Goes on, but does not let it be filtered out or dropped |
-//! | A guess | A default stood in for a field while there was a doubt | Goes on, but does not let it count as a duplicate or become a last value |
+//! | A doubt | The body is other text, or a value cannot be compared | Goes on, but bars filtering out and dropping |
+//! | A guess | A default stood in for a field while there was a doubt | Goes on, but bars a duplicate or a last value |
+//!
+//! For example, a filter keeps messages whose `$.total` is over 100, and a body is plain text. The field looks missing,
+//! so the filter turns the message down. But a doubt was noted, so the message becomes a dead letter.
 
 use std::fmt;
 use std::panic::RefUnwindSafe;
@@ -54,7 +58,8 @@ struct Shared {
     observer: Option<Observer>,
     budget: Budget,
     notes: Mutex<Notes>,
-    /// These two are kept for one step of the chain only, so a message that waits holds neither.
+    /// This and `regex_caches` are the *scratch*. It is kept for one step of the chain only, so a message that waits
+    /// holds none.
     index: Mutex<Option<Arc<Index>>>,
     regex_caches: Mutex<Caches>,
 }
@@ -63,7 +68,7 @@ struct Shared {
 // behind is a note, spent budget, or scratch that the step's end frees.
 impl RefUnwindSafe for Shared {}
 
-/// The first of each kind.
+/// Only the first fault of each kind is kept.
 #[derive(Default)]
 struct Notes {
     damage: Option<Fault>,
@@ -103,7 +108,7 @@ impl Reading {
         }
     }
 
-    /// Notes the dead letter that the message becomes if it would otherwise be filtered out.
+    /// Notes a doubt. If the message would be filtered out, it fails with this fault instead.
     pub(super) fn note_doubt(&self, fault: impl FnOnce() -> Fault) {
         self.note(|notes| &mut notes.doubt, fault);
     }
@@ -124,7 +129,8 @@ impl Reading {
         notes.has_guessed = notes.doubt.is_some();
     }
 
-    /// Fails if a key of the message may be a default, which every unreadable message would share.
+    /// Fails if a default has stood in for a field that may have been unreadable. Call it before a key makes the
+    /// message a duplicate or a last value, since every unreadable message would share the default as its key.
     pub fn check_no_guess(&self) -> Result<(), Fault> {
         let notes = self.0.notes.lock();
         notes.doubt.clone().filter(|_| notes.has_guessed).map_or(Ok(()), Err)
@@ -143,8 +149,9 @@ impl Reading {
         Ok(self.budget().check()?)
     }
 
-    /// The true cause of `fault`, with which a step has stopped the message. A step that says a
-    /// field is missing, or that the message is unwanted, may only have been unable to read it.
+    /// The fault to report when a step has stopped the message with `fault`. A step that says that a field is missing,
+    /// or that the message is unwanted, may only have been unable to read it. The fault then becomes, or mentions, what
+    /// was noted.
     pub fn true_cause(&self, fault: Fault) -> Fault {
         let instead = |Fault { class, reason, detail, .. }| Fault { class, reason, detail, ..fault.clone() };
         match (fault.class, self.end_step(), self.doubt()) {

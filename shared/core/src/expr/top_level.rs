@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 
 use super::json::without_bom;
 
-/// The list for a wider object could outweigh its body, so it is not kept.
+/// The list for an object with more members could be larger than its body, so it is not cached.
 const MAX_KEPT_MEMBERS: usize = 256;
 
 /// A name and its value, as they are written.
@@ -30,7 +30,7 @@ self_cell::self_cell! {
 pub(crate) struct TopLevel(OnceLock<Arc<Listed>>);
 
 impl TopLevel {
-    /// Nothing unless `body` is an object of few members.
+    /// The cached members. `None` if `body` is not an object, has too many members, or is not the body that was cached.
     pub fn kept<'a>(&'a self, body: &Bytes) -> Option<&'a [Member<'a>]> {
         let listed = self.0.get_or_init(|| Listed::new(body.clone(), |body| list_body(body, MAX_KEPT_MEMBERS)).into());
         listed.borrow_dependent().as_deref().filter(|_| listed.is_of(body))
@@ -40,7 +40,7 @@ impl TopLevel {
         self.kept(body).map(Cow::Borrowed).or_else(|| list_body(body, usize::MAX).map(Cow::Owned))
     }
 
-    /// Makes room for a body that has replaced the listed one.
+    /// Drops the cache if it is of another body, so that the members of `body` can be cached.
     pub fn follow(&mut self, body: &Bytes) {
         if self.0.get().is_some_and(|listed| !listed.is_of(body)) {
             self.0.take();
@@ -49,7 +49,8 @@ impl TopLevel {
 }
 
 impl Listed {
-    /// It keeps its own bytes alive, so no others can be at their address.
+    /// Whether this lists `body`. Comparing addresses is enough: the list keeps its own body alive, so no other body
+    /// can be at that address.
     fn is_of(&self, body: &Bytes) -> bool {
         std::ptr::eq::<[u8]>(&**self.borrow_owner(), &**body)
     }

@@ -75,8 +75,8 @@ impl Dispatcher<'_> {
 
         let (values, mut rank) =
             (self.layout(binding, &Role::Values)?, Rank::within_queue(&message.envelope, redrives));
-        // A message that loses may only have come from a queue whose order sorts lower. If so, it tries once more,
-        // ranked by sent time.
+        // A message that is outranked may still be the newer, if it came from a queue whose order sorts lower. If so,
+        // it tries once more, ranked by sent time.
         while persist(values, &rank).await? == Persisted::Superseded {
             if rank.is_across_queues() || !self.in_time(self.may_be_newer_by_time(values, &keyed.position)).await? {
                 return Ok(Outcome::Duplicate);
