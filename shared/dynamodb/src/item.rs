@@ -12,15 +12,18 @@ pub(crate) const MAX_INLINE_BYTES: usize = 350_000;
 
 pub(crate) type Attributes = HashMap<String, AttributeValue>;
 
-/// Every kind of item. No prefix begins with another, so all kinds can share a table.
+/// Every kind of item. Each has its own prefix in the partition key, and no prefix begins with another, so all kinds
+/// can share a table.
 #[derive(Clone, Copy)]
 pub(crate) enum Kind {
     State,
-    /// The template's stream filter wakes the drainer on this prefix.
+    /// A record in the outbox. The template's stream filter wakes the drainer when an item with this prefix is
+    /// inserted.
     Pending,
     Fence,
     Tombstone,
     DeadLetter,
+    /// An entry in the registry of routes that have had dead letters.
     Routes,
 }
 
@@ -104,7 +107,8 @@ impl NewItem {
         self
     }
 
-    /// TTL counts whole seconds, rounded up here so that it is never early.
+    /// Sets when the item expires. `expires_at` is for DynamoDB's TTL, which counts whole seconds, and is rounded up so
+    /// that it is never early. `expires_ms` keeps the exact time.
     pub fn expiring(self, at: Option<Timestamp>) -> Self {
         self.with_some("expires_at", at.map(|at| at.as_millis().div_ceil(1000))).with_some("expires_ms", at)
     }

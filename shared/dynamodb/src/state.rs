@@ -1,4 +1,4 @@
-//! Shared state: one item a value, one partition key a space.
+//! Shared state in DynamoDB: one item for each value, and one partition key for each space.
 
 use async_trait::async_trait;
 use pontoon_core::port::state::{Item, Key, StateStore, Swap};
@@ -32,6 +32,7 @@ impl StateStore for DynamoState {
         };
         let Conditional::Refused(held) = outcome else { return Ok(Swap::Done) };
         let held = held.as_ref().map(read).transpose()?;
+        // If the SDK retried a put that had landed, the retry is refused by this very item.
         let is_own_write = item.is_some() && held.as_ref() == item;
         Ok(if is_own_write { Swap::Done } else { Swap::Conflict(held) })
     }

@@ -1,4 +1,5 @@
-//! A table's requests, with what the SDK leaves undone: conflicts, unprocessed items and paging.
+//! Requests to one table. They do what the SDK leaves to its caller: retrying after a conflict with a transaction,
+//! sending a batch's unprocessed items again, and paging.
 
 use aws_sdk_dynamodb::error::{BuildError, ProvideErrorMetadata, SdkError};
 use aws_sdk_dynamodb::operation::delete_item::DeleteItemError;
@@ -19,7 +20,8 @@ pub(crate) struct Table(pub Resource);
 /// How a conditional write ended.
 pub(crate) enum Conditional {
     Applied,
-    /// With what the table holds, which after an SDK retry can be this very write.
+    /// The condition failed, and this is the item that the table holds. After an SDK retry, that can be this very
+    /// write.
     Refused(Option<Found>),
 }
 
@@ -64,7 +66,7 @@ impl Table {
         if keys.is_empty() { found.into_iter().map(Found::new).collect() } else { Err(self.0.busy()) }
     }
 
-    /// Up to `limit` items, and a megabyte, of one partition key. `only` picks their attributes.
+    /// Up to `limit` items of one partition key, and 1 MB at most. `only` names the attributes to return, if not all.
     pub async fn query(
         &self,
         pk: &str,
@@ -166,7 +168,7 @@ impl Table {
         Err(self.0.busy())
     }
 
-    /// Sends a write again while a running transaction holds its item, which the SDK does not.
+    /// Sends a write again if it met a running transaction on its item. The SDK does not retry that error.
     async fn past_transactions<T, E, F>(&self, send: impl Fn() -> F) -> Result<Result<T, SdkError<E>>, StoreError>
     where
         E: ProvideErrorMetadata,

@@ -1,4 +1,4 @@
-//! The decisions that both local backends make, each under its own lock.
+//! The rules that the memory and SQLite stores share. Each store applies them under its own lock or transaction.
 
 use std::cmp::Ordering;
 
@@ -28,7 +28,8 @@ impl PageRoom {
         Self { limit, count: 0, bytes: 0 }
     }
 
-    /// Makes room for one more entry, if there is any. The first always fits, so readers advance.
+    /// Counts one more entry, and says whether it fits in the page. The first always fits, so that a reader always
+    /// advances.
     pub fn take(&mut self, bytes: usize) -> bool {
         self.count += 1;
         self.bytes += bytes;
@@ -53,7 +54,7 @@ impl PageRoom {
     }
 }
 
-/// A payload that was not kept apart.
+/// The payload, unless it was swapped out.
 pub(crate) fn inline<T: Clone>(payload: &Stored<T>) -> Option<T> {
     match payload {
         Stored::Inline(payload) => Some(payload.clone()),

@@ -1,4 +1,5 @@
-//! Dead letters: one partition key a route, and a registry of routes so that nothing needs a scan.
+//! Dead letters in DynamoDB. Each route's entries share one partition key. A *registry* lists the routes that have had
+//! entries, so that finding them all needs no scan of the table.
 
 mod objects;
 
@@ -18,7 +19,8 @@ use crate::resource::MAX_ROUNDS;
 use crate::table::{Conditional, Table};
 
 const REGISTRY: &str = "dlq";
-/// A table can be emptied or restored under a warm function, which must then register again.
+/// A copy registers a route again after this long, since the table may have been emptied or restored while the copy
+/// ran.
 const REGISTER_EVERY: Duration = Duration::from_secs(60);
 const MAX_KEY_BYTES: usize = 1024;
 
@@ -33,7 +35,8 @@ fn key(id: &EntryId) -> Attributes {
     Kind::DeadLetter.key(id.route(), &id.0)
 }
 
-/// People type ids and routes, and one that DynamoDB would refuse as a key is simply not there.
+/// Ids and routes are typed by people. One that DynamoDB would refuse as a key is treated as not found, and not as an
+/// error.
 fn could_exist(name: &str) -> bool {
     (1..=MAX_KEY_BYTES).contains(&name.len())
 }
@@ -55,7 +58,7 @@ impl DynamoDeadLetters {
         self.table.0.clients.clock.now()
     }
 
-    /// TTL can lag by days.
+    /// Whether the entry has not expired. DynamoDB's TTL can take days to delete one that has.
     fn is_live(&self, found: &Found) -> bool {
         found.expires_at().is_none_or(|end| self.now() < end)
     }
@@ -69,10 +72,10 @@ impl DynamoDeadLetters {
         Ok(())
     }
 
-    /// Writes the entry where there is none, or over `seen`. Returns what is in the way, if anything.
+    /// Writes the entry where there is none, or over `seen`. Returns the item that is in the way, if there is one.
     ///
-    /// Each round uploads anew. A refused put may be an SDK retry whose first try landed and was
-    /// replaced since, and then its object has been deleted.
+    /// Each round uploads the object again, under a new key. A refused put may be an SDK retry whose first try landed
+    /// and has since been replaced, and whoever replaced it has deleted that round's object.
     async fn try_put(
         &self,
         failure: &Failure,

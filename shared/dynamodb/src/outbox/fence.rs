@@ -1,4 +1,6 @@
-//! The fence: one item a partition, which holds its last claim and never expires.
+//! The fence: one item for each partition, which holds its last claim and never expires. Its `mark` is the epoch.
+//!
+//! The conditions here are `may_claim` and `holds` of `pontoon_core::fencing`, written as DynamoDB expressions.
 
 use std::time::Duration;
 
@@ -17,12 +19,13 @@ use crate::table::{Conditional, Table, built};
 
 /// A transaction takes 100 actions, and one is the check on the fence.
 const MAX_UPDATES: usize = 99;
-/// Its items may total 4 MB, which leaves 10 KB each for all but their payloads.
+/// A transaction's items may total 4 MB. This leaves 10 KB for each item's other attributes.
 const MAX_PAYLOAD_BYTES: usize = 3_000_000;
 const CONDITION_FAILED: &str = "ConditionalCheckFailed";
+/// Reasons for a cancelled transaction after which it is worth trying again.
 const PASSING_REASONS: [&str; 4] = ["None", "TransactionConflict", "ThrottlingError", "ProvisionedThroughputExceeded"];
 
-/// An owner may repeat its claim, so an SDK retry passes the condition that its first try set.
+/// A leader may repeat its claim. So if the SDK retries a claim that has landed, the retry is accepted too.
 pub(super) async fn claim(
     table: &Table,
     partition: &str,
@@ -39,7 +42,8 @@ pub(super) async fn claim(
     }
 }
 
-/// Transactions go one after another, since two that check one fence would cancel each other.
+/// Saves the records' progress in transactions that also check the fence. They go one after another, since two that
+/// check the same fence at once would cancel each other.
 pub(super) async fn reschedule(
     table: &Table,
     partition: &str,
@@ -80,6 +84,7 @@ async fn transact(
         if let Some(at_fence) = failures.next().flatten() {
             return refused_by(at_fence.item.clone().map(Found::new).transpose()?);
         }
+        // An update whose own condition failed is for a record that is gone or was replaced. Try again without it.
         updates.retain(|_| failures.next().flatten().is_none());
     }
     Err(table.0.busy())
@@ -106,7 +111,8 @@ fn check(table: &Table, partition: &str, fence: &Fence) -> TransactWriteItem {
     TransactWriteItem::builder().condition_check(built(check.build())).build()
 }
 
-/// Without its condition, an update would bring back a finished record as a stub.
+/// The update is conditional on the record still being there. DynamoDB would otherwise create the item, and a finished
+/// record would come back with nothing in it but its progress.
 fn update(table: &Table, partition: &str, record: &Record) -> TransactWriteItem {
     const SAVE: &str = "SET #progress = :progress";
     let same_record = match &record.rank {

@@ -1,7 +1,9 @@
-//! Finishing records: tombstone, then object, then item. A crash anywhere leaves a record with a tombstone, which
-//! the next drainer finishes again, so no object is forgotten.
+//! Finishing records: write the tombstone, delete the object, and then delete the item.
 //!
-//! Only ranked records, which another can replace, need conditions; the rest go in batches.
+//! The item goes last. So a crash midway leaves a record that has a tombstone, which the next drainer finishes again
+//! without a send, and no object is left with nothing pointing to it.
+//!
+//! Only last values have a rank and can be replaced, so only they need conditional writes. The rest go in batches.
 
 use futures::future::{try_join, try_join_all};
 use pontoon_core::Timestamp;
@@ -31,7 +33,8 @@ impl DynamoOutbox {
     pub(super) async fn bury(&self, partition: &str, records: &[&Record], now: Timestamp) -> Result<(), StoreError> {
         let expires_at = self.spec.retention.end(now);
         let (swapped, inline): (Vec<&Record>, Vec<&Record>) = records.iter().partition(|it| object(it).is_some());
-        // An item without its object is undeliverable, so its tombstone may not expire until it is gone.
+        // A record that has lost its object cannot be sent, and only its tombstone lets a drainer finish it. So that
+        // tombstone gets its expiry only after the item is gone.
         try_join(self.write_tombstones(&inline, expires_at), self.write_tombstones(&swapped, None)).await?;
         let objects: Vec<_> = swapped.iter().copied().filter_map(object).collect();
         try_join_all(objects.iter().map(|object| self.bucket.delete(object))).await?;

@@ -1,5 +1,13 @@
-//! The outbox: a partition's pending records under one partition key, its fence under another,
-//! and each tombstone under its own.
+//! The outbox in DynamoDB. It has three kinds of item:
+//!
+//! | Item | `pk` | `sk` |
+//! |---|---|---|
+//! | A record, called *pending* here | `outbox#PARTITION` | Its position |
+//! | A partition's fence | `fence#PARTITION` | `-` |
+//! | A tombstone | `done#RECORD_ID` | `-` |
+//!
+//! So a query of a partition reads only records. A payload that is too large for its item is an *object* in the bucket,
+//! and the item holds the object's key.
 
 mod fence;
 mod finish;
@@ -30,7 +38,8 @@ impl DynamoOutbox {
         Self { table, bucket, spec: spec.clone() }
     }
 
-    /// The same on every retry, so that one overwrites the object of the last.
+    /// The key of a record's object. It is the same on every retry, so a retry overwrites the earlier upload and leaves
+    /// no orphan.
     fn object_key(&self, partition: &str, record: &Record) -> String {
         let parts = [partition, &record.position.0].into_iter().chain(record.rank.as_deref());
         format!("outbox/{}/{}", self.table.name(), digest(parts))
@@ -45,7 +54,7 @@ fn pending_key(partition: &str, record: &Record) -> Attributes {
     Kind::Pending.key(partition, &record.position.0)
 }
 
-/// A batch call refuses a repeated key.
+/// Leaves out records whose id has already come, since DynamoDB refuses a batch that repeats a key.
 fn one_for_each_id<'a>(records: &[&'a Record]) -> impl Iterator<Item = &'a Record> {
     let mut seen = HashSet::new();
     records.iter().copied().filter(move |record| seen.insert(&record.id))
@@ -114,7 +123,8 @@ impl OutboxStore for DynamoOutbox {
         if let Some(payload) = self.bucket.get(location).await? {
             return Ok(Some(payload));
         }
-        // A record that is being finished loses its object before its item.
+        // The object is missing. That is normal if the record is gone, was replaced, or is being finished, which
+        // deletes the object before the item. Otherwise the payload has been lost.
         let held = self.table.get(pending_key(partition, record)).await?;
         if held.is_some_and(|held| rank(&held) == record.rank.as_deref()) && !self.is_finished(record).await? {
             return Err(self.bucket.lost(location));

@@ -1,4 +1,4 @@
-//! Writing a pending record: its object if it needs one, then one conditional put.
+//! Storing a record: upload its object if it needs one, and then make a conditional put.
 
 use pontoon_core::port::outbox::{Persisted, Progress, Record};
 use pontoon_core::port::store::{StoreError, Stored, encode};
@@ -37,8 +37,9 @@ impl DynamoOutbox {
             Some(object) if held.as_ref().is_some_and(|held| held.object() != Some(&object)) => {
                 self.bucket.discard(&object).await;
             }
-            // Whoever finished its first copy may have deleted the object since our upload. Left in
-            // the table, the record could outlive its tombstone and then block its key for good.
+            // This is a redelivery of a record that has been finished, and whoever finished it may have deleted the
+            // object since our upload. Finish the record now. Left in the table with no object, it could outlive its
+            // tombstone, and would then block its key for good.
             Some(location) if self.is_finished(record).await? => {
                 let put_back = Record { payload: Stored::Swapped { bytes, location }, ..record.clone() };
                 self.bury(partition, &[&put_back], self.table.0.clients.clock.now()).await?;
@@ -59,7 +60,8 @@ impl DynamoOutbox {
         let mut replaced: Option<Found> = None;
         for _ in 0..MAX_ROUNDS {
             let outcome = self.table.put(item.clone(), &may_write(record, replaced.as_ref())?).await?;
-            // Whether we replaced it or someone else did, it is gone.
+            // The record that was in the way is gone now, whether this write replaced it or another did. So its object
+            // can go too.
             if let Some(object) = replaced.as_ref().and_then(Found::object) {
                 self.bucket.discard(object).await;
             }
@@ -74,8 +76,8 @@ impl DynamoOutbox {
     }
 }
 
-/// A record that has an object is replaced only once it has been `seen`, so that a lost reply
-/// cannot hide which object to delete.
+/// The condition for writing `record`. A stored record that has an object is replaced only after it has been `seen`, in
+/// a refusal. If it were replaced unseen and the reply were lost, nothing would say which object to delete.
 fn may_write(record: &Record, seen: Option<&Found>) -> Result<Expression, StoreError> {
     let condition = match (seen, &record.rank) {
         (Some(seen), _) => Expression::unchanged(seen.text("token")?),

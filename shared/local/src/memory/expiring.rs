@@ -14,8 +14,8 @@ pub(super) trait Expires {
     }
 }
 
-/// Sweeps once it has had as many writes as it has entries, so a write costs a constant on
-/// average. Like DynamoDB's TTL, that leaves expired entries in sight for a while.
+/// Drops its expired entries once it has had as many writes as it has entries, so a write takes constant time on
+/// average. As with DynamoDB's TTL, an expired entry can still be read for a while.
 pub(super) struct Expiring<K, V> {
     pub entries: BTreeMap<K, V>,
     writes_until_sweep: usize,

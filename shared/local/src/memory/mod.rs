@@ -22,7 +22,7 @@ pub use self::state::MemoryState;
 
 type ByLocation<T> = Mutex<BTreeMap<Option<String>, T>>;
 
-/// The store type `memory`. Opening a role and location again gives the same data, so a reload
+/// The store type `memory`. Opening the same kind of store at the same location again gives the same data, so a reload
 /// of the config loses nothing.
 pub struct Memory {
     clock: Arc<dyn Clock>,

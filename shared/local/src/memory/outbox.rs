@@ -57,7 +57,7 @@ impl MemoryOutbox {
 }
 
 impl Data {
-    /// The stored copy of `record`, unless it is gone or was replaced.
+    /// `record` as it is stored, unless it is gone or was replaced.
     fn find(&mut self, partition: &str, record: &Record) -> Option<&mut Pending> {
         self.partitions.get_mut(partition)?.get_mut(&record.position).filter(|held| held.record.rank == record.rank)
     }

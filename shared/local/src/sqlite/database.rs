@@ -1,5 +1,7 @@
-//! Runs calls off the async thread. Writes that arrive during one commit share the next, so the
-//! disk's sync rate limits commits and not messages.
+//! Runs SQLite calls on a blocking thread, with group commit: the writes that arrive during one commit share the next.
+//! So the speed of the disk's sync limits commits a second, and not messages a second.
+//!
+//! Calls that share a transaction also share its fate. If one fails, all are rolled back and get the error.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -34,9 +36,9 @@ pub(super) struct Database {
     path: PathBuf,
     lock_timeout: Duration,
     pub clock: Arc<dyn Clock>,
-    /// While this is `Some`, a worker is on its way to take it.
+    /// The calls for the next transaction. While this is `Some`, a worker has been started that will take them.
     waiting: Mutex<Option<Waiting>>,
-    /// Closed after any error, so that the next call finds the file as it has been mended.
+    /// Closed after any error, so that the next call opens the file again and sees any repair.
     file: Mutex<Option<File>>,
 }
 
@@ -85,7 +87,7 @@ impl Database {
                 answers.extend(callers.into_iter().map(|caller| (caller, outcome.clone())));
             }
         }
-        // Let go first, so that a caller who then drops the store has closed the file.
+        // Release both before answering. A caller that drops the store on getting its answer has then closed the file.
         drop(file);
         drop(self);
         for (caller, outcome) in answers {

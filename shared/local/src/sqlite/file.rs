@@ -11,7 +11,7 @@ use super::to_column;
 
 /// "PNTN", which tells our files from other programs'.
 const APPLICATION_ID: u32 = 0x504E_544E;
-/// Keeps a commit short after a long pause.
+/// The most expired rows that one commit deletes from each table. It keeps a commit short when many have piled up.
 const MAX_COMPACTED: u32 = 10_000;
 const MAX_JOURNAL_SWITCHES: usize = 100;
 
@@ -58,7 +58,7 @@ pub(super) struct File {
 impl File {
     /// Opens the file, or makes it. One that is newer, or not ours, is left untouched.
     pub fn open(path: &Path, lock_timeout: Duration) -> Result<Self, Trouble> {
-        // Made absolute, since SQLite takes `:memory:` and `file:...` for something else than a name.
+        // Made absolute, since SQLite does not take `:memory:` or `file:...` as the name of a file.
         let path = std::path::absolute(path)?;
         path.parent().map(std::fs::create_dir_all).transpose()?;
         let mut connection = Connection::open(&path)?;
@@ -67,12 +67,13 @@ impl File {
         if is_blank(&*connection.transaction()?)? {
             create(&mut connection)?;
         }
-        // A message is acknowledged on the strength of a commit, so it must outlast a power cut.
+        // A message is acknowledged once its write is committed, so a commit must survive a power cut.
         connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216")?;
         Ok(Self { connection, identity: identity(&path)?, path })
     }
 
-    /// SQLite would go on committing to a file that was deleted or replaced.
+    /// Whether the path still names the file that is open. SQLite would go on committing to one that was deleted or
+    /// replaced.
     pub fn is_in_place(&self) -> bool {
         identity(&self.path).is_ok_and(|identity| identity == self.identity)
     }
@@ -85,7 +86,7 @@ impl File {
     }
 }
 
-/// Deletes rows that have expired. Later rows reuse their pages.
+/// Deletes rows that have expired. Later rows reuse their space. The table `markers` holds the tombstones.
 pub(super) fn compact(connection: &Connection, now: Timestamp) -> rusqlite::Result<()> {
     for table in ["state", "markers", "dead_letters"] {
         let expired = format!("SELECT rowid FROM {table} WHERE expires_ms BETWEEN 0 AND ? LIMIT {MAX_COMPACTED}");
@@ -97,7 +98,8 @@ pub(super) fn compact(connection: &Connection, now: Timestamp) -> rusqlite::Resu
 }
 
 fn create(connection: &mut Connection) -> Result<(), Trouble> {
-    // When processes race to switch the journal, SQLite turns the losers away without waiting.
+    // When processes race to switch the journal mode, SQLite fails the losers at once, whatever the busy timeout. So
+    // retry.
     let switch = || connection.execute_batch("PRAGMA journal_mode = WAL");
     let settled = std::iter::repeat_with(switch).take(MAX_JOURNAL_SWITCHES).find(|it| !it.as_ref().is_err_and(passes));
     settled.unwrap_or_else(switch)?;
@@ -111,7 +113,7 @@ fn create(connection: &mut Connection) -> Result<(), Trouble> {
     Ok(transaction.commit()?)
 }
 
-/// Whether the file holds nothing yet. It is an error if it holds what we may not change.
+/// Whether the file holds nothing yet. It is an error if the file is another program's, or has a newer format.
 fn is_blank(connection: &Connection) -> Result<bool, Trouble> {
     let application: i64 = connection.pragma_query_value(None, "application_id", |row| row.get(0))?;
     if application == i64::from(APPLICATION_ID) {
@@ -138,7 +140,7 @@ fn identity(path: &Path) -> std::io::Result<u64> {
     path.metadata().map(|file| std::os::unix::fs::MetadataExt::ino(&file))
 }
 
-/// Here an open file cannot be replaced.
+/// On these systems an open file cannot be replaced, so it is enough that the path exists.
 #[cfg(not(unix))]
 fn identity(path: &Path) -> std::io::Result<u64> {
     path.metadata().map(|_| 0)

@@ -1,4 +1,5 @@
-//! Stores in a SQLite file, which any roles and any processes of one machine may share.
+//! Stores in a SQLite file. The state, the outbox and the DLQ may share one file, and so may the processes of one
+//! machine.
 
 mod database;
 mod dead_letters;
@@ -28,7 +29,7 @@ use self::state::SqliteState;
 pub struct Sqlite {
     default_path: PathBuf,
     clock: Arc<dyn Clock>,
-    /// Roles that share a file share a connection, and so their commits.
+    /// Stores that name the same file and timeout share a connection, so that their writes can share a commit.
     databases: Mutex<BTreeMap<(PathBuf, Duration), Arc<Database>>>,
 }
 

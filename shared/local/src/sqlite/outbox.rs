@@ -1,4 +1,6 @@
-//! The outbox in SQLite. Rows have room for any payload, so none is swapped.
+//! The outbox in SQLite. A row has room for any payload, so none is swapped out.
+//!
+//! Tombstones are in the table `markers`, and the column `mark` of `fences` is the epoch.
 
 use std::sync::Arc;
 
@@ -32,14 +34,15 @@ impl Identity {
         Self { position: record.position.0.clone(), id: record.id.clone(), rank: record.rank.clone() }
     }
 
-    /// The rank of its tombstone, if it has one.
+    /// `None` if the record has no tombstone, and otherwise the tombstone's rank, which only a last value has.
     fn tombstone_rank(&self, connection: &Connection) -> rusqlite::Result<Option<Option<String>>> {
         let mut select = connection.prepare_cached("SELECT rank FROM markers WHERE id = ?")?;
         select.query_row([&self.id], |row| row.get(0)).optional()
     }
 }
 
-/// A record whose JSON is parsed after the transaction, so that a bad row fails one call only.
+/// A record whose JSON is not yet parsed. That is done after the transaction, so that a bad row fails only its own
+/// call, and not all that share the transaction.
 struct RawRecord {
     identity: Identity,
     revision: i64,
