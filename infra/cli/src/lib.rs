@@ -1,54 +1,74 @@
 //! Pontoon as a library: add a processor, sender or store type of your own, and build the three
-//! Lambda functions and the command line with it.
+//! Lambda functions and the command line with it. `docs/extending.md` walks through a whole example.
 //!
-//! Each entry point takes a function that is given the built-in [`Registry`] and may add to it.
-//! `docs/extending.md` walks through a whole example.
+//! | To | Use |
+//! |---|---|
+//! | Add a processor | [`ProcessorType`] and [`Processor`], with [`expr`] to read a message |
+//! | Add a sender | [`SenderType`] and [`port::sender::Sender`], with [`batch`] and [`forwarding`] |
+//! | Add a store | [`StoreType`] and the stores' [`port`]s |
+//! | Describe options | [`OptionsSchema`], and [`Period`], [`Size`] and [`OneOrMore`] as their values |
+//! | Tell `attach` and `doctor` what it needs | [`Grant`] and [`Presence`] |
+//! | Run it | [`ingress`], [`drainer`], [`redrive`] and `cli`, each given a function that adds to the [`Registry`] |
+//! | Test it | `testkit` |
+//!
+//! This file is the whole public surface. What it hides from the documentation is Pontoon's own plumbing: it keeps
+//! working, because it was once released, but it is nothing to build on.
 
-pub use pontoon_config::Registry;
+pub use pontoon_config::{OneOrMore, Registry};
+pub use pontoon_core::access::{Grant, Presence};
 pub use pontoon_core::extension::{ProcessorType, Reach, SenderType, Setup, SetupError, StoreType};
+pub use pontoon_core::json_schema::OptionsSchema;
+pub use pontoon_core::pool::Share;
+pub use pontoon_core::route::{QueueOptions, QueueRef, Stack, StackQueue, Unwrap};
+pub use pontoon_core::time::SystemClock;
 pub use pontoon_core::{
-    Bytes, Class, Clock, Context, Envelope, Fault, Header, Headers, Message, Next, Outcome, Period, Processor, Reason,
-    Timestamp, async_trait, batch, expr, port,
+    Bytes, Class, Clock, Context, Entropy, Envelope, Fault, Header, Headers, Message, Next, Outcome, Period, Processor,
+    Reason, Size, Timestamp, async_trait, batch, forwarding,
 };
 pub use pontoon_lambda::{drainer, ingress, redrive};
 #[cfg(feature = "testkit")]
 pub use pontoon_testkit as testkit;
-pub use {serde, serde_json};
+pub use {schemars, serde, serde_json};
+
+#[doc(hidden)]
+pub use pontoon_config::PayloadFetcher;
+#[doc(hidden)]
+pub use pontoon_core::{chain::Dispatch, route};
 
 #[cfg(feature = "cli")]
-pub use crate::command::cli;
+mod cli;
+#[cfg(feature = "cli")]
+pub use cli::cli;
 
-/// Adds a build's own types to the built-in ones.
-#[cfg(feature = "cli")]
-type Extend = fn(Registry) -> Registry;
+/// The small languages of a route file, as options and as ways to read a message.
+pub mod expr {
+    pub use pontoon_core::expr::{
+        Address, Budget, Condition, Field, Held, Json, JsonPath, Observer, OnUnreadable, Operator, Reading, Template,
+        Tested, TooCostly, Value, parse_body,
+    };
+    #[doc(hidden)]
+    pub use pontoon_core::expr::{
+        Index, Kind, Member, Node, Regex, decimal, describe_damage, instant, list_members, list_members_within,
+        members, parse_tree, threshold_slip, without_bom,
+    };
+}
 
-#[cfg(feature = "cli")]
-mod cases;
-#[cfg(feature = "cli")]
-mod check;
-#[cfg(feature = "cli")]
-mod command;
-#[cfg(feature = "cli")]
-mod documents;
-#[cfg(feature = "cli")]
-mod exit;
-#[cfg(feature = "cli")]
-mod explain;
-#[cfg(feature = "cli")]
-mod files;
-#[cfg(feature = "cli")]
-mod graph;
-#[cfg(feature = "cli")]
-mod init;
-#[cfg(feature = "cli")]
-mod input;
-#[cfg(feature = "cli")]
-mod local;
-#[cfg(feature = "cli")]
-mod needs;
-#[cfg(feature = "cli")]
-mod ops;
-#[cfg(feature = "cli")]
-mod run;
-#[cfg(feature = "cli")]
-mod terminal;
+/// What the handlers need from the outside world.
+///
+/// Two rules hold for every port. A call that returns `Ok` has taken durable effect. A call that fails, or whose
+/// future is dropped, may or may not have, so every call is safe to repeat.
+pub mod port {
+    pub use pontoon_core::fencing;
+    pub use pontoon_core::port::{dead_letters, outbox, sender, state, store};
+    #[doc(hidden)]
+    pub use pontoon_core::port::{source, subscriptions};
+
+    /// Route documents, and the schemas and secrets that they refer to.
+    pub mod config {
+        #[doc(hidden)]
+        pub use pontoon_core::port::config::{
+            CompileError, Compiled, Compiler, ConfigSource, Found, OWNERS_FOLDER, SCHEMAS_FOLDER, owner_of,
+        };
+        pub use pontoon_core::port::config::{Document, Resources, Secret};
+    }
+}

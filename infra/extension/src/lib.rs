@@ -2,7 +2,8 @@ use std::sync::Arc;
 
 use pontoon::expr::Field;
 use pontoon::{
-    Envelope, Fault, Header, Next, Outcome, Processor, ProcessorType, Reason, Registry, Setup, SetupError, async_trait,
+    Envelope, Fault, Header, Next, OptionsSchema, Outcome, Processor, ProcessorType, Reason, Registry, Setup,
+    SetupError, async_trait,
 };
 
 pub fn extend(registry: Registry) -> Registry {
@@ -11,9 +12,11 @@ pub fn extend(registry: Registry) -> Registry {
 
 struct OpenOrderType;
 
-#[derive(Clone, serde::Deserialize)]
+#[derive(serde::Deserialize, schemars::JsonSchema)]
 struct Options {
+    /// Holds the order's status.
     status: Field,
+    /// The statuses of an order that can no longer change.
     closed: Vec<String>,
 }
 
@@ -23,6 +26,10 @@ impl ProcessorType for OpenOrderType {
 
     fn name(&self) -> &'static str {
         "open_order"
+    }
+
+    fn options_schema(&self) -> Option<OptionsSchema> {
+        Some(OptionsSchema::of::<Options>())
     }
 
     async fn build(&self, options: Options, setup: Setup<'_>) -> Result<Arc<dyn Processor>, SetupError> {

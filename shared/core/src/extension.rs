@@ -16,6 +16,7 @@ use crate::port::sender::Sender;
 use crate::port::state::StateStore;
 use crate::port::store::{StoreError, StoreSpec};
 use crate::route::Stack;
+pub use crate::setup_error::SetupError;
 
 /// A kind of processor.
 #[async_trait]
@@ -116,23 +117,5 @@ pub struct Setup<'a> {
 impl<'a> Setup<'a> {
     pub fn new(id: &'a str, stack: &'a Stack, resources: &'a Arc<dyn Resources>) -> Self {
         Self { id, stack, resources }
-    }
-}
-
-/// Why an entry could not be built.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum SetupError {
-    /// The config is wrong, and is refused. `option` finds the line; empty means the whole entry.
-    #[error("{message}")]
-    Invalid { option: String, message: String },
-    /// Something that the config refers to could not be read just now.
-    #[error("{0}")]
-    Unavailable(String),
-}
-
-impl SetupError {
-    pub fn invalid(option: impl Into<String>, message: impl ToString) -> Self {
-        Self::Invalid { option: option.into(), message: message.to_string() }
     }
 }

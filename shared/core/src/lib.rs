@@ -20,6 +20,7 @@ pub mod period;
 pub mod pool;
 pub mod port;
 pub mod route;
+mod setup_error;
 mod size;
 mod stored_as;
 pub mod text;

@@ -9,7 +9,7 @@
 //! | `record_by` | 57.75 s | Writing outcomes to the stores |
 //! | `answer_by` | 59.25 s | Tidying up |
 //!
-//! This `Budget` is time. It has nothing to do with the budget for reading one message, or with the memory budget.
+//! This `TimeBudget` is time. It has nothing to do with the budget for reading one message, or with the memory budget.
 
 use std::time::Duration;
 
@@ -21,7 +21,7 @@ const MAX_RESERVE: Duration = Duration::from_secs(6);
 /// Four instants in order. The gap after each leaves time to deal with what was cut off there: a processor still sees
 /// that its send timed out, and that outcome can still be recorded.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Budget {
+pub(crate) struct TimeBudget {
     started: Timestamp,
     /// No message starts after this, and sends are cut here.
     pub send_by: Timestamp,
@@ -34,7 +34,7 @@ pub(crate) struct Budget {
     pub deadline: Timestamp,
 }
 
-impl Budget {
+impl TimeBudget {
     pub fn new(now: Timestamp, deadline: Timestamp) -> Self {
         let step = (deadline.since(now) / 4).min(MAX_RESERVE) / 8;
         Self {

@@ -13,12 +13,37 @@ use pontoon_core::port::store::StoreError;
 use serde::{Deserialize, Serialize};
 
 use crate::Bridge;
-use crate::operator::Place;
 
 /// As long as a message's failure count is kept. Without the note, that count would show the message as still failing.
 const KEPT_FOR: Duration = Duration::from_secs(15 * 86_400);
 /// A note only informs, so neither its delay nor its failure may hold a message up.
 pub(crate) const NOTE_PATIENCE: Duration = Duration::from_secs(1);
+
+/// Where a message is, or how it ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
+pub enum Place {
+    DeadLetter,
+    Outbox,
+    /// It is a last-value durable's current message for its key.
+    LastValue,
+    /// The drainer finished with it recently. If the drainer gave it up, another sighting says so.
+    LeftOutbox,
+    /// Its last try at ingress failed, and nothing is recorded since.
+    FailedAtSource,
+    /// Its destination accepted it, after it had failed at ingress.
+    Delivered,
+    /// It went into the outbox, after it had failed at ingress.
+    Stored,
+    /// It was filtered out, dropped by a policy or taken for a duplicate.
+    Discarded,
+    /// It was a dead letter, and was sent again or put in the outbox.
+    Redriven,
+    /// It was a dead letter, and was deleted.
+    Purged,
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Ending {

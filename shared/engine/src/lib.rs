@@ -16,6 +16,7 @@
 //! | How copies agree on a config | `config` |
 //! | How dead letters go back | `redrive` |
 
+mod attempts;
 mod blocks;
 mod budget;
 mod config;
@@ -53,7 +54,7 @@ use pontoon_core::{Clock, Entropy, Timestamp};
 use pontoon_limits::{Ceilings, RateLimiter};
 pub use report::{Fate, Report, Tally};
 
-use crate::budget::Budget;
+use crate::budget::TimeBudget;
 use crate::config::{Active, LiveConfig};
 use crate::drainer::LastAudit;
 use crate::error::Error;
@@ -163,8 +164,8 @@ impl Bridge {
         State::new(active.config.stores.leases.clone(), self.entropy.clone())
     }
 
-    fn budget(&self, deadline: Timestamp) -> Budget {
-        Budget::new(self.clock.now(), deadline)
+    fn budget(&self, deadline: Timestamp) -> TimeBudget {
+        TimeBudget::new(self.clock.now(), deadline)
     }
 }
 

@@ -7,9 +7,9 @@
 //! 3. Its sender's ceiling, `max_in_flight`.
 //! 4. Its sender's `rate_limit`. This comes last because an admission must be used at once.
 //!
-//! `prepare_send` makes a `Sending`, which is the message with its address and delivery id. The caller adds an
-//! `Errand`, which says how long the send may take and how the gates should treat it. If the message is not delivered,
-//! `Unsent` says whether it failed or a gate stopped it.
+//! `prepare_send` makes a `Sending`, which is the message with its address and delivery id. The caller adds
+//! `SendOptions`, which say how long the send may take and how the gates should treat it. If the message is not
+//! delivered, `Unsent` says whether it failed or a gate stopped it.
 
 use std::time::Duration;
 
@@ -18,10 +18,10 @@ use pontoon_core::digest::digest;
 use pontoon_core::port::sender::Outgoing;
 use pontoon_core::route::{Route, SenderLimits, Subscriber};
 use pontoon_core::{Context, Envelope, Fault, Header, Reason, Timestamp, headers};
-use pontoon_limits::{Slot, Standing, ledger};
+use pontoon_limits::{Permit, Standing, ledger};
 
 use crate::Bridge;
-use crate::budget::{Budget, out_of_time};
+use crate::budget::{TimeBudget, out_of_time};
 use crate::config::Active;
 use crate::health::{Address, Need, Pass, Watch};
 use crate::memory::request_size;
@@ -101,8 +101,8 @@ pub(crate) struct Sending<'a> {
 
 /// What the gates need to know about a send, beyond its message.
 #[derive(Clone, Copy)]
-pub(crate) struct Errand<'a> {
-    pub budget: &'a Budget,
+pub(crate) struct SendOptions<'a> {
+    pub budget: &'a TimeBudget,
     /// When whatever the send is part of, such as a chain, runs out of time.
     pub cut_off: Timestamp,
     /// Why the send is wanted now. `None` for one that goes whatever its address's health, as a direct redrive does.
@@ -141,8 +141,8 @@ impl<'a> Sending<'a> {
     }
 
     /// Passes the gates and sends. `on_start` is called as the message leaves.
-    pub async fn send(self, errand: Errand<'_>, on_start: impl FnOnce() + Send) -> Result<(), Unsent> {
-        let (bridge, Errand { budget, cut_off, need, standing, pinned_bytes }) = (self.bridge, errand);
+    pub async fn send(self, options: SendOptions<'_>, on_start: impl FnOnce() + Send) -> Result<(), Unsent> {
+        let (bridge, SendOptions { budget, cut_off, need, standing, pinned_bytes }) = (self.bridge, options);
         let bytes = request_size(self.outgoing.envelope.size().max(pinned_bytes));
         let memory = bridge.memory.requests.take_unless_stalled(self.address.holder, bytes, STALLED_AFTER);
         let memory = bridge.clock.until((bridge.clock.now() + MAX_MEMORY_WAIT).min(budget.send_by), memory).await;
@@ -155,18 +155,18 @@ impl<'a> Sending<'a> {
         let mut context = Context::new(&self.route.id, budget.deadline, &bridge.state, &*bridge.clock);
         context.cut_off = cut_off;
         // An admission that is booked for after `send_by` would be wasted.
-        let (mut asking, mut slot) = (context, None);
+        let (mut asking, mut permit) = (context, None);
         asking.cut_off = cut_off.min(budget.send_by);
         let mut result = match self.limits == SenderLimits::default() {
             true => Ok(()),
-            false => Box::pin(self.pass_limits(asking, standing, &mut slot)).await,
+            false => Box::pin(self.pass_limits(asking, standing, &mut permit)).await,
         };
         match result {
             Ok(()) => result = self.transmit(budget, pass, on_start).await,
             Err(_) => self.health().report_nothing(pass).await,
         }
-        if let Some(slot) = slot {
-            Box::pin(slot.release(context)).await;
+        if let Some(permit) = permit {
+            Box::pin(permit.release(context)).await;
         }
         result
     }
@@ -174,7 +174,7 @@ impl<'a> Sending<'a> {
     async fn pass_health(&self, need: Need) -> Result<Pass, Unsent> {
         let clock = &self.bridge.clock;
         loop {
-            let barred = match self.health().claim(need).await {
+            let barred = match self.health().ask_to_send(need).await {
                 Ok(pass) => return Ok(pass),
                 Err(barred) => barred,
             };
@@ -191,21 +191,21 @@ impl<'a> Sending<'a> {
         &self,
         context: Context<'_>,
         standing: Standing,
-        slot: &mut Option<Slot<'a>>,
+        permit: &mut Option<Permit<'a>>,
     ) -> Result<(), Unsent> {
         let (sender, stopped) = (self.subscriber.sender_id.as_str(), |fault| Unsent::Stopped(Gate::Limit, fault));
         let whose = format!("the sender `{sender}`");
         if let Some(ceiling) = self.limits.max_in_flight {
             let taken = self.bridge.ceilings.take(context, ledger::key("sender_slots", [sender]), ceiling).await;
             let full = || Fault::deferred(Reason::RATE_LIMITED, format!("{whose} already has {ceiling} in flight"));
-            *slot = Some(taken.map_err(Fault::from).and_then(|slot| slot.ok_or_else(full)).map_err(stopped)?);
+            *permit = Some(taken.map_err(Fault::from).and_then(|permit| permit.ok_or_else(full)).map_err(stopped)?);
         }
         let Some(rate) = self.limits.rate_limit else { return Ok(()) };
         let key = ledger::key("sender_rate", [sender]);
         self.bridge.rates.admit(context, &key, rate, standing, &whose).await.map_err(stopped)
     }
 
-    async fn transmit(self, budget: &Budget, pass: Pass, on_start: impl FnOnce()) -> Result<(), Unsent> {
+    async fn transmit(self, budget: &TimeBudget, pass: Pass, on_start: impl FnOnce()) -> Result<(), Unsent> {
         let Self { bridge, route, subscriber, outgoing, address, .. } = self;
         let (now, send_timeout) = (bridge.clock.now(), route.policy.send_timeout);
         let given = send_timeout.min(budget.send_by.since(now));

@@ -1,16 +1,14 @@
 //! A ceiling on how many of one key's messages are in flight at once, across all copies.
 //!
-//! The store has one list for each key (`Slots`), of the messages that have a place under the ceiling. A message takes
-//! its place (a `Slot`) in two steps:
+//! The store has one list for each key (`Permits`), of the messages that have a permit under the ceiling. A message
+//! takes its `Permit` in two steps:
 //!
 //! 1. It waits in its own copy, first come first served, at a semaphore as large as the ceiling. So with a ceiling of
 //!    4, a batch of 100 has only 4 messages calling the store, and the next goes on as soon as one of those ends.
 //! 2. It adds itself to the stored list if the list has room. If other copies have filled the list, it polls.
 //!
-//! A message that has no place after 3 s at most gives up, and its caller defers it. One that has a place releases it
-//! when its work ends. If its copy is killed first, the place lapses 1 s after that invocation's deadline.
-//!
-//! A `Slot` here has nothing to do with a rate limit's slot, which is a time to come back.
+//! A message that has no permit after 3 s at most gives up, and its caller defers it. One that has a permit releases it
+//! when its work ends. If its copy is killed first, the permit lapses 1 s after that invocation's deadline.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -27,84 +25,84 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use crate::ledger::{Entry, Hold, Ledger, MAX_CACHED_KEYS, Request};
 use crate::patient_until;
 
-/// Nothing tells a copy that another has freed a place, so a waiting message asks again after about this long.
+/// Nothing tells a copy that another has freed a permit, so a waiting message asks again after about this long.
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Ceilings for any number of keys.
 pub struct Ceilings {
-    slots: Ledger<SlotRequest>,
+    permits: Ledger<PermitRequest>,
     /// The semaphores at which this copy's messages wait. The ceiling is in the key, so an edit gets a new semaphore.
     queues: Mutex<LruCache<(Key, usize), Arc<Semaphore>>>,
 }
 
-/// A place under a ceiling. If it is dropped without [`Slot::release`], it stays taken until its invocation's deadline
-/// has passed.
+/// A permit under a ceiling. If it is dropped without [`Permit::release`], it stays taken until its invocation's
+/// deadline has passed.
 #[must_use]
-pub struct Slot<'a> {
+pub struct Permit<'a> {
     ceilings: &'a Ceilings,
     key: Key,
-    release: SlotRequest,
+    release: PermitRequest,
     _turn: OwnedSemaphorePermit,
 }
 
 impl Default for Ceilings {
     fn default() -> Self {
-        Self { slots: Ledger::default(), queues: Mutex::new(LruCache::new(MAX_CACHED_KEYS)) }
+        Self { permits: Ledger::default(), queues: Mutex::new(LruCache::new(MAX_CACHED_KEYS)) }
     }
 }
 
 impl Ceilings {
-    /// Takes a place under `key`'s ceiling. Gives `None` if no place comes free within 3 s at most.
-    pub async fn take(&self, context: Context<'_>, key: Key, ceiling: usize) -> Result<Option<Slot<'_>>, StoreError> {
+    /// Takes a permit under `key`'s ceiling. Gives `None` if no permit comes free within 3 s at most.
+    pub async fn take(&self, context: Context<'_>, key: Key, ceiling: usize) -> Result<Option<Permit<'_>>, StoreError> {
         let (clock, give_up_at) = (context.clock, patient_until(context));
         let create = || Arc::new(Semaphore::new(ceiling));
         let queue = self.queues.lock().get_or_insert((key.clone(), ceiling), create).clone();
         let Some(Ok(turn)) = clock.until(give_up_at, queue.acquire_owned()).await else { return Ok(None) };
 
         let hold = Hold::new(context);
-        let (take, release) = (SlotRequest::Take { hold: hold.clone(), ceiling }, SlotRequest::Release(hold));
-        while !self.slots.take(context, &key, take.clone(), &release).await? {
+        let (take, release) = (PermitRequest::Take { hold: hold.clone(), ceiling }, PermitRequest::Release(hold));
+        while !self.permits.take(context, &key, take.clone(), &release).await? {
             let pause = POLL_INTERVAL.mul_f64(0.5 + context.entropy.fraction());
             if clock.now() + pause > give_up_at {
                 return Ok(None);
             }
             clock.sleep(pause).await;
         }
-        Ok(Some(Slot { ceilings: self, key, release, _turn: turn }))
+        Ok(Some(Permit { ceilings: self, key, release, _turn: turn }))
     }
 }
 
-impl Slot<'_> {
+impl Permit<'_> {
     pub async fn release(self, context: Context<'_>) {
-        self.ceilings.slots.settle(context, &self.key, &self.release).await;
+        self.ceilings.permits.settle(context, &self.key, &self.release).await;
     }
 }
 
 /// A list of holders and not a count, so that taking or releasing twice is the same as once.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-struct Slots {
-    /// When each place lapses, by its holder's token.
+struct Permits {
+    /// When each permit lapses, by its holder's token.
     held: BTreeMap<String, Timestamp>,
 }
 
-impl Entry for Slots {
+impl Entry for Permits {
     fn needed_until(&self, _now: Timestamp) -> Option<Timestamp> {
         self.held.values().max().copied()
     }
 }
 
 #[derive(Clone)]
-enum SlotRequest {
+enum PermitRequest {
     Take { hold: Hold, ceiling: usize },
     Release(Hold),
 }
 
-impl Request for SlotRequest {
-    type Entry = Slots;
-    /// Whether the request's holder now has a place.
+impl Request for PermitRequest {
+    type Entry = Permits;
+    /// Whether the request's holder now has a permit.
     type Reply = bool;
 
-    fn apply(&self, Slots { held }: &mut Slots, now: Timestamp) -> bool {
+    fn apply(&self, Permits { held }: &mut Permits, now: Timestamp) -> bool {
         held.retain(|_, until| now < *until);
         match self {
             Self::Take { hold, ceiling } => {

@@ -11,9 +11,12 @@ mod rate;
 
 use std::time::Duration;
 
-pub use ceiling::{Ceilings, Slot};
+pub use ceiling::{Ceilings, Permit};
 use pontoon_core::{Context, Timestamp};
 pub use rate::{RateLimiter, Standing};
+
+#[deprecated = "it is now `Permit`, since a slot is a rate limit's time to come back"]
+pub type Slot<'a> = Permit<'a>;
 
 /// A longer wait is cheaper in the source queue than in a function that is billed by the millisecond.
 const MAX_PATIENCE: Duration = Duration::from_secs(3);

@@ -27,8 +27,8 @@ pub(crate) struct Options {
     max_requests: usize,
     /// The length of the sliding window.
     window: Period,
-    /// By default `x-bridge.tenant-id`, else `x-tenant-id`, else one key that all messages share. `none` makes one limit
-    /// for all messages.
+    /// By default `x-bridge.tenant-id`, else `x-tenant-id`, else one key that all messages share. `none` makes one
+    /// limit for all messages.
     #[schemars(with = "Option<Field>")]
     key: Option<Key>,
     /// By key, its own `max_requests`.

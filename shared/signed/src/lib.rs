@@ -5,8 +5,8 @@
 //! and follow the same settings. What is left to write is where a service is found (`endpoint`) and how its requests
 //! and replies are spelt (`protocol`).
 //!
-//! A sender declares its [`Service`] and its calls in its own file. [`services`] has the calls that belong to no sender.
-//! The `signed` tests compare each call with AWS's published model of the service.
+//! A sender declares its [`Service`] and its calls in its own file. [`services`] has the calls that belong to no
+//! sender. The `signed` tests compare each call with AWS's published model of the service.
 
 mod client;
 mod endpoint;

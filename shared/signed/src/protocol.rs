@@ -79,7 +79,6 @@ impl Format {
     pub(crate) fn read<T: DeserializeOwned>(self, reply: &HttpResponse) -> Result<T, BoxError> {
         let body = reply.body().bytes().unwrap_or_default();
         Ok(match self {
-            Self::Json if body.is_empty() => serde_json::from_str("{}")?,
             Self::Json => serde_json::from_slice(body)?,
             Self::Xml => quick_xml::de::from_reader(body)?,
         })

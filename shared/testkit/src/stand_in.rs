@@ -11,8 +11,10 @@ use serde_json::{Value, json};
 
 /// Adds each built-in transport as a sender that takes any options and accepts any message.
 pub fn stand_in_senders(registry: Registry) -> Registry {
-    let transports = ["sqs", "mqtt", "sns", "eventbridge", "http"];
-    transports.into_iter().fold(registry, |registry, transport| registry.with_sender(StandIn(transport)))
+    // The list is generated from the real registry: see `docs/contributing.md`.
+    include_str!("transports.txt")
+        .lines()
+        .fold(registry, |registry, transport| registry.with_sender(StandIn(transport)))
 }
 
 #[derive(Clone, Copy)]

@@ -12,7 +12,7 @@ use crate::bulk::{BulkCall, EntryResult};
 use crate::cache::{Cache, kept_if_ok};
 use crate::{Aws, faults};
 
-const SERVICE: Service = Service::new("EventBridge", "events", Hosts::GovCloudIsFips);
+pub(super) const SERVICE: Service = Service::new("EventBridge", "events", Hosts::GovCloudIsFips);
 pub(super) const DESCRIBE: &str = "events:DescribeEventBus";
 /// For one event, and for one request.
 pub(super) const MAX_BYTES: usize = 1024 * 1024 - 1;

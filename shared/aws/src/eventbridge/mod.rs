@@ -33,6 +33,8 @@ const MAX_DETAIL_TYPE_CHARACTERS: usize = 128;
 pub struct EventBridgeTransport(Aws);
 
 impl EventBridgeTransport {
+    pub const SERVICE: pontoon_signed::Service = bus::SERVICE;
+
     pub fn new(aws: &Aws) -> Self {
         Self(aws.clone())
     }

@@ -33,6 +33,8 @@ const MAX_SUBJECT_BYTES: usize = 99;
 pub struct SnsTransport(Aws);
 
 impl SnsTransport {
+    pub const SERVICE: pontoon_signed::Service = topic::SERVICE;
+
     pub fn new(aws: &Aws) -> Self {
         Self(aws.clone())
     }

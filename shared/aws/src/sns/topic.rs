@@ -11,7 +11,7 @@ use crate::bulk::{BulkCall, EntryResult};
 use crate::message::TextMessage;
 use crate::{Aws, faults, trace};
 
-const SERVICE: Service = Service::new("SNS", "sns", Hosts::GovCloudIpv4IsFips);
+pub(super) const SERVICE: Service = Service::new("SNS", "sns", Hosts::GovCloudIpv4IsFips);
 const API_VERSION: &str = "2010-03-31";
 
 #[derive(Clone)]

@@ -4,18 +4,12 @@ use std::collections::HashMap;
 
 use pontoon_core::route::{QueueRef, Stack};
 
+use super::receivers::queue_key;
 use super::routes::Wired;
 use crate::report::quoted;
 
 /// A longer cycle is named by its first routes.
 const MAX_ROUTES_NAMED: usize = 10;
-
-/// A located queue's account, region and name.
-pub(super) type QueueKey = (Option<String>, Option<String>, String);
-
-pub(super) fn key(queue: &QueueRef) -> QueueKey {
-    (queue.account.clone(), queue.region.clone(), queue.name.clone())
-}
 
 #[derive(Clone, Copy)]
 enum Visit {
@@ -28,7 +22,8 @@ enum Visit {
 /// A depth-first search with its own stack, since a chain of routes may be long.
 pub(super) fn check(routes: &[Wired<'_>]) {
     let by_queue = routes.iter().enumerate().filter(|(_, wired)| wired.route.receiver.selector.is_none());
-    let readers: HashMap<_, _> = by_queue.map(|(index, wired)| (key(&wired.route.receiver.queue), index)).collect();
+    let readers: HashMap<_, _> =
+        by_queue.map(|(index, wired)| (queue_key(&wired.route.receiver.queue), index)).collect();
     let mut visits = vec![Visit::Unseen; routes.len()];
     for start in 0..routes.len() {
         if !matches!(visits[start], Visit::Unseen) {
@@ -42,7 +37,7 @@ pub(super) fn check(routes: &[Wired<'_>]) {
                 trail.pop();
                 continue;
             };
-            match readers.get(&key(queue)).map(|&next| (next, visits[next])) {
+            match readers.get(&queue_key(queue)).map(|&next| (next, visits[next])) {
                 Some((next, Visit::Unseen)) => {
                     visits[next] = Visit::OnTrail(trail.len());
                     trail.push((next, routes[next].feeds.iter()));

@@ -36,6 +36,13 @@ pub(super) fn check_not_mqtt_queue(queue: &QueueRef, stack: &Stack, at: &Cursor<
     }
 }
 
+/// A located queue's account, region and name.
+pub(super) type QueueKey = (Option<String>, Option<String>, String);
+
+pub(super) fn queue_key(queue: &QueueRef) -> QueueKey {
+    (queue.account.clone(), queue.region.clone(), queue.name.clone())
+}
+
 fn mqtt_queue(stack: &Stack) -> QueueRef {
     stack.locate(QueueRef::named(&stack.mqtt_queue))
 }

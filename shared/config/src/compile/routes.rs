@@ -11,9 +11,9 @@ use pontoon_core::route::{
 use super::bindings::{Outlet, Senders};
 use super::catalog::{Catalog, Entry, Section};
 use super::parts::Part;
-use super::receivers::Source;
+use super::policy;
+use super::receivers::{QueueKey, Source, queue_key};
 use super::resolver::Choices;
-use super::{loops, policy};
 use crate::keys::{self, DEFAULT_PARTITIONS};
 use crate::limits::{MAX_BINDINGS, MAX_DURABLES, MAX_PARTITIONS, MAX_PROCESSORS};
 use crate::read::{Cursor, Table, every};
@@ -70,7 +70,7 @@ fn count_durables(route: &Route) -> usize {
 #[derive(Default)]
 struct Readers {
     route_by_receiver: HashMap<String, String>,
-    receiver_by_queue: HashMap<loops::QueueKey, String>,
+    receiver_by_queue: HashMap<QueueKey, String>,
 }
 
 impl Readers {
@@ -83,7 +83,7 @@ impl Readers {
                 "the receiver {receiver} already feeds the route {other}, and can feed only one; {advice}"
             ));
         } else if receiver.selector.is_none()
-            && let Some(other) = self.receiver_by_queue.insert(loops::key(&receiver.queue), receiver.id.clone())
+            && let Some(other) = self.receiver_by_queue.insert(queue_key(&receiver.queue), receiver.id.clone())
         {
             let (queue, other) = (quoted(&receiver.queue.name), quoted(&other));
             at.fault(format!("the queue {queue} is already read by the receiver {other}; {advice}"));

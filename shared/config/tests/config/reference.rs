@@ -1,4 +1,4 @@
-//! The manual's tables that are made from the code. `PONTOON_WRITE_DOCS=1` writes them anew.
+//! The manual's tables, and the other files that are made from the code. `PONTOON_WRITE_DOCS=1` writes them anew.
 
 use std::fmt::Write;
 use std::fs;
@@ -13,11 +13,14 @@ const MARK: &str = "<!-- The rest of this page is generated: see contributing.md
 fn check_page(name: &str, generated: &str) {
     let path = format!("../../docs/{name}");
     let page = fs::read_to_string(&path).unwrap();
-    let fresh = format!("{}{MARK}{generated}", page.split_once(MARK).expect("the page has its mark").0);
+    check_file(&path, &format!("{}{MARK}{generated}", page.split_once(MARK).expect("the page has its mark").0));
+}
+
+fn check_file(path: &str, fresh: &str) {
     if std::env::var_os("PONTOON_WRITE_DOCS").is_some() {
-        fs::write(&path, &fresh).unwrap();
+        fs::write(path, fresh).unwrap();
     }
-    assert!(fs::read_to_string(&path).unwrap() == fresh, "docs/{name} is stale; run this with PONTOON_WRITE_DOCS=1");
+    assert!(fs::read_to_string(path).unwrap() == fresh, "{path} is stale; run this with PONTOON_WRITE_DOCS=1");
 }
 
 fn code(value: &Value) -> String {
@@ -52,8 +55,8 @@ fn tables(page: &mut String, path: &str, schema: &Value) {
     for (key, inner) in &keys {
         let required = schema["required"].as_array().is_some_and(|required| required.contains(&key.as_str().into()));
         let default = if required { "required".into() } else { inner.get("default").map(code).unwrap_or_default() };
-        writeln!(page, "| `{key}` | {} | {default} | {} |", kind(inner), inner["description"].as_str().unwrap())
-            .unwrap();
+        let meaning = inner["description"].as_str().unwrap_or_else(|| panic!("`{path}.{key}` needs a doc comment"));
+        writeln!(page, "| `{key}` | {} | {default} | {meaning} |", kind(inner)).unwrap();
     }
     // The other roles of `stores` take what the outbox does.
     for (key, inner) in keys.iter().filter(|(key, _)| path != "stores" || *key == "outbox") {
@@ -71,13 +74,8 @@ fn tables(page: &mut String, path: &str, schema: &Value) {
 
 #[test]
 fn the_routes_reference_is_current() {
-    let dynamodb = pontoon_dynamodb::DynamoDb::new(
-        pontoon_aws::Aws::offline().sdk_config(),
-        pontoon_dynamodb::Tables { state: "".into(), outbox: "".into(), dead_letters: "".into(), bucket: "".into() },
-        std::sync::Arc::new(pontoon_core::time::SystemClock),
-    );
     let mut page = String::new();
-    tables(&mut page, "", &registry().with_store(dynamodb).json_schema());
+    tables(&mut page, "", &registry().json_schema());
     check_page("routes.md", &page);
 }
 
@@ -85,4 +83,13 @@ fn the_routes_reference_is_current() {
 fn the_list_of_reasons_is_current() {
     let rows: String = Reason::BUILT_IN.iter().map(|(word, meaning)| format!("| `{word}` | {meaning} |\n")).collect();
     check_page("operations.md", &format!("\n| Reason | Meaning |\n|---|---|\n{rows}"));
+}
+
+/// The test kit cannot link the real senders, which need the AWS SDK.
+#[test]
+fn the_test_kit_stands_in_for_each_built_in_transport() {
+    let schema = registry().json_schema();
+    let names = schema["properties"]["senders"]["items"]["properties"]["transport"]["enum"].as_array().unwrap();
+    let lines: String = names.iter().map(|name| name.as_str().unwrap().to_owned() + "\n").collect();
+    check_file("../testkit/src/transports.txt", &lines);
 }

@@ -12,6 +12,7 @@ fn probes(schema: &Value, wrap: &dyn Fn(Value) -> Value, found: &mut Vec<(String
         found.push((key.clone(), wrap(json!({ key: 0 })), inner["description"].clone()));
         probes(inner, &|value| wrap(json!({ key: value })), found);
         probes(&inner["items"], &|value| wrap(json!({ key: [value] })), found);
+        probes(&inner["additionalProperties"], &|value| wrap(json!({ key: { "x": value } })), found);
     }
     for case in schema["allOf"].as_array().into_iter().flatten() {
         let (key, name) = case["if"]["properties"].as_object().unwrap().iter().next().unwrap();

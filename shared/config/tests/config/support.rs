@@ -1,10 +1,11 @@
 use std::sync::Arc;
 
 use pontoon_config::{Platform, Registry, RouteCompiler};
-use pontoon_core::port::config::{CompileError, Compiler, Document};
+use pontoon_core::port::config::{CompileError, Compiled, Compiler, Document};
 use pontoon_core::port::store::StoreSpec;
 use pontoon_core::route::{Config, Stack};
 use pontoon_core::time::SystemClock;
+use pontoon_dynamodb::Tables;
 use pontoon_local::{Memory, Sqlite};
 use pontoon_testkit::MemoryResources;
 
@@ -20,8 +21,9 @@ pub fn route(keys: &str) -> String {
 
 pub fn registry() -> Registry {
     let (clock, aws) = (Arc::new(SystemClock), pontoon_aws::Aws::offline());
-    let stores = Registry::new().with_store(Memory::new(clock.clone())).with_store(Sqlite::new("unused.db", clock));
-    pontoon_http::register(pontoon_aws::register(pontoon_processors::register(stores), &aws))
+    let tables = Tables { state: "s".into(), outbox: "o".into(), dead_letters: "d".into(), bucket: "b".into() };
+    let built_in = pontoon_lambda::built_in(&aws, tables);
+    built_in.with_store(Memory::new(clock.clone())).with_store(Sqlite::new("unused.db", clock))
 }
 
 pub fn platform() -> Platform {
@@ -30,9 +32,14 @@ pub fn platform() -> Platform {
 
 /// The documents are named `1.yaml`, `2.yaml` and so on.
 pub fn compile_on(platform: Platform, texts: &[&str]) -> Result<Config, Vec<String>> {
+    compile_with(registry(), platform, texts).map(|compiled| compiled.config)
+}
+
+pub fn compile_with(registry: Registry, platform: Platform, texts: &[&str]) -> Result<Compiled, Vec<String>> {
     let documents: Vec<_> =
         texts.iter().zip(1..).map(|(text, nth)| Document::new(format!("{nth}.yaml"), *text)).collect();
-    let compiled = futures::executor::block_on(RouteCompiler::new(registry(), platform).compile(&documents));
+    let compiled =
+        futures::executor::block_on(RouteCompiler::new(registry, platform).compile_with_settings(&documents));
     compiled.map_err(|error| match error {
         CompileError::Refused(faults) => faults,
         CompileError::Unavailable(cause) => panic!("{cause}"),

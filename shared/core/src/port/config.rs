@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::outbox::OutboxStore;
 use super::store::{StoreError, StoreSpec};
 use crate::access::Grant;
-use crate::extension::SetupError;
 use crate::route::{Config, RouteSettings, SenderLimits};
+use crate::setup_error::SetupError;
 
 /// The folder, below the config path, that holds schemas. What is in it is not a route document.
 pub const SCHEMAS_FOLDER: &str = "schemas/";

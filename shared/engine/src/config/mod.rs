@@ -50,7 +50,7 @@ pub(crate) use self::keys::FormerKey;
 use self::refresh::Cache;
 use self::snapshot::Head;
 use crate::Parts;
-use crate::budget::Budget;
+use crate::budget::TimeBudget;
 use crate::layout::Layout;
 
 /// After a refresh that leaves the config unconfirmed, the next comes this soon, or after the TTL if that is shorter.
@@ -189,7 +189,7 @@ impl LiveConfig {
 
     /// The config in force. It is refreshed here, inside an invocation, because a frozen process
     /// runs no timers.
-    pub async fn current(&self, budget: &Budget) -> Result<Active, Fault> {
+    pub async fn current(&self, budget: &TimeBudget) -> Result<Active, Fault> {
         let mut cache = self.cache.lock().await;
         let now = self.parts.clock.now();
         if now >= cache.next_look {

@@ -1,6 +1,6 @@
 //! One try of one record: load its payload, send it, and turn the result into a `Step` for the commit stage.
 //!
-//! Despite the type's name, an `Attempt` spends one of the record's attempts only if it fails.
+//! A try spends one of the record's attempts only if it fails.
 
 use std::time::Duration;
 
@@ -10,13 +10,13 @@ use pontoon_core::route::{Backoff, OnPermanentFailure};
 use pontoon_core::{Class, Fault, Reason, Timestamp};
 
 use super::leader::Leader;
+use super::record::{failures_of, payload_size};
 use super::subscribers::Destination;
 use crate::blocks::Block;
 use crate::config::Active;
 use crate::dead_letter::Casualty;
-use crate::endings::Ending;
+use crate::endings::{Ending, Place};
 use crate::log::Line;
-use crate::operator::Place;
 use crate::report::Fate;
 use crate::send::{Gate, Unsent};
 use crate::verdict::{Failures, Verdict, check_age, judge, wait};
@@ -34,32 +34,18 @@ pub(super) enum Step {
     Rescheduled(Fate, Progress),
     /// The record stays as it is stored, which costs no write: it is not due, a gate stopped it, or time ran out. The
     /// partition is worth another visit at `until`.
-    Left {
+    Untouched {
         until: Timestamp,
     },
 }
 
-pub(super) struct Attempt<'a> {
+pub(super) struct RecordTry<'a> {
     pub leader: &'a Leader<'a>,
     pub record: &'a Record,
     /// The size of the record's whole lane, which stays in memory while this send is in flight.
     pub pinned_bytes: usize,
     /// Called as a send begins.
     pub on_send: &'a (dyn Fn() + Sync),
-}
-
-/// What `record` counts as under its durable's `memory_limit`.
-pub(super) fn payload_size(record: &Record) -> usize {
-    match &record.payload {
-        Stored::Inline(payload) => payload.message.envelope.size(),
-        Stored::Swapped { bytes, .. } => *bytes,
-    }
-}
-
-/// If a record has attempts but no `first_failed_at`, its creation stands in for that.
-pub(super) fn failures_of(record: &Record) -> Option<Failures> {
-    let Progress { attempts, first_failed_at, .. } = record.progress;
-    (attempts > 0).then(|| Failures { attempts, first_at: first_failed_at.unwrap_or(record.created_at) })
 }
 
 /// What a dead letter needs to know about `record`, counting one more failure at `now`.
@@ -74,7 +60,7 @@ pub(crate) fn casualty_of<'a>(route: &'a str, record: &Record, payload: &'a Payl
     }
 }
 
-impl Attempt<'_> {
+impl RecordTry<'_> {
     /// The large futures in here are boxed, since thousands of lanes may be waiting at once and each holds this future.
     pub async fn make(&self) -> Step {
         let Self { leader, record, .. } = *self;
@@ -91,7 +77,7 @@ impl Attempt<'_> {
         };
         let patient_until = run.now() + LIMIT_PATIENCE;
         loop {
-            let Some(active) = leader.config_to_send() else { return Step::Left { until: run.budget.send_by } };
+            let Some(active) = leader.config_to_send() else { return Step::Untouched { until: run.budget.send_by } };
             let step = match self.deliver(&active, &payload).await {
                 Ok(()) => {
                     if record.progress.last_error.is_some() {
@@ -99,14 +85,16 @@ impl Attempt<'_> {
                     }
                     Step::Finished(Fate::Delivered)
                 }
-                Err(Unsent::Failed(fault)) if fault.reason == Reason::DEADLINE => Step::Left { until: run.now() },
+                Err(Unsent::Failed(fault)) if fault.reason == Reason::DEADLINE => Step::Untouched { until: run.now() },
                 Err(Unsent::Failed(fault)) => Box::pin(self.fail(&active, &payload, fault)).await,
                 Err(Unsent::Stopped(Gate::Deadline, _)) => continue,
                 Err(Unsent::Stopped(Gate::Limit, fault)) if has_room_within(&fault, patient_until.since(run.now())) => {
                     run.bridge.clock.sleep(fault.retry_after.unwrap_or_default().max(MIN_LIMIT_WAIT)).await;
                     continue;
                 }
-                Err(Unsent::Stopped(gate, fault)) => Step::Left { until: leader.leave(record, gate, fault) },
+                Err(Unsent::Stopped(gate, fault)) => {
+                    Step::Untouched { until: leader.note_stopped(record, gate, fault) }
+                }
             };
             let blocks = active.policy(&partition.layout.route).on_permanent_failure == OnPermanentFailure::Block;
             if blocks && record.progress.deferrals > 0 && matches!(step, Step::Finished(_)) {
@@ -119,11 +107,11 @@ impl Attempt<'_> {
 
     async fn load(&self) -> Result<Box<Payload>, Step> {
         let Leader { run, partition, outbox, .. } = self.leader;
-        self.leader.config_to_send().ok_or(Step::Left { until: run.budget.send_by })?;
+        self.leader.config_to_send().ok_or(Step::Untouched { until: run.budget.send_by })?;
         let payload =
             outbox.load(&partition.name, self.record).await.map_err(|error| self.defer(None, error.into()))?;
         // No payload means that the record has been finished or replaced since its page was read.
-        payload.ok_or(Step::Left { until: run.now() })
+        payload.ok_or(Step::Untouched { until: run.now() })
     }
 
     async fn deliver(&self, active: &Active, payload: &Payload) -> Result<(), Unsent> {

@@ -22,7 +22,7 @@ use pontoon_core::route::{Binding, Subscriber};
 use serde::{Deserialize, Serialize};
 
 use super::Run;
-use super::lane::memory_of;
+use super::record::memory_of;
 use crate::config::Active;
 use crate::lanes;
 use crate::layout::{Layout, Role, file_value};

@@ -14,15 +14,15 @@ use pontoon_core::port::outbox::{MAX_PAGE, Position, Record};
 use pontoon_core::port::store::StoreError;
 
 use super::attempt::Step;
-use super::lane::due_at;
 use super::leader::Leader;
+use super::record::due_at;
 use crate::report::Tally;
 
 /// How long a step waits for others to share its request. It does not wait once every lane has ended.
 const LINGER: Duration = Duration::from_millis(250);
 
 /// What a lane tells this stage.
-pub(super) enum Report {
+pub(super) enum LaneEvent {
     Step(Box<Record>, Step),
     /// A lane's last report. It comes after the lane's steps, so the key is freed only once those are written.
     /// `has_more` says that the key may have further records, which the scan should read next.
@@ -39,13 +39,13 @@ struct Batch {
     tally: Tally,
     finished: Vec<Record>,
     rescheduled: Vec<Record>,
-    ended: Vec<Report>,
+    ended: Vec<LaneEvent>,
 }
 
 impl Leader<'_> {
     /// Writes reports until every lane has ended. An error halts the leader, but later reports are still written, since
     /// each record that gets its tombstone is one that will not be sent twice.
-    pub async fn commit_all(&self, mut reports: UnboundedReceiver<Report>) -> Result<(), Fault> {
+    pub async fn commit_all(&self, mut reports: UnboundedReceiver<LaneEvent>) -> Result<(), Fault> {
         let mut result = Ok(());
         while let Some(first) = reports.next().await {
             let mut batch = Batch::default();
@@ -68,20 +68,20 @@ impl Leader<'_> {
         result
     }
 
-    fn add(&self, batch: &mut Batch, report: Report) {
+    fn add(&self, batch: &mut Batch, report: LaneEvent) {
         match report {
-            Report::Step(record, Step::Finished(fate)) => {
+            LaneEvent::Step(record, Step::Finished(fate)) => {
                 batch.tally.add(fate);
                 batch.finished.push(*record);
             }
-            Report::Step(record, Step::Rescheduled(fate, progress)) => {
+            LaneEvent::Step(record, Step::Rescheduled(fate, progress)) => {
                 let record = Record { progress, ..*record };
                 self.update(|board| board.note_due(due_at(&record)));
                 batch.tally.add(fate);
                 batch.rescheduled.push(record);
             }
-            Report::Step(_, Step::Left { until }) => self.update(|board| board.note_due(until)),
-            ended @ Report::LaneEnded { .. } => batch.ended.push(ended),
+            LaneEvent::Step(_, Step::Untouched { until }) => self.update(|board| board.note_due(until)),
+            ended @ LaneEvent::LaneEnded { .. } => batch.ended.push(ended),
         }
     }
 
@@ -107,10 +107,10 @@ impl Leader<'_> {
         finished.and(rescheduled)
     }
 
-    fn free_keys(&self, ended: Vec<Report>) {
+    fn free_keys(&self, ended: Vec<LaneEvent>) {
         self.update(|board| {
             for report in ended {
-                if let Report::LaneEnded { first, has_more, .. } = report {
+                if let LaneEvent::LaneEnded { first, has_more, .. } = report {
                     board.lanes.remove(first.key());
                     board.keys_to_refill.extend(has_more.then_some(first));
                 }

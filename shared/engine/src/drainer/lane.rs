@@ -7,17 +7,13 @@ use futures::{FutureExt, StreamExt};
 use parking_lot::Mutex;
 use pontoon_core::pool::Share;
 use pontoon_core::port::outbox::{MAX_PAGE, Position, Record};
-use pontoon_core::port::store::Stored;
-use pontoon_core::{Envelope, Timestamp};
 
-use super::attempt::{Attempt, Step};
-use super::commit::Report;
+use super::attempt::{RecordTry, Step};
+use super::commit::LaneEvent;
 use super::leader::Leader;
+use super::record::due_at;
 use crate::config::Active;
 use crate::report::Fate;
-
-/// What a record takes in memory beside its bodies and headers.
-const RECORD_OVERHEAD_BYTES: usize = 1024;
 
 pub(super) struct Lane {
     /// The position of its first record.
@@ -34,15 +30,6 @@ pub(super) struct Lane {
     pub began: UnboundedSender<usize>,
 }
 
-pub(super) fn due_at(record: &Record) -> Timestamp {
-    record.progress.not_before.unwrap_or_default()
-}
-
-pub(super) fn memory_of(record: &Record) -> usize {
-    let Stored::Inline(payload) = &record.payload else { return RECORD_OVERHEAD_BYTES };
-    RECORD_OVERHEAD_BYTES + payload.message.envelope.size() + payload.processed.as_ref().map_or(0, Envelope::size)
-}
-
 impl Leader<'_> {
     /// Whether a lane can start with `head`, the first record of its key. If not, notes on the board when to look
     /// again.
@@ -54,7 +41,7 @@ impl Leader<'_> {
         !self.is_barred(active, head).await
     }
 
-    pub fn run_lanes(&self, lanes: UnboundedReceiver<Lane>, reports: UnboundedSender<Report>) -> BoxFuture<'_, ()> {
+    pub fn run_lanes(&self, lanes: UnboundedReceiver<Lane>, reports: UnboundedSender<LaneEvent>) -> BoxFuture<'_, ()> {
         // A page's lanes start together, so that their sends can share requests.
         let start = move |lanes: Vec<Lane>| {
             FuturesUnordered::from_iter(lanes.into_iter().map(|lane| self.run_lane(lane, reports.clone()))).collect()
@@ -62,7 +49,7 @@ impl Leader<'_> {
         lanes.ready_chunks(MAX_PAGE).for_each_concurrent(None, start).boxed()
     }
 
-    async fn run_lane(&self, lane: Lane, reports: UnboundedSender<Report>) {
+    async fn run_lane(&self, lane: Lane, reports: UnboundedSender<LaneEvent>) {
         let Lane { first, records, is_cut, bytes, memory, began } = lane;
         let report = |report| reports.unbounded_send(report).expect("commits go on for as long as lanes do");
         let (began, length) = (Mutex::new(Some(began)), records.len());
@@ -77,16 +64,16 @@ impl Leader<'_> {
             let step = if has_tombstone {
                 Step::Finished(Fate::Duplicate)
             } else if due_at(&record) > self.run.now() {
-                Step::Left { until: due_at(&record) }
+                Step::Untouched { until: due_at(&record) }
             } else {
-                Attempt { leader: self, record: &record, pinned_bytes: bytes, on_send: &on_send }.make().await
+                RecordTry { leader: self, record: &record, pinned_bytes: bytes, on_send: &on_send }.make().await
             };
             is_emptied = matches!(step, Step::Finished(_));
-            report(Report::Step(Box::new(record), step));
+            report(LaneEvent::Step(Box::new(record), step));
             if !is_emptied {
                 break;
             }
         }
-        report(Report::LaneEnded { first, has_more: is_cut && is_emptied, _memory: memory });
+        report(LaneEvent::LaneEnded { first, has_more: is_cut && is_emptied, _memory: memory });
     }
 }

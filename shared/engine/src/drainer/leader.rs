@@ -107,7 +107,7 @@ impl<'a> Leader<'a> {
 
     /// Notes that `gate` has stopped `record`, and returns when to try it again. Nothing is written to the record,
     /// since the next leader can ask the gate for itself.
-    pub fn leave(&self, record: &Record, gate: Gate, fault: Fault) -> Timestamp {
+    pub fn note_stopped(&self, record: &Record, gate: Gate, fault: Fault) -> Timestamp {
         let Self { run, partition, quota, .. } = self;
         let (layout, wait) = (&partition.layout, fault.retry_after.unwrap_or(STALLED_AFTER));
         let (fault, until) = (fault.at_binding(&layout.binding), run.now() + wait);

@@ -21,7 +21,7 @@
 //!    └─ visit            one look at one Partition, which ends in a State
 //!       └─ Leader        a partition that has records, with the Board that its three stages share
 //!          ├─ Scan       stage 1: reads pages, and starts a lane for each key that is due
-//!          ├─ Lane       stage 2: makes an Attempt at each of its records, which ends in a Step
+//!          ├─ Lane       stage 2: makes an RecordTry at each of its records, which ends in a Step
 //!          └─ commit     stage 3: writes the steps to the outbox
 //! ```
 //!
@@ -63,6 +63,7 @@ mod discovery;
 mod lane;
 mod leader;
 mod quota;
+mod record;
 mod scan;
 mod scheduler;
 mod subscribers;
@@ -79,7 +80,7 @@ pub(crate) use scan::Checkpoint;
 use self::quota::Quotas;
 use self::scheduler::Scheduler;
 use crate::Bridge;
-use crate::budget::Budget;
+use crate::budget::TimeBudget;
 use crate::config::Active;
 use crate::report::Report;
 
@@ -111,7 +112,7 @@ pub struct Drained {
 /// What all visits of one invocation share.
 struct Run<'a> {
     bridge: &'a Bridge,
-    budget: Budget,
+    budget: TimeBudget,
     /// A random token that names this run as the holder of the leases that it takes.
     owner: String,
     quotas: Quotas,

@@ -23,11 +23,11 @@ use pontoon_core::{Fault, Reason, Timestamp};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use super::lane::{Lane, memory_of};
+use super::lane::Lane;
 use super::leader::{Board, Leader};
 use super::quota::Turn;
-use super::scheduler::LEASE_PATIENCE;
-use super::visit::{State, Visited};
+use super::record::memory_of;
+use super::visit::{LEASE_PATIENCE, State, Visited};
 use crate::layout::may_have_followers;
 use crate::lease::Lease;
 

@@ -21,7 +21,7 @@ use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 use pontoon_core::Timestamp;
 
-use super::visit::{Partition, State, Visited, visit};
+use super::visit::{LEASE_PATIENCE, Partition, State, Visited, visit};
 use super::{Run, Wake};
 
 /// Lambda delivers nothing more from a stream shard while the run that it woke is going. So that run looks this often
@@ -31,10 +31,6 @@ const WATCH_INTERVAL: Duration = Duration::from_secs(1);
 const WATCHED_PER_INTERVAL: usize = 64;
 /// A woken run stays for a retry that is due within this time. It leaves later ones to the scheduled run.
 const RETRY_PATIENCE: Duration = Duration::from_secs(10);
-/// How long a woken run keeps trying a partition that another drainer leads. That leader may be about to release the
-/// lease without having seen the new records. A leader that stays longer than this reads the partition again itself:
-/// see `Scan::end`.
-pub(super) const LEASE_PATIENCE: Duration = Duration::from_secs(5);
 /// A run looks at the config again after the TTL, but no more often than this.
 const MIN_CONFIG_INTERVAL: Duration = Duration::from_secs(5);
 /// After this many failed visits in a row, the run plans no further visit to the partition.

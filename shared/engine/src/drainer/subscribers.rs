@@ -11,12 +11,13 @@ use pontoon_core::route::{Durable, Route, Subscriber};
 use pontoon_core::{Class, Fault, Reason, Timestamp};
 use pontoon_limits::Standing;
 
-use super::attempt::{Attempt, failures_of, payload_size};
+use super::attempt::RecordTry;
 use super::leader::Leader;
+use super::record::{failures_of, payload_size};
 use crate::config::Active;
 use crate::health::{Address, Need, Watch};
 use crate::layout::{Layout, Role};
-use crate::send::{Delivery, Errand, Gate, Unsent};
+use crate::send::{Delivery, Gate, SendOptions, Unsent};
 use crate::verdict::check_age;
 
 /// Where a partition's records go. The config in force decides, and not the one that stored them, so correcting a
@@ -75,7 +76,7 @@ impl Leader<'_> {
         };
         let Some(address) = Address::fixed(subscriber).or_else(rendered) else { return false };
         if self.quota.is_crowded(&address, payload_size(record)) {
-            self.leave(record, Gate::Crowded, Unsent::crowded().into_fault());
+            self.note_stopped(record, Gate::Crowded, Unsent::crowded().into_fault());
             return true;
         }
         if destination.subscribers.len() > 1 {
@@ -88,7 +89,7 @@ impl Leader<'_> {
             Some(barred) => {
                 let (gate, fault) =
                     (Gate::Health { backlog_waits: barred.backlog_waits }, barred.fault(self.run.now()));
-                self.leave(record, gate, fault);
+                self.note_stopped(record, gate, fault);
                 true
             }
             None => false,
@@ -96,7 +97,7 @@ impl Leader<'_> {
     }
 }
 
-impl Attempt<'_> {
+impl RecordTry<'_> {
     pub async fn send(&self, destination: &Destination<'_>, payload: &Payload) -> Result<(), Unsent> {
         let subscribers = destination.subscribers_for(self.record);
         let need = need_of(self.record, destination.route, self.leader.run.now());
@@ -141,9 +142,14 @@ impl Attempt<'_> {
             return Err(Unsent::out_of_time());
         }
         let (standing, pinned_bytes) = (Standing::Stored, self.pinned_bytes);
-        let errand =
-            Errand { budget: &run.budget, cut_off: run.budget.record_by, need: Some(need), standing, pinned_bytes };
-        match Box::pin(sending.send(errand, self.on_send)).await {
+        let options = SendOptions {
+            budget: &run.budget,
+            cut_off: run.budget.record_by,
+            need: Some(need),
+            standing,
+            pinned_bytes,
+        };
+        match Box::pin(sending.send(options, self.on_send)).await {
             Err(Unsent::Failed(fault)) => Err(failed(fault)),
             ended => ended,
         }

@@ -17,6 +17,11 @@ use crate::config::Active;
 use crate::layout::{Layout, Listing};
 use crate::lease::Lease;
 
+/// How long a woken run keeps trying a partition that another drainer leads. That leader may be about to release the
+/// lease without having seen the new records. A leader that stays longer than this reads the partition again itself:
+/// see `Scan::end`.
+pub(super) const LEASE_PATIENCE: Duration = Duration::from_secs(5);
+
 /// The memory that is reserved to read one record. A record is up to 350 KB, and is held twice: as read, and as parsed.
 const PEEK_BYTES: usize = 700_000;
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);

@@ -112,7 +112,7 @@ impl Watch<'_> {
 
     /// Asks to send, and makes the caller the probe if one is due. With a `Pass`, the caller must send and then
     /// [report](Self::report).
-    pub async fn claim(&self, need: Need) -> Result<Pass, Barred> {
+    pub async fn ask_to_send(&self, need: Need) -> Result<Pass, Barred> {
         self.ask(need, true).await
     }
 

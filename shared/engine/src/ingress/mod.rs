@@ -17,10 +17,9 @@ use pontoon_core::port::dead_letters::UNROUTED;
 use pontoon_core::port::source::{Arrival, Source};
 use pontoon_core::route::{Policy, Route};
 use pontoon_core::{Fault, Outcome, Timestamp};
-pub(crate) use settle::{Attempts, attempts_key};
 pub(crate) use waits::Deferrals;
 
-use crate::budget::Budget;
+use crate::budget::TimeBudget;
 use crate::config::Active;
 use crate::log::Line;
 use crate::pipeline::{Journey, Opened, fifo_group, no_route, paused};
@@ -58,7 +57,7 @@ impl Settlement {
 struct Batch<'a> {
     bridge: &'a Bridge,
     source: &'a dyn Source,
-    budget: Budget,
+    budget: TimeBudget,
     active: Result<Active, Fault>,
 }
 

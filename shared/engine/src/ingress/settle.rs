@@ -5,19 +5,17 @@
 
 use std::time::Duration;
 
-use pontoon_core::digest::digest;
-use pontoon_core::port::state::{Change, Key, Seen};
+use pontoon_core::port::state::{Change, Seen};
 use pontoon_core::route::{OnPermanentFailure, Policy};
-use pontoon_core::{Class, Fault, Outcome, Reason, Timestamp};
-use serde::{Deserialize, Serialize};
+use pontoon_core::{Class, Fault, Outcome, Reason};
 
 use super::waits::guard;
 use super::{Batch, Inbound, Settlement};
+use crate::attempts::{Attempts, attempts_key};
 use crate::blocks::Block;
 use crate::dead_letter::Casualty;
-use crate::endings::{Ending, NOTE_PATIENCE};
+use crate::endings::{Ending, NOTE_PATIENCE, Place};
 use crate::log::Line;
-use crate::operator::Place;
 use crate::pipeline::fifo_group;
 use crate::report::Fate;
 use crate::verdict::{Failures, Verdict, judge, wait};
@@ -29,22 +27,6 @@ const PICKUP_ALLOWANCE: Duration = Duration::from_secs(20);
 /// SQS hands out a FIFO group a few messages at a time. So a group starts to become dead letters early, to leave time
 /// for those behind its first message to follow before they expire. It gets a tenth of the retention, and this at most.
 const MAX_GROUP_ALLOWANCE: Duration = Duration::from_secs(3600);
-
-/// The failures of a message that is held in its source. It is written only when the message fails.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Attempts {
-    pub route: String,
-    pub failures: Failures,
-    pub last_at: Timestamp,
-    pub last_error: String,
-    /// Where it last failed, if a binding had been chosen.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub binding: Option<String>,
-}
-
-pub(crate) fn attempts_key(message_id: &str) -> Key {
-    Key::alone(format!("attempts/{}", digest([message_id])))
-}
 
 impl Batch<'_> {
     pub(super) async fn settle(&self, inbound: &Inbound<'_>, ended: Result<Outcome, Fault>) -> Settlement {

@@ -140,7 +140,11 @@ impl Layout {
     }
 
     /// The first record of `position`'s key.
-    pub async fn head(&self, outbox: &dyn OutboxStore, position: &Position) -> Result<Option<Record>, StoreError> {
+    pub async fn first_record(
+        &self,
+        outbox: &dyn OutboxStore,
+        position: &Position,
+    ) -> Result<Option<Record>, StoreError> {
         let page = outbox.read(&self.partition_of(position), Some(&position.before_key()), 1).await?;
         Ok(page.records.into_iter().find(|record| record.position.key() == position.key()))
     }

@@ -10,7 +10,9 @@ pub use destinations::DestinationStatus;
 use pontoon_core::port::config::Document;
 use pontoon_core::text::unknown;
 pub use status::{BlockedKey, ConfigStatus, DurableStatus, Holder, Refused, RevisionStatus, RouteStatus, Status};
-pub use trace::{Place, Sighting};
+pub use trace::Sighting;
+
+pub use crate::endings::Place;
 pub use unblock::Unblocked;
 
 use crate::Bridge;
@@ -29,7 +31,7 @@ impl Bridge {
         let missing = || Error::Invalid(format!("`{route}` has no last-value durable `{binding}`"));
         let layout = layout.ok_or_else(|| check_names(&active, route, Some(binding)).err().unwrap_or_else(missing))?;
         let (outbox, position) = (active.outbox(layout)?, value_position(key));
-        let Some(record) = layout.head(&*outbox, &position).await? else { return Ok(None) };
+        let Some(record) = layout.first_record(&*outbox, &position).await? else { return Ok(None) };
         let payload = outbox.load(&layout.partition_of(&position), &record).await?;
         let payload = payload.ok_or_else(|| Error::Unavailable("the value changed while it was being read".into()))?;
         Ok(Some(payload.outgoing().into()))

@@ -4,44 +4,19 @@
 use pontoon_core::Timestamp;
 use pontoon_core::port::outbox::{MAX_PAGE, OutboxStore, Position, Progress, Record};
 use pontoon_core::port::store::Stored;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::Error;
 use crate::Bridge;
+use crate::attempts::{Attempts, attempts_key};
 use crate::config::Active;
-use crate::endings::Ending;
-use crate::ingress::{Attempts, attempts_key};
+use crate::endings::{Ending, Place};
 use crate::layout::{Layout, Role, message_tag};
 use crate::send::delivery_id;
 
 const DEAD_LETTERS_PER_PAGE: usize = 1000;
 /// A tombstone's id includes the redrive count, which is not known here. So the counts below this are all tried.
 const REDRIVES_SEARCHED: u32 = 10;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-#[non_exhaustive]
-pub enum Place {
-    DeadLetter,
-    Outbox,
-    /// It is a last-value durable's current message for its key.
-    LastValue,
-    /// The drainer finished with it recently. If the drainer gave it up, another sighting says so.
-    LeftOutbox,
-    /// Its last try at ingress failed, and nothing is recorded since.
-    FailedAtSource,
-    /// Its destination accepted it, after it had failed at ingress.
-    Delivered,
-    /// It went into the outbox, after it had failed at ingress.
-    Stored,
-    /// It was filtered out, dropped by a policy or taken for a duplicate.
-    Discarded,
-    /// It was a dead letter, and was sent again or put in the outbox.
-    Redriven,
-    /// It was a dead letter, and was deleted.
-    Purged,
-}
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]

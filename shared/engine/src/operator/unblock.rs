@@ -57,7 +57,7 @@ impl Bridge {
     /// record needs no fence, so this takes no lease.
     async fn evict(&self, active: &Active, block: &Block, layout: &Layout, position: &Position) -> Result<bool, Error> {
         let (outbox, partition) = (active.outbox(layout)?, &layout.partition_of(position));
-        let Some(record) = layout.head(&*outbox, position).await? else { return Ok(false) };
+        let Some(record) = layout.first_record(&*outbox, position).await? else { return Ok(false) };
         let payload = outbox.load(partition, &record).await?;
         let Some(payload) = payload.filter(|payload| payload.message.envelope.id == block.message_id) else {
             return Ok(false);

@@ -5,10 +5,10 @@ use pontoon_core::{Class, Envelope, Fault, Outcome, Reason};
 
 use super::Journey;
 use super::dispatch::{Dispatcher, no_such_binding};
+use crate::attempts::{Attempts, attempts_key};
 use crate::endings::NOTE_PATIENCE;
 use crate::health::Need;
-use crate::ingress::{Attempts, attempts_key};
-use crate::send::{Delivery, Errand, Sending, Unsent};
+use crate::send::{Delivery, SendOptions, Sending, Unsent};
 
 impl<'a> Dispatcher<'a> {
     /// The steps that call a store are boxed, so that the future of a plain send stays small.
@@ -28,8 +28,8 @@ impl<'a> Dispatcher<'a> {
             (0, true) => Some(Box::pin(self.need_after_hold(&sending)).await),
         };
         let (budget, cut_off) = (self.journey.budget, self.cut_off);
-        let errand = Errand { budget, cut_off, need, standing: self.standing, pinned_bytes: 0 };
-        sending.send(errand, || ()).await.map_err(Unsent::into_fault)?;
+        let options = SendOptions { budget, cut_off, need, standing: self.standing, pinned_bytes: 0 };
+        sending.send(options, || ()).await.map_err(Unsent::into_fault)?;
         if was_held {
             bridge.note_recovery(&route.id, Some(&binding.id));
         }
@@ -40,10 +40,11 @@ impl<'a> Dispatcher<'a> {
     /// holds the fault only if that is retryable, and so counts as the record's first attempt.
     pub async fn try_shortcut(&self, binding: &'a Binding, envelope: &Envelope) -> Result<(), Option<Fault>> {
         let (budget, standing) = (self.journey.budget, pontoon_limits::Standing::Stored);
-        let errand = Errand { budget, cut_off: self.cut_off, need: Some(Need::Shortcut), standing, pinned_bytes: 0 };
+        let options =
+            SendOptions { budget, cut_off: self.cut_off, need: Some(Need::Shortcut), standing, pinned_bytes: 0 };
         let sending = self.prepare(binding, envelope.clone()).map_err(|_| None)?;
         sending
-            .send(errand, || ())
+            .send(options, || ())
             .await
             .map_err(|unsent| Some(unsent.into_fault()).filter(|it| it.class == Class::Retryable))
     }

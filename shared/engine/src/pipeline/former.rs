@@ -44,11 +44,15 @@ impl Dispatcher<'_> {
         let wait = |detail| Err(Fault::deferred(Reason::CONFIG_CHANGING, detail));
         let queues: Vec<_> = self.layouts(binding).filter(|layout| layout.role == Role::Queue).collect();
         for layout in queues {
-            if !layout.is_current() && self.head_of(layout, key).await?.is_some() {
+            if !layout.is_current() && self.first_record_of(layout, key).await?.is_some() {
                 return wait("its key still has records in the former layout");
             }
             for earlier in self.earlier_keys.iter().filter(|earlier| earlier.key != *key) {
-                if self.head_of(layout, &earlier.key).await?.is_some_and(|head| head.revision < earlier.replaced_in) {
+                if self
+                    .first_record_of(layout, &earlier.key)
+                    .await?
+                    .is_some_and(|head| head.revision < earlier.replaced_in)
+                {
                     return wait("records that the former `ordering_key` puts before it are still in the outbox");
                 }
             }
@@ -57,8 +61,8 @@ impl Dispatcher<'_> {
     }
 
     /// The first record that `layout` holds of the ordering key `key`.
-    pub async fn head_of(&self, layout: &Layout, key: &str) -> Result<Option<Record>, Fault> {
+    pub async fn first_record_of(&self, layout: &Layout, key: &str) -> Result<Option<Record>, Fault> {
         let position = queue_position(&self.journey.message.envelope, Some(key), 0);
-        Ok(layout.head(&*self.journey.active.outbox(layout)?, &position).await?)
+        Ok(layout.first_record(&*self.journey.active.outbox(layout)?, &position).await?)
     }
 }

@@ -26,8 +26,8 @@ use pontoon_core::route::{Binding, Durable, Subscriber};
 use pontoon_core::{Envelope, Fault, Outcome, Reason};
 
 use super::Journey;
+use super::Parcel;
 use super::dispatch::Dispatcher;
-use super::outbox::Parcel;
 use crate::layout::{Layout, Rank, Role, file_value, value_position};
 
 /// What one last-value durable needs from a message: the position of its key, and who gets it.
@@ -103,7 +103,7 @@ impl Dispatcher<'_> {
         let Journey { active, message, .. } = self.journey;
         let outbox = &*active.config.stores.outbox;
         let changed = || Fault::deferred(Reason::IN_PROGRESS, "its key's value changed while it was being read");
-        let held = values.head(outbox, position).await?.ok_or_else(changed)?;
+        let held = values.first_record(outbox, position).await?.ok_or_else(changed)?;
         match Rank::of(&held) {
             Some(rank) if rank.is_across_queues() => return Ok(true),
             Some(rank) if rank.shares_clock_with(&message.envelope) => return Ok(false),

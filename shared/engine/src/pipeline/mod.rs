@@ -21,10 +21,10 @@ use std::time::Duration;
 pub(crate) use depth::Depths;
 pub(crate) use open::Opened;
 use pontoon_core::route::{Route, is_fifo};
-use pontoon_core::{Context, Fault, Message, Next, Outcome, Reason};
+use pontoon_core::{Context, Envelope, Fault, Message, Next, Outcome, Reason};
 
 use crate::Bridge;
-use crate::budget::{Budget, out_of_time};
+use crate::budget::{TimeBudget, out_of_time};
 use crate::config::Active;
 use crate::verdict::check_age;
 
@@ -36,7 +36,7 @@ const PROCESSING_ALLOWANCE: Duration = Duration::from_secs(15);
 pub(crate) struct Journey<'a> {
     pub bridge: &'a Bridge,
     pub active: &'a Active,
-    pub budget: &'a Budget,
+    pub budget: &'a TimeBudget,
     pub route: &'a Route,
     pub message: &'a Message,
     pub redrives: u32,
@@ -100,4 +100,13 @@ impl Journey<'_> {
         let ended = bridge.clock.until(context.cut_off, chain).await;
         ended.unwrap_or_else(|| Err(budget.overrun("a processor", given, allowed)))
     }
+}
+
+/// A message as the processors left it. All of its bindings borrow this one envelope. Each builds its own record only
+/// once it has memory for the write, so a wide fan-out does not multiply the message in memory.
+#[derive(Clone, Copy)]
+struct Parcel<'e> {
+    envelope: &'e Envelope,
+    /// The size of one of its records.
+    bytes: usize,
 }

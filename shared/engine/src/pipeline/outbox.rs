@@ -10,7 +10,7 @@ use pontoon_core::route::{Binding, DispatchMode, Durable};
 use pontoon_core::{Envelope, Fault, Outcome, Reason};
 
 use super::dispatch::Dispatcher;
-use super::{Journey, last_value};
+use super::{Journey, Parcel, last_value};
 use crate::budget::out_of_time;
 use crate::layout::{Layout, Role, queue_position};
 use crate::memory::{request_size, stored_size};
@@ -19,15 +19,6 @@ use crate::verdict::{Failures, wait};
 
 /// The longest wait for one step at the outbox, such as the checks or one write.
 const MAX_STORE_WAIT: Duration = Duration::from_secs(5);
-
-/// A message as the processors left it. All of its bindings borrow this one envelope. Each builds its own record only
-/// once it has memory for the write, so a wide fan-out does not multiply the message in memory.
-#[derive(Clone, Copy)]
-pub(super) struct Parcel<'e> {
-    envelope: &'e Envelope,
-    /// The size of one of its records.
-    bytes: usize,
-}
 
 impl<'a> Dispatcher<'a> {
     /// Bounds a wait for one of the bridge's stores. A slow store is not the message's fault, so the wait must end as a
@@ -91,7 +82,9 @@ impl<'a> Dispatcher<'a> {
     async fn send_or_enqueue(&self, binding: &'a Binding, parcel: Parcel<'_>) -> Result<Outcome, Fault> {
         let Journey { bridge, active, route, .. } = self.journey;
         let is_behind_a_record = async || match &self.ordering_key {
-            Some(key) => Ok(self.in_time(self.head_of(self.layout(binding, &Role::Queue)?, key)).await?.is_some()),
+            Some(key) => {
+                Ok(self.in_time(self.first_record_of(self.layout(binding, &Role::Queue)?, key)).await?.is_some())
+            }
             None => Ok::<_, Fault>(false),
         };
         let mut progress = Progress::default();

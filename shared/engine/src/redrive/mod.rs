@@ -29,11 +29,10 @@ pub use request::{Action, Filter, Request};
 use self::replay::Replay;
 use self::request::{Cursor, Matcher};
 use self::scan::Scan;
-use crate::budget::Budget;
+use crate::budget::TimeBudget;
 use crate::config::Active;
-use crate::endings::Ending;
+use crate::endings::{Ending, Place};
 pub use crate::error::Error;
-use crate::operator::Place;
 use crate::report::Report;
 use crate::{Bridge, lanes};
 
@@ -49,7 +48,7 @@ struct Serving<'a> {
     bridge: &'a Bridge,
     active: &'a Active,
     request: &'a Request,
-    budget: Budget,
+    budget: TimeBudget,
 }
 
 impl Bridge {

@@ -29,13 +29,12 @@ use super::held::HeldKeys;
 use super::pace::Pace;
 use super::scan::Scan;
 use super::{Error, PAGE_SIZE, Redriven, Request, Serving};
-use crate::budget::{Budget, out_of_time};
+use crate::budget::{TimeBudget, out_of_time};
 use crate::config::Active;
-use crate::endings::Ending;
+use crate::endings::{Ending, Place};
 use crate::lanes;
 use crate::lease::Lease;
 use crate::log::Line;
-use crate::operator::Place;
 use crate::pipeline::{Journey, no_route, paused};
 use crate::report::{Fate, Report};
 
@@ -63,7 +62,7 @@ pub(super) struct Replay<'a> {
 /// The config and the time budget of one page.
 struct Leg<'a> {
     active: &'a Active,
-    budget: Budget,
+    budget: TimeBudget,
 }
 
 /// How one entry's replay ended.

@@ -1,19 +1,15 @@
 //! JSON Schema.
 
-use std::sync::Arc;
-
 use jsonschema::error::ValidationErrorKind;
-use jsonschema::{Draft, PatternOptions, Retrieve, ValidationError, ValidationOptions, Validator};
+use jsonschema::{Draft, ValidationError, ValidationOptions, Validator};
 use pontoon_core::Bytes;
 use pontoon_core::expr::{Reading, describe_damage};
 use serde_json::{Value, json};
 
 use super::instance::{Indexed, Instance, Paid};
-use super::patterns::{NamePatterns, Pattern, paying_for_names};
+use super::patterns::{NamePatterns, Pattern, options, paying_for_names};
 use super::violation::Violation;
 
-/// For the patterns that the crate compiles itself, where `\w` and `\p{L}` take far more room than in ours.
-const MAX_COMPILED_PATTERN_BYTES: usize = 1 << 20;
 const ALTERNATIVES: [&str; 2] = ["anyOf", "oneOf"];
 
 pub(super) struct Checker {
@@ -49,11 +45,6 @@ impl Checker {
             Err(error.map_or_else(|| Violation::new("it does not fit the schema"), |error| describe(&error)))
         })
     }
-}
-
-pub(super) fn options() -> ValidationOptions<'static, Arc<dyn Retrieve>, Indexed> {
-    let patterns = PatternOptions::regex().size_limit(MAX_COMPILED_PATTERN_BYTES);
-    jsonschema::options_for().offline().with_pattern_options(patterns)
 }
 
 fn compile(schema: &Value, check_formats: Option<bool>) -> Result<Validator<Indexed>, String> {

@@ -1,14 +1,17 @@
 //! Makes a JSON Schema's regular expressions spend from the budget.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use jsonschema::json::Node as _;
-use jsonschema::{Keyword, ValidationError, Validator};
+use jsonschema::{Keyword, PatternOptions, Retrieve, ValidationError, ValidationOptions, Validator};
 use pontoon_core::expr::{Node, Reading, Regex, TooCostly};
 use serde_json::{Value, json};
 
 use super::instance::{Indexed, Instance};
-use super::json::options;
+
+/// For the patterns that the crate compiles itself, where `\w` and `\p{L}` take far more room than in ours.
+const MAX_COMPILED_PATTERN_BYTES: usize = 1 << 20;
 
 const SHORT_NAME_BYTES: usize = 32;
 
@@ -99,4 +102,10 @@ impl NamePatterns {
         }
         node.children().try_for_each(|child| self.pay(child, reading))
     }
+}
+
+/// A validator's settings, which bound the patterns that its own crate compiles.
+pub(super) fn options() -> ValidationOptions<'static, Arc<dyn Retrieve>, Indexed> {
+    let patterns = PatternOptions::regex().size_limit(MAX_COMPILED_PATTERN_BYTES);
+    jsonschema::options_for().offline().with_pattern_options(patterns)
 }

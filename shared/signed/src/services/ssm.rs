@@ -5,7 +5,6 @@ use std::sync::Arc;
 use aws_smithy_types::DateTime;
 use aws_types::SdkConfig;
 use serde::Deserialize;
-use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
@@ -65,7 +64,8 @@ impl Ssm {
 
     /// With its value decrypted.
     pub async fn get_parameter(&self, name: &str) -> Result<Option<Parameter>, Error> {
-        let found: Found = self.call("GetParameter", json!({ "Name": name, "WithDecryption": true })).await?;
+        let found: Found =
+            self.0.call(request("GetParameter", &json!({ "Name": name, "WithDecryption": true }))).await?;
         Ok(found.parameter)
     }
 
@@ -75,21 +75,21 @@ impl Ssm {
         if let Some(token) = next_token {
             input["NextToken"] = token.into();
         }
-        self.call("GetParametersByPath", input).await
+        self.0.call(request("GetParametersByPath", &input)).await
     }
 
     /// Writes a plain `String`, over any that is there.
     pub async fn put_parameter(&self, name: &str, value: &str) -> Result<(), Error> {
         let input = json!({ "Name": name, "Value": value, "Type": "String", "Overwrite": true });
-        self.call::<IgnoredAny>("PutParameter", input).await.map(drop)
+        self.0.send(request("PutParameter", &input)).await.map(drop)
     }
 
     /// Takes ten names at most. One that does not exist is no error.
     pub async fn delete_parameters(&self, names: &[String]) -> Result<(), Error> {
-        self.call::<IgnoredAny>("DeleteParameters", json!({ "Names": names })).await.map(drop)
+        self.0.send(request("DeleteParameters", &json!({ "Names": names }))).await.map(drop)
     }
+}
 
-    async fn call<T: DeserializeOwned>(&self, operation: &str, input: Value) -> Result<T, Error> {
-        self.0.call(Request::json(&format!("AmazonSSM.{operation}"), &input)).await
-    }
+fn request(operation: &str, input: &Value) -> Request {
+    Request::json(&format!("AmazonSSM.{operation}"), input)
 }

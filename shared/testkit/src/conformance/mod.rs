@@ -1,4 +1,4 @@
-//! The rules of the three store ports, as suites that any backend can run in a test.
+//! The rules of the three store ports, as suites that any backend can run in a test. [`sender`] has the senders'.
 //!
 //! ```no_run
 //! use pontoon_core::extension::StoreType;
@@ -20,6 +20,7 @@
 mod dead_letters;
 mod outbox;
 pub mod samples;
+pub mod sender;
 mod state;
 
 use std::panic::AssertUnwindSafe;
@@ -65,21 +66,38 @@ type Rule = (&'static str, for<'a> fn(&'a Trial<'a>) -> BoxFuture<'a, ()>);
 /// Lists async functions under their own names. One that is left out is reported as dead code.
 macro_rules! rules {
     ($($rule:ident,)*) => {
-        &[$((stringify!($rule), |trial| Box::pin($rule(trial.into())))),*]
+        &[$((stringify!($rule), |trial| Box::pin(async move { $rule(trial.into()).await }))),*]
     };
 }
 use rules;
 
 async fn check(rules: &[Rule], backend: &dyn StoreType, spec: &StoreSpec) {
     let entropy = Entropy::from_os();
-    let mut broken = Vec::new();
+    let mut verdicts = Verdicts::default();
     for (name, rule) in rules {
-        let trial = Trial { backend, spec, name: entropy.token(), now: SystemClock.now() };
-        if let Err(panic) = AssertUnwindSafe(async { rule(&trial).await }).catch_unwind().await {
+        verdicts.judge(name, rule(&Trial { backend, spec, name: entropy.token(), now: SystemClock.now() })).await;
+    }
+    verdicts.announce(&format!("`{}`", backend.name()));
+}
+
+/// Lets a suite go on past a broken rule, so that one run names them all.
+#[derive(Default)]
+struct Verdicts {
+    count: usize,
+    broken: Vec<String>,
+}
+
+impl Verdicts {
+    async fn judge(&mut self, name: &str, rule: BoxFuture<'_, ()>) {
+        self.count += 1;
+        if let Err(panic) = AssertUnwindSafe(rule).catch_unwind().await {
             let words = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
-            broken.push(format!("{name}: {}", words.unwrap_or("it panicked")));
+            self.broken.push(format!("{name}: {}", words.unwrap_or("it panicked")));
         }
     }
-    let (kind, count) = (backend.name(), rules.len());
-    assert!(broken.is_empty(), "`{kind}` breaks {} of {count} rules:\n{}", broken.len(), broken.join("\n"));
+
+    fn announce(self, subject: &str) {
+        let Self { count, broken } = self;
+        assert!(broken.is_empty(), "{subject} breaks {} of {count} rules:\n{}", broken.len(), broken.join("\n"));
+    }
 }

@@ -4,6 +4,7 @@ mod examples;
 mod inspect;
 mod run;
 mod teams;
+mod tutorial;
 mod untidy;
 
 use std::fs;

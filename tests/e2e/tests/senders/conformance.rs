@@ -1,31 +1,25 @@
-//! The rules that every sender keeps.
+//! Each built-in sender, against the test kit's rules for senders.
 
-use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
+use async_trait::async_trait;
 use aws_config::timeout::TimeoutConfig;
+use futures::FutureExt;
 use pontoon_core::forwarding::HOPS_RESOURCE_PREFIX;
-use pontoon_core::{Class, Reason, headers};
+use pontoon_core::port::sender::{Outgoing, Sender};
+use pontoon_core::{Class, Fault, Reason, headers};
 use pontoon_e2e::emulator::sdk_config;
-use pontoon_e2e::wait::eventually;
+use pontoon_testkit::conformance::sender::{self as suite, Accepted, Contract};
 use serde_json::json;
 use tokio::net::TcpListener;
 
-use crate::rig::{Dress, Kind, Rig, Senders, TRACE, message, order, sized, sort};
+use crate::rig::{Kind, Rig, Senders, message, order, sort};
 use crate::stand_in::{Received, Refusal, Trouble};
 
-/// What a destination allows, and its own words for each kind of failure.
-struct Contract {
-    max_body_bytes: usize,
-    batch: usize,
-    throttled: Refusal,
-    outage: Refusal,
-    denied: Refusal,
-    missing: Refusal,
-    bad_message: Refusal,
-}
-
-fn contract(kind: Kind) -> Contract {
+/// What a destination allows, and its own words for being throttled, an outage, a denial, a missing destination and a
+/// bad message.
+fn contract(kind: Kind) -> (Contract, [(u16, &'static str); 5]) {
     let (max_body_bytes, batch, refusals) = match kind {
         Kind::Sqs => (
             1 << 20,
@@ -73,8 +67,9 @@ fn contract(kind: Kind) -> Contract {
         ),
         Kind::Http => (1 << 20, 1, [(429, ""), (503, ""), (403, ""), (404, ""), (422, "")]),
     };
-    let [throttled, outage, denied, missing, bad_message] = refusals.map(|(status, code)| Refusal::new(status, code));
-    Contract { max_body_bytes, batch, throttled, outage, denied, missing, bad_message }
+    let mut contract = Contract::new(max_body_bytes);
+    contract.batch = batch;
+    (contract, refusals)
 }
 
 /// The hop count, the delivery id and the X-Ray header, wherever the transport carries them.
@@ -91,159 +86,114 @@ fn marks(kind: Kind, received: &Received) -> [Option<&str>; 3] {
     }
 }
 
-async fn a_body_arrives_byte_for_byte(kind: Kind) {
-    let body = "{ \"n\": 12345678901234567890.10,\r\n\t\"text\": \"é🙂 <&+%20> \\u0000\" }";
-    assert_eq!(Rig::new(kind).await.deliver(message(body)).await.body, body);
-}
+struct Destination(Kind, Rig);
 
-async fn a_preview_shows_the_body_and_sends_nothing(kind: Kind) {
-    let rig = Rig::new(kind).await;
-    assert_eq!(rig.sender.preview(&message(order(1))).unwrap()["body"], order(1));
-    let world = rig.stand_in.world();
-    assert!(world.sends.is_empty() && world.calls.is_empty());
-}
-
-async fn the_largest_body_is_delivered_and_one_byte_more_is_poison(kind: Kind) {
-    let (rig, limit) = (Rig::new(kind).await, contract(kind).max_body_bytes);
-    assert_eq!(rig.deliver(message(sized(1, limit))).await.body.len(), limit);
-    assert_eq!(sort(&rig.fail(message(sized(2, limit + 1))).await), (Class::Poison, Reason::TOO_LARGE));
-}
-
-async fn messages_sent_together_fill_their_requests(kind: Kind) {
-    let (rig, batch) = (Rig::new(kind).await, contract(kind).batch);
-    rig.deliver_all((0..40).map(order).map(message)).await;
-    assert_eq!(rig.request_sizes(), vec![batch; 40 / batch]);
-}
-
-async fn messages_of_mixed_sizes_arrive_once_within_every_limit(kind: Kind) {
-    let (rig, limit) = (Rig::new(kind).await, contract(kind).max_body_bytes);
-    let bodies: BTreeSet<_> = (0..24).map(|n| sized(n, [40, limit / 3, 900, limit / 9][n % 4])).collect();
-    rig.deliver_all(bodies.iter().map(|body| message(body.clone()).headers(3))).await;
-    let mut arrived: Vec<_> = rig.accepted().into_iter().map(|received| received.body).collect();
-    arrived.sort();
-    assert!(arrived.iter().eq(&bodies));
-}
-
-async fn only_a_refusal_that_blames_the_message_is_poison(kind: Kind) {
-    let (rig, contract) = (Rig::new(kind).await, contract(kind));
-    let cases = [
-        (contract.throttled, Class::Retryable, Reason::THROTTLED),
-        (contract.outage, Class::Retryable, Reason::UNAVAILABLE),
-        (contract.denied, Class::Retryable, Reason::MISCONFIGURED),
-        (contract.missing, Class::Retryable, Reason::MISCONFIGURED),
-        (contract.bad_message, Class::Poison, Reason::REJECTED),
-        (Refusal::new(599, "NeverSeenBefore"), Class::Retryable, Reason::UNAVAILABLE),
-    ];
-    for (refusal, class, reason) in cases {
-        rig.trouble(order(1), Trouble::Call(refusal.clone()));
-        let fault = rig.fail(message(order(1))).await;
-        assert_eq!(sort(&fault), (class, reason), "{refusal:?} gave {fault}");
+impl Destination {
+    fn words(&self, refusal: suite::Refusal) -> Refusal {
+        let [throttled, outage, denied, missing, bad_message] = contract(self.0).1;
+        let (status, code) = match refusal {
+            suite::Refusal::Throttled => throttled,
+            suite::Refusal::Outage => outage,
+            suite::Refusal::Denied => denied,
+            suite::Refusal::Missing => missing,
+            suite::Refusal::BadMessage => bad_message,
+            _ => (599, "NeverSeenBefore"),
+        };
+        Refusal::new(status, code)
     }
 }
 
-async fn each_message_of_a_partly_failed_batch_gets_its_own_result(kind: Kind) {
-    let (rig, contract) = (Rig::new(kind).await, contract(kind));
-    rig.trouble(order(1), Trouble::Entry(contract.throttled));
-    rig.trouble(order(2), Trouble::Entry(contract.bad_message));
-    rig.trouble(order(4), Trouble::Entry(contract.outage));
-    let results = rig.send_all((0..6).map(order).map(message)).await;
-    let classes: Vec<_> = results.into_iter().map(|result| result.err().map(|fault| fault.class)).collect();
-    assert_eq!(classes, [None, Some(Class::Retryable), Some(Class::Poison), None, Some(Class::Retryable), None]);
-    assert_eq!(rig.accepted().len(), 3);
-}
-
-async fn a_message_that_gets_its_whole_request_refused_hurts_no_other(kind: Kind) {
-    let rig = Rig::new(kind).await;
-    rig.trouble(order(3), Trouble::Call(contract(kind).bad_message));
-    let results = rig.send_all((0..5).map(order).map(message)).await;
-    assert_eq!(results.iter().map(Result::is_ok).collect::<Vec<_>>(), [true, true, true, false, true]);
-    assert_eq!(rig.accepted().len(), 4);
-}
-
-async fn a_connection_that_breaks_is_retryable(kind: Kind) {
-    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let senders = Senders::at(&format!("http://{}", listener.local_addr().unwrap())).await;
-    tokio::spawn(async move { while listener.accept().await.is_ok() {} });
-    let fault = senders.sender(kind, json!({})).await.send(message(order(1))).await.unwrap_err();
-    assert_eq!(sort(&fault), (Class::Retryable, Reason::UNAVAILABLE), "{fault}");
-}
-
-async fn a_hung_send_can_be_given_up_and_holds_back_no_other(kind: Kind) {
-    let rig = Rig::new(kind).await;
-    rig.trouble(order(1), Trouble::Hang);
-    let meanwhile = async {
-        eventually("the hung request", async || rig.request_sizes().pop()).await;
-        rig.deliver(message(order(2))).await
-    };
-    tokio::select! {
-        result = rig.sender.send(message(order(1))) => panic!("an unanswered send ended in {result:?}"),
-        received = meanwhile => assert_eq!(received.body, order(2)),
+impl suite::StandIn for Destination {
+    fn sender(&self) -> Arc<dyn Sender> {
+        self.1.sender.clone()
     }
-    rig.stand_in.world().troubles.clear();
-    assert_eq!(rig.deliver(message(order(1))).await.body, order(1));
-}
 
-async fn the_hop_count_the_id_and_the_trace_travel(kind: Kind) {
-    let sent = message(order(1)).traced(TRACE);
-    let received = Rig::new(kind).await.deliver(sent.clone()).await;
-    assert_eq!(marks(kind, &received), [Some("3"), Some(&*sent.id), Some(TRACE)]);
-}
+    fn accepted(&self) -> Vec<Accepted> {
+        let read = |received: Received| {
+            let mut accepted = Accepted::new(received.body.clone());
+            [accepted.hops, accepted.delivery_id, accepted.trace_header] =
+                marks(self.0, &received).map(|mark| mark.map(String::from));
+            accepted.traceparent = received.header("traceparent").map(String::from);
+            accepted.rest = format!("{:?}", (&received.target, &received.headers, &received.fields));
+            accepted
+        };
+        self.1.accepted().into_iter().map(read).collect()
+    }
 
-async fn a_traceparent_travels(kind: Kind) {
-    let traceparent = "00-5759e988bd862e3fe1be46a994272793-53995c3f42cd8ad8-01";
-    let received = Rig::new(kind).await.deliver(message(order(1)).header("traceparent", traceparent)).await;
-    match kind {
-        Kind::EventBridge => assert_eq!(received.field("TraceHeader"), Some(TRACE)),
-        _ => assert_eq!(received.header("traceparent"), Some(traceparent)),
+    fn requests(&self) -> Vec<usize> {
+        self.1.request_sizes()
+    }
+
+    fn trouble(&self, body: &str, trouble: Option<suite::Trouble>) {
+        let trouble = match trouble {
+            None => return drop(self.1.stand_in.world().troubles.remove(body.as_bytes())),
+            Some(suite::Trouble::Refuse(refusal)) => Trouble::Call(self.words(refusal)),
+            Some(suite::Trouble::RefuseEntry(refusal)) => Trouble::Entry(self.words(refusal)),
+            Some(suite::Trouble::LeaveOut) => Trouble::LeaveOut,
+            Some(suite::Trouble::Disconnect) => Trouble::Disconnect,
+            Some(suite::Trouble::Hang) => Trouble::Hang,
+            Some(other) => panic!("the stand-in cannot play {other:?}"),
+        };
+        self.1.trouble(body.to_owned(), trouble);
+    }
+
+    fn advance(&self, by: Duration) {
+        self.1.senders.clock.advance(by);
     }
 }
 
-async fn a_malformed_trace_header_is_left_out_and_the_message_goes(kind: Kind) {
-    let received = Rig::new(kind).await.deliver(message(order(1)).traced("Root=1-a\r\nx: y")).await;
-    assert_eq!(marks(kind, &received)[2], None);
+async fn conforms(kind: Kind) {
+    suite::check(contract(kind).0, async || Destination(kind, Rig::new(kind).await)).await;
 }
-
-async fn a_retry_looks_exactly_like_the_first_try(kind: Kind) {
-    let (rig, sent) = (Rig::new(kind).await, message(order(1)).headers(2));
-    let first = rig.deliver(sent.clone()).await;
-    rig.senders.clock.advance(Duration::from_secs(60));
-    assert_eq!(rig.deliver(sent).await, first);
-}
-
-macro_rules! conformance {
-    ($rules:tt for $($module:ident: $kind:ident),*) => { $(conformance!($module, $kind, $rules);)* };
-    ($module:ident, $kind:ident, [$($rule:ident,)*]) => {
-        mod $module {
-            $(#[tokio::test] async fn $rule() { super::$rule(super::Kind::$kind).await })*
-        }
-    };
-}
-
-conformance!([
-    a_body_arrives_byte_for_byte,
-    a_preview_shows_the_body_and_sends_nothing,
-    the_largest_body_is_delivered_and_one_byte_more_is_poison,
-    messages_sent_together_fill_their_requests,
-    messages_of_mixed_sizes_arrive_once_within_every_limit,
-    only_a_refusal_that_blames_the_message_is_poison,
-    each_message_of_a_partly_failed_batch_gets_its_own_result,
-    a_message_that_gets_its_whole_request_refused_hurts_no_other,
-    a_connection_that_breaks_is_retryable,
-    a_hung_send_can_be_given_up_and_holds_back_no_other,
-    the_hop_count_the_id_and_the_trace_travel,
-    a_traceparent_travels,
-    a_malformed_trace_header_is_left_out_and_the_message_goes,
-    a_retry_looks_exactly_like_the_first_try,
-] for sqs: Sqs, sns: Sns, eventbridge: EventBridge, mqtt: Mqtt, http: Http);
 
 #[tokio::test]
-async fn an_entry_that_a_200_leaves_out_is_not_delivered() {
-    for kind in [Kind::Sqs, Kind::Sns, Kind::EventBridge] {
-        let rig = Rig::new(kind).await;
-        rig.trouble(order(0), Trouble::LeaveOut);
-        let results = rig.send_all((0..3).map(order).map(message)).await;
-        assert_eq!(results[0].as_ref().map_err(|fault| fault.class), Err(Class::Retryable), "{kind:?}");
+async fn the_sqs_sender_keeps_every_rule() {
+    conforms(Kind::Sqs).await;
+}
+
+#[tokio::test]
+async fn the_sns_sender_keeps_every_rule() {
+    conforms(Kind::Sns).await;
+}
+
+#[tokio::test]
+async fn the_eventbridge_sender_keeps_every_rule() {
+    conforms(Kind::EventBridge).await;
+}
+
+#[tokio::test]
+async fn the_mqtt_sender_keeps_every_rule() {
+    conforms(Kind::Mqtt).await;
+}
+
+#[tokio::test]
+async fn the_http_sender_keeps_every_rule() {
+    conforms(Kind::Http).await;
+}
+
+/// Says that all is well, whatever the destination answered.
+struct Careless(Arc<dyn Sender>);
+
+#[async_trait]
+impl Sender for Careless {
+    async fn send(&self, outgoing: Outgoing) -> Result<(), Fault> {
+        self.0.send(outgoing).await.or(Ok(()))
     }
+
+    fn preview(&self, outgoing: &Outgoing) -> Result<serde_json::Value, Fault> {
+        self.0.preview(outgoing)
+    }
+}
+
+#[tokio::test]
+async fn the_suite_names_the_rules_that_a_careless_sender_breaks() {
+    let start = async || {
+        let rig = Rig::new(Kind::Sqs).await;
+        Destination(Kind::Sqs, Rig { sender: Arc::new(Careless(rig.sender)), ..rig })
+    };
+    let checked = std::panic::AssertUnwindSafe(suite::check(contract(Kind::Sqs).0, start)).catch_unwind().await;
+    let report = checked.unwrap_err().downcast::<String>().unwrap();
+    assert!(report.contains("breaks 6 of 15 rules") && report.contains("a_connection_that_breaks"), "{report}");
 }
 
 #[tokio::test]

@@ -81,6 +81,7 @@ pub enum Trouble {
     Entry(Refusal),
     /// Answer 200, and say nothing of that entry.
     LeaveOut,
+    Disconnect,
     Hang,
 }
 
@@ -122,6 +123,7 @@ impl Call {
 
 enum Stop {
     Refuse(Refusal),
+    Disconnect,
     Hang,
 }
 
@@ -140,6 +142,7 @@ impl World {
         }
         let fates = messages.iter().map(|message| match self.troubles.get(&message.body) {
             Some(Trouble::Call(refusal)) => Err(Stop::Refuse(refusal.clone())),
+            Some(Trouble::Disconnect) => Err(Stop::Disconnect),
             Some(Trouble::Hang) => Err(Stop::Hang),
             Some(Trouble::Entry(refusal)) => Ok(Some(Err(refusal.clone()))),
             Some(Trouble::LeaveOut) => Ok(None),
@@ -188,6 +191,8 @@ async fn serve(world: Arc<Mutex<World>>, request: Request) -> Response {
     match answer {
         Ok(response) => response,
         Err(Stop::Refuse(refusal)) => refuse(refusal, &call),
+        // Ending the connection's task closes its socket.
+        Err(Stop::Disconnect) => std::panic::resume_unwind(Box::new(())),
         Err(Stop::Hang) => std::future::pending().await,
     }
 }

@@ -1,0 +1,37 @@
+//! Whether the secrets that the senders name are there, and fit for use.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use pontoon_core::route::Route;
+
+use crate::cli::exit::Failure;
+use crate::cli::needs::{destination, subscribers};
+use crate::cli::ops::deployment::Deployment;
+use crate::cli::ops::findings::Findings;
+
+pub(in crate::cli::ops) async fn check(deployment: &Deployment, routes: &[Arc<Route>], findings: &mut Findings) {
+    let (mut users, mut senders) = (BTreeMap::<String, BTreeSet<&str>>::new(), BTreeMap::new());
+    for (route, subscriber) in subscribers(routes) {
+        senders.insert(&subscriber.sender_id, &subscriber.sender);
+        for secret in destination(subscriber).secrets {
+            users.entry(secret).or_default().insert(&route.id);
+        }
+    }
+    for (id, sender) in senders {
+        for problem in sender.examine().await {
+            findings.warning("sender", id, problem, "change the sender's options or its secret");
+        }
+    }
+    if users.is_empty() {
+        return;
+    }
+    let listed = deployment.ssm.secrets().await.map_err(Failure::unavailable);
+    let Some(listed) = findings.checked("the secrets", listed) else { return };
+    for (name, routes) in users.into_iter().filter(|(name, _)| !listed.contains(name)) {
+        let (parameter, routes) = (deployment.ssm.secret_parameter(&name), Vec::from_iter(routes).join(", "));
+        let problem = format!("no such SecureString exists, so these routes cannot send: {routes}");
+        let fix = format!("aws ssm put-parameter --type SecureString --name {parameter} --value file://FILE");
+        findings.error("secret_missing", &parameter, problem, fix);
+    }
+}

@@ -1,0 +1,183 @@
+//! `pontoon status`: the config, and where each route's messages are waiting.
+
+use std::collections::BTreeMap;
+
+use pontoon_core::route::{DeliveryMode, QueueRef};
+use pontoon_engine::operator::{ConfigStatus, DestinationStatus, RouteStatus};
+use pontoon_engine::redrive::Group;
+use serde::Serialize;
+
+use super::deployment::{Deployment, INGRESS};
+use super::dlq::{self, Filter};
+use super::durable::{age, count, is_spent};
+use super::output::{Format, Page, or_dash};
+use super::queue::Queue;
+use super::site::Site;
+use super::triggers::Triggers;
+use crate::cli::exit::{Exit, Result};
+use crate::cli::terminal::{note, warn};
+
+#[derive(Serialize)]
+struct Status {
+    config: ConfigStatus,
+    routes: Vec<Row>,
+    dead_letters: Vec<Group>,
+    /// What could not be read. The rest is still shown, since this is run when things are broken.
+    errors: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Row {
+    #[serde(flatten)]
+    route: RouteStatus,
+    state: &'static str,
+    source: Option<Source>,
+}
+
+impl Row {
+    fn new(mut route: RouteStatus, source: Option<Source>) -> Self {
+        // A note of a held message outlasts the message by a little, and an empty queue shows that.
+        if source.as_ref().is_some_and(|source| source.waiting + source.in_flight == 0) {
+            let is_direct = route.delivery_mode == Some(DeliveryMode::DirectHold);
+            for destination in route.destinations.iter_mut().filter(|it| is_direct || it.binding.is_none()) {
+                (destination.failing, destination.holding) = (false, false);
+            }
+            route.oldest_age_seconds = route.durables.iter().filter_map(|durable| durable.oldest_age_seconds).max();
+        }
+        let any = |is: fn(&DestinationStatus) -> bool| route.destinations.iter().any(is);
+        let state = match route.delivery_mode {
+            _ if route.paused => "paused",
+            None => "removed",
+            _ if source.as_ref().is_some_and(|source| source.has_trigger == Some(false)) => "no_trigger",
+            _ if any(|it| it.failing && !it.paused) => "failing",
+            _ if any(|it| it.holding || it.paused) || !route.blocked_keys.is_empty() => "holding",
+            _ => "running",
+        };
+        Self { route, state, source }
+    }
+}
+
+/// SQS's own estimates. All `mqtt` receivers share one queue.
+#[derive(Clone, Serialize)]
+struct Source {
+    queue: String,
+    waiting: u64,
+    /// Being handled, or held until the next try.
+    in_flight: u64,
+    /// Whether an enabled trigger reads it, if that could be found out.
+    has_trigger: Option<bool>,
+}
+
+pub(super) async fn run(site: &Site, format: &Format) -> Result {
+    let mut errors = Vec::new();
+    // First, because the function that answers also looks at the newest documents.
+    let summary = dlq::summary(site, &Filter::default()).await;
+    let config = site.bridge().config_status().await?;
+    let (mut routes, mut dead_letters) = (Vec::new(), Vec::new());
+    if !config.revisions.is_empty() {
+        match summary {
+            Ok(summary) => dead_letters = summary.groups,
+            Err(failure) => errors.push(format!("the dead letters: {}", failure.message)),
+        }
+        match site.bridge().status().await {
+            Ok(status) => routes = status.routes,
+            Err(error) => errors.push(format!("the routes: {error}")),
+        }
+    }
+    routes.retain(|route| route.delivery_mode.is_some() || route.paused || !route.durables.iter().all(is_spent));
+    let mut sources = match site {
+        Site::Deployed(deployment) if !routes.is_empty() => sources(deployment, &mut errors).await?,
+        _ => BTreeMap::new(),
+    };
+    let routes = routes.into_iter().map(|route| (sources.remove(&route.route), route));
+    let routes = routes.map(|(source, route)| Row::new(route, source)).collect();
+
+    let status = Status { config, routes, dead_letters, errors };
+    format.print(&status, |page| status.write(page))?;
+    status.errors.iter().for_each(|error| note(format!("error: could not read {error}")));
+    Ok(if status.errors.is_empty() { Exit::Done } else { Exit::Unavailable })
+}
+
+/// By route.
+async fn sources(deployment: &Deployment, errors: &mut Vec<String>) -> Result<BTreeMap<String, Source>> {
+    let mut readers = BTreeMap::<String, Vec<String>>::new();
+    for route in deployment.config().await?.iter().flat_map(|config| &config.routes) {
+        readers.entry(deployment.settings.stack.queue_arn(&route.receiver.queue)).or_default().push(route.id.clone());
+    }
+    // A role that was written for an earlier release may lack this, and the rest is still true.
+    let triggers = Triggers::read(deployment, INGRESS).await.map_err(|failure| warn(failure.message)).ok();
+    let mut sources = BTreeMap::new();
+    for (arn, queue) in Queue::read_all(&deployment.aws, readers.keys()).await {
+        match queue {
+            Ok(Some(queue)) => {
+                let (waiting, in_flight) = queue.depth();
+                let queue = QueueRef::from_arn(arn).map_or_else(|| arn.clone(), |queue| queue.name);
+                let has_trigger = triggers.as_ref().map(|triggers| triggers.is_live(arn));
+                let source = Source { queue, waiting, in_flight, has_trigger };
+                sources.extend(readers[arn].iter().map(|route| (route.clone(), source.clone())));
+            }
+            Ok(None) => errors.push(format!("{arn}: it does not exist")),
+            Err(failure) => errors.push(format!("{arn}: {}", failure.message)),
+        }
+    }
+    Ok(sources)
+}
+
+pub(super) fn write_config(config: &ConfigStatus, page: &mut Page) {
+    match config.revisions.first() {
+        Some(active) => page.line(format!("Revision {} is in force since {}.", active.revision, active.activated_at)),
+        None => page.line("No config is in force, so every message is held."),
+    }
+    if let Some(refused) = &config.refused {
+        page.line(format!("The newest documents were refused at {}:", refused.at));
+        refused.errors.iter().for_each(|error| page.line(format!("  {error}")));
+    }
+}
+
+impl Status {
+    fn write(&self, page: &mut Page) {
+        write_config(&self.config, page);
+        let header = ["ROUTE", "MODE", "STATE", "WAITING", "IN FLIGHT", "OUTBOX", "OLDEST", "DEAD LETTERS", "SOURCE"];
+        page.table(header, self.routes.iter().map(|row| self.cells(row)));
+
+        let routes = || self.routes.iter().map(|row| &row.route);
+        let destinations = routes().flat_map(|route| route.destinations.iter().map(|it| destination_cells(route, it)));
+        page.table(["ROUTE", "BINDING", "STATE", "LAST ERROR AT", "LAST ERROR"], destinations);
+        let holders = routes().flat_map(|route| &route.durables).flat_map(|durable| durable.holders.clone());
+        page.table(["PARTITION", "LEASE HOLDER", "UNTIL"], holders.map(|it| [it.partition, it.owner, it.expires_at]));
+        let blocked = routes().flat_map(|route| {
+            route.blocked_keys.iter().cloned().map(|blocked| {
+                let error =
+                    if blocked.released { "unblocked; a dead letter at its next try".into() } else { blocked.error };
+                [route.route.clone(), blocked.key, blocked.message_id, blocked.since, error]
+            })
+        });
+        page.table(["ROUTE", "BLOCKED KEY", "MESSAGE", "SINCE", "ERROR"], blocked);
+        dlq::write_groups(&self.dead_letters, page);
+    }
+
+    fn cells(&self, Row { route, state, source }: &Row) -> [String; 9] {
+        let (durables, source) = (&route.durables, source.as_ref());
+        let backlog = durables.iter().map(|durable| durable.backlog).sum();
+        let truncated = durables.iter().any(|durable| durable.truncated);
+        let dead_letters = self.dead_letters.iter().filter(|group| group.route == route.route);
+        [
+            route.route.clone(),
+            or_dash(route.delivery_mode),
+            state.to_string(),
+            or_dash(source.map(|source| source.waiting)),
+            or_dash(source.map(|source| source.in_flight)),
+            or_dash((!durables.is_empty()).then(|| count(backlog, truncated))),
+            age(route.oldest_age_seconds),
+            dead_letters.map(|group| group.count).sum::<u64>().to_string(),
+            or_dash(source.map(|source| &source.queue)),
+        ]
+    }
+}
+
+fn destination_cells(route: &RouteStatus, destination: &DestinationStatus) -> [String; 5] {
+    let DestinationStatus { binding, paused, failing, holding, last_error, last_error_at, .. } = destination.clone();
+    let states = [(paused || route.paused, "paused"), (failing, "failing"), (holding, "holding")];
+    let state = states.into_iter().find_map(|(is, state)| is.then_some(state));
+    [route.route.clone(), or_dash(binding), or_dash(state), or_dash(last_error_at), or_dash(last_error)]
+}
