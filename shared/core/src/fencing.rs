@@ -7,6 +7,8 @@
 //! | `Fence` | The epoch and the name that a leader shows to the outbox | The leader's memory |
 //! | [`Claim`] | The last `Fence` that the outbox accepted. This stored item is the partition's *fence*. | The outbox |
 //!
+//! Mind the last two names: a `Fence` is the leader's token, and a `Claim` is what the partition's fence stores.
+//!
 //! A drainer takes the lease (`Terms::taken`), claims the partition before each page (`may_claim`), writes retry times
 //! only while the last claim is its own (`holds`), and releases the lease (`Terms::released`).
 //!

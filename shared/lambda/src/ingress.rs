@@ -2,13 +2,13 @@
 
 use std::process::ExitCode;
 
-use aws_lambda_events::sqs::SqsBatchResponse;
 use lambda_runtime::Diagnostic;
 use pontoon_config::Registry;
 use pontoon_core::port::source::Arrival;
 use pontoon_core::route::QueueRef;
 use pontoon_core::time::SystemClock;
 use pontoon_core::{Bytes, Clock, Fault, Reason, Timestamp};
+use serde_json::{Value, json};
 
 use crate::function::{Function, failure, serve};
 use crate::sqs_event::is_nameless;
@@ -19,7 +19,7 @@ pub fn ingress(extend: impl FnOnce(Registry) -> Registry) -> ExitCode {
     serve("ingress", extend, handle)
 }
 
-async fn handle(function: &Function, event: Bytes, deadline: Timestamp) -> Result<SqsBatchResponse, Diagnostic> {
+async fn handle(function: &Function, event: Bytes, deadline: Timestamp) -> Result<Value, Diagnostic> {
     let arrivals = str::from_utf8(&event).map_err(|_| NotAnEvent).and_then(|it| read_sqs_event(it, SystemClock.now()));
     let mut arrivals = arrivals.map_err(|flaw| failure("InvalidEvent", flaw))?;
     drop(event);
@@ -49,13 +49,13 @@ fn condemn_if_given_up(arrival: &mut Arrival, settings: &Settings) {
 
 /// Lambda deletes every record that the reply leaves out. One with no id cannot be listed, so only
 /// failing the whole batch keeps it.
-fn reply<'a>(held: impl Iterator<Item = &'a Arrival>) -> Result<SqsBatchResponse, Diagnostic> {
-    let mut reply = SqsBatchResponse::default();
+fn reply<'a>(held: impl Iterator<Item = &'a Arrival>) -> Result<Value, Diagnostic> {
+    let mut failures = Vec::new();
     for arrival in held {
         if is_nameless(arrival) {
             return Err(failure("BatchHeld", "a record with no `messageId` could not be dead-lettered"));
         }
-        reply.add_failure(arrival.message.envelope.id.as_str());
+        failures.push(json!({ "itemIdentifier": arrival.message.envelope.id }));
     }
-    Ok(reply)
+    Ok(json!({ "batchItemFailures": failures }))
 }

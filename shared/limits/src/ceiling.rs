@@ -7,8 +7,8 @@
 //!    4, a batch of 100 has only 4 messages calling the store, and the next goes on as soon as one of those ends.
 //! 2. It adds itself to the stored list if the list has room. If other copies have filled the list, it polls.
 //!
-//! A message that has no permit after 3 s at most gives up, and its caller defers it. One that has a permit releases it
-//! when its work ends. If its copy is killed first, the permit lapses 1 s after that invocation's deadline.
+//! A message that has no permit after 3 s at most stops waiting, and its caller defers it. One that has a permit
+//! releases it when its work ends. If its copy is killed first, the permit lapses 1 s after that invocation's deadline.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

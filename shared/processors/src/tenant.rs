@@ -153,11 +153,12 @@ impl Processor for Tenant {
         let Some(ceiling) = terms.max_in_flight else { return next.run(envelope).await };
 
         let context = next.context();
-        let Some(slot) = self.ceilings.take(context, ledger::key("tenant", [&self.id, tenant]), ceiling).await? else {
+        let Some(permit) = self.ceilings.take(context, ledger::key("tenant", [&self.id, tenant]), ceiling).await?
+        else {
             return Err(Fault::deferred(Reason::RATE_LIMITED, format!("its tenant already has {ceiling} in flight")));
         };
         let result = next.run(envelope).await;
-        slot.release(context).await;
+        permit.release(context).await;
         result
     }
 }

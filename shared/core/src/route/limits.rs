@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-/// A ceiling's slots are one stored value, at 33 bytes each.
+/// A ceiling's permits are one stored value, at 33 bytes each.
 pub const MAX_CEILING: usize = 5000;
 
 /// No more than `max_requests` in any `window`.

@@ -24,7 +24,7 @@ const LINGER: Duration = Duration::from_millis(250);
 /// What a lane tells this stage.
 pub(super) enum LaneEvent {
     Step(Box<Record>, Step),
-    /// A lane's last report. It comes after the lane's steps, so the key is freed only once those are written.
+    /// A lane's last event. It comes after the lane's steps, so the key is freed only once those are written.
     /// `has_more` says that the key may have further records, which the scan should read next.
     LaneEnded {
         first: Position,
@@ -33,7 +33,7 @@ pub(super) enum LaneEvent {
     },
 }
 
-/// The reports that are written together.
+/// The events that are written together.
 #[derive(Default)]
 struct Batch {
     tally: Tally,
@@ -43,7 +43,7 @@ struct Batch {
 }
 
 impl Leader<'_> {
-    /// Writes reports until every lane has ended. An error halts the leader, but later reports are still written, since
+    /// Writes events until every lane has ended. An error halts the leader, but later events are still written, since
     /// each record that gets its tombstone is one that will not be sent twice.
     pub async fn commit_all(&self, mut reports: UnboundedReceiver<LaneEvent>) -> Result<(), Fault> {
         let mut result = Ok(());

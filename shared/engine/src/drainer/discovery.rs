@@ -1,5 +1,5 @@
-//! Finding the partitions that may have work. There are three ways: the stream names them, the worklist lists them, or
-//! the audit comes round to them.
+//! Finding the partitions that may have work. The stream names some, and with up to 16 partitions a sweep reads them
+//! all. With more, a sweep reads those on the worklist, and an *audit* reads eight a minute in rotation.
 
 use std::sync::Arc;
 use std::time::Duration;

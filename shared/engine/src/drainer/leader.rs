@@ -1,7 +1,7 @@
 //! One partition during a visit that has found records: the three stages, and what they tell one another.
 //!
-//! Work moves forward over two channels: lanes from the scan, and reports to the commit stage. All that has to go back,
-//! such as that a key is free again or that sending must stop, goes on the `Board`.
+//! Work moves forward over two channels: lanes from the scan, and `LaneEvent`s to the commit stage. All that has to go
+//! back, such as that a key is free again or that sending must stop, goes on the `Board`.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::OnceLock;

@@ -21,7 +21,7 @@
 //!    └─ visit            one look at one Partition, which ends in a State
 //!       └─ Leader        a partition that has records, with the Board that its three stages share
 //!          ├─ Scan       stage 1: reads pages, and starts a lane for each key that is due
-//!          ├─ Lane       stage 2: makes an RecordTry at each of its records, which ends in a Step
+//!          ├─ Lane       stage 2: makes a RecordTry for each of its records, which ends in a Step
 //!          └─ commit     stage 3: writes the steps to the outbox
 //! ```
 //!
@@ -36,8 +36,9 @@
 //!    writes when to try again. Only then does it free the key, so that the scan may start the key's next lane.
 //! 6. When the pass is over and the last lane has been committed, the visit releases the lease.
 //!
-//! The three stages run at once, and none waits for another key's slow send to end. The scan skips a key from the start
-//! of its lane until that lane is committed. So a key never has two lanes, and that alone keeps it in order.
+//! The three stages run at once, and none waits for another key's slow send to end, unless slow sends fill the route's
+//! `max_in_flight`. The scan skips a key from the start of its lane until that lane is committed. So a key never has
+//! two lanes, which with step 4 and the lease keeps it in order.
 //!
 //! A record stays in the outbox until step 5. If the drainer is killed before that, the next leader sends it again.
 //!
@@ -49,7 +50,7 @@
 //!             ┌──► Idle     nothing to do, until it is found to have records again
 //! Due ► visit ┼──► Due      visit again at a set time: for a retry, a probe, or room in a limit
 //!             ├──► Leased   another drainer leads it
-//!             └──► Failed   a store failed or the fence refused; a run stops after three in a row
+//!             └──► Failed   a store failed or the fence refused; after three in a row, this run leaves the partition
 //! ```
 //!
 //! Any number of drainers may run at once, since the leases keep them apart. Within one run, a binding's

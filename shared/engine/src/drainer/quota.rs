@@ -1,7 +1,7 @@
 //! What one binding may use of a run, so that it cannot crowd out the others: turns to read its partitions, sends in
 //! flight, and payload bytes.
 //!
-//! The sends and the bytes are shared out in the same way between the binding's addresses. An address is *crowded* when
+//! The sends and the bytes are also divided between the binding's addresses. An address is *crowded* when
 //! it can get no more of them, and none of its sends has started or ended for a second. Its records are then left in
 //! the outbox, so that the scan can go on to those of other addresses.
 

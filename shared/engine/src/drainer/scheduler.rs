@@ -12,6 +12,8 @@
 //! | `Sweep` | Is not awaited | Is left to that drainer |
 //! | `Schedule` | Is awaited | Is awaited, until the lease runs out |
 //! | `Records` | Is awaited if due within 10 s | Is tried each second, and awaited for 5 s if the stream named it |
+//!
+//! `Schedule` is the sweep that starts each minute. `Sweep` makes the same search, for a caller that will not wait.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;

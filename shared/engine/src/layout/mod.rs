@@ -1,7 +1,7 @@
 //! Where in the outbox a message goes. Every name here is part of the stored format.
 //!
 //! A `Layout` is a set of partitions, and its `Role` says what they hold. A `standard` or `shared` durable has one
-//! queue. A `last_value` durable has one layout for its values, and a feed for each subscriber.
+//! `Queue` layout. A `last_value` durable has one layout for its values, and a feed for each subscriber.
 //!
 //! | Role | The second of four partitions is called |
 //! |---|---|

@@ -5,7 +5,7 @@
 //!
 //! | Form | Text | Sorts by |
 //! |---|---|---|
-//! | Within a queue | `{place}.{message tag}.{redrives}` | The FIFO sequence number, or else the sent time |
+//! | Within a queue | `{source order}.{message tag}.{redrives}` | The FIFO sequence number, or else the sent time |
 //! | Across queues | `~{sent time}.` and then the same | The sent time, and above every rank of the first form |
 //!
 //! The second form is for a route that has moved to another queue. The new queue's sequence numbers may all be lower

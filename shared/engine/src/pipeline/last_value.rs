@@ -7,7 +7,8 @@
 //!
 //! A message takes three steps:
 //!
-//! 1. Write it to the values. If a higher rank is there, the message is a duplicate and stops here.
+//! 1. Write it to the values. If a higher rank is there, the message is a duplicate and stops here, unless the route
+//!    has moved to another queue and the message was sent later.
 //! 2. Read the revision of the config in force from the store. If that is newer than this copy's, defer the message.
 //! 3. Write it to the feed of each subscriber whose `match` selects it.
 //!

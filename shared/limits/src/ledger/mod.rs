@@ -70,7 +70,7 @@ pub trait Request: Clone + Send + Sync {
     }
 }
 
-/// Names the holder of something, such as a place under a ceiling. It lapses just after the deadline of the holder's
+/// Names the holder of something, such as a permit under a ceiling. It lapses just after the deadline of the holder's
 /// invocation, so a copy that is killed does not keep the thing for ever.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Hold {

@@ -17,12 +17,12 @@
 //! | The window has room | The message |
 //! |---|---|
 //! | Now | Gets an admission, and goes at once |
-//! | Within its patience, which is 3 s at most | Books an admission for that time, and sleeps until then |
+//! | While the message may wait, which is 3 s at most | Books an admission for that time, and sleeps until then |
 //! | Later | Is deferred to a *slot*: the time at which it should come back |
 //!
 //! Slots are handed out one after another at the limit's own pace, so a backlog comes back spread out, and each message
-//! about once. A slot reserves nothing. The message asks again when it is back, so coming late or twice cannot break
-//! the limit.
+//! about once. It is told to return a second early, since SQS rounds waits up. A slot reserves nothing. The message
+//! asks again when it is back, so coming late or twice cannot break the limit.
 //!
 //! For example, 100 messages arrive together at a limit of 10 a second. With its margins, an admission counts for about
 //! 1.08 s. So ten go at once, ten sleep for 1.08 s, and ten for 2.16 s. The other 70 get slots 108 ms apart, from
@@ -32,9 +32,10 @@
 //!
 //! # High limits
 //!
-//! One stored item takes about a hundred changes a second. So a limit above 200 a second is divided between several
-//! items, its *shards*, each of which is a window of its own. And while a window is under half full, a copy takes spare
-//! admissions with its request, so that its next messages need no store call.
+//! One stored item takes about a hundred changes a second, each of which can admit several messages. So a limit above
+//! 200 a second is divided between several items, its *shards*, each of which is a window of its own. And while a
+//! window is under half full, a copy takes spare admissions with its request, so that its next messages need no store
+//! call.
 
 mod shards;
 mod stock;

@@ -11,7 +11,7 @@
 //! ```
 //!
 //! Every doubt is settled by counting too much. A lost reply can count an admission twice, and nothing counts one too
-//! briefly. So the limit may be underused, but is never exceeded.
+//! briefly. So the limit may be underused, but is never exceeded while clocks agree within the margin.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
