@@ -15,4 +15,4 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: rustup update stable
-      - run: cargo run --release --locked --package pontoon-sim -- --first "$((GITHUB_RUN_NUMBER * 10000))" --seeds 10000
+      - run: cargo run --profile speed --locked --package pontoon-sim -- --first "$((GITHUB_RUN_NUMBER * 10000))" --seeds 10000

@@ -10,11 +10,15 @@ use pontoon_engine::Wake;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::function::{Function, serve};
+use crate::function::{Extend, Function, serve};
 use crate::metrics::counts;
 
 /// Runs the drainer function. `extend` may add to the built-in registry.
 pub fn drainer(extend: impl FnOnce(Registry) -> Registry) -> ExitCode {
+    run(Box::new(extend))
+}
+
+fn run(extend: Extend<'_>) -> ExitCode {
     serve("drainer", extend, handle)
 }
 

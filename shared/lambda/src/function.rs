@@ -26,10 +26,13 @@ pub(crate) struct Function {
     pub metrics: Metrics,
 }
 
+/// Adds a build's own types. It is boxed so that the handlers are compiled once, here, and not again in each binary.
+pub(crate) type Extend<'a> = Box<dyn FnOnce(Registry) -> Registry + 'a>;
+
 /// Serves invocations until Lambda ends the process. `handle` is given the event and the deadline.
 pub(crate) fn serve<Reply: Serialize>(
     name: &'static str,
-    extend: impl FnOnce(Registry) -> Registry,
+    extend: Extend<'_>,
     handle: impl AsyncFn(&Function, Bytes, Timestamp) -> Result<Reply, Diagnostic>,
 ) -> ExitCode {
     logs::start();

@@ -10,12 +10,16 @@ use pontoon_core::time::SystemClock;
 use pontoon_core::{Bytes, Clock, Fault, Reason, Timestamp};
 use serde_json::{Value, json};
 
-use crate::function::{Function, failure, serve};
+use crate::function::{Extend, Function, failure, serve};
 use crate::sqs_event::is_nameless;
 use crate::{NotAnEvent, Settings, read_sqs_event};
 
 /// Runs the ingress function. `extend` may add to the built-in registry.
 pub fn ingress(extend: impl FnOnce(Registry) -> Registry) -> ExitCode {
+    run(Box::new(extend))
+}
+
+fn run(extend: Extend<'_>) -> ExitCode {
     serve("ingress", extend, handle)
 }
 

@@ -7,10 +7,14 @@ use pontoon_config::Registry;
 use pontoon_core::{Bytes, Timestamp};
 use pontoon_engine::redrive::{Error, Reply, Request};
 
-use crate::function::{Function, failure, serve};
+use crate::function::{Extend, Function, failure, serve};
 
 /// Runs the redrive function. `extend` may add to the built-in registry.
 pub fn redrive(extend: impl FnOnce(Registry) -> Registry) -> ExitCode {
+    run(Box::new(extend))
+}
+
+fn run(extend: Extend<'_>) -> ExitCode {
     serve("redrive", extend, handle)
 }
 

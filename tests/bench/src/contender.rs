@@ -61,7 +61,7 @@ impl Contender {
         let mut command = match self {
             Self::Python => cloud.command(".tools/powertools/bin/python"),
             Self::TypeScript => cloud.command("node"),
-            Self::HardCoded => cloud.command("target/release/hard-coded"),
+            Self::HardCoded => cloud.command("target/speed/hard-coded"),
             Self::Ingress | Self::Drainer => cloud.command(&format!(".aws-sam/build/{self:?}Function/bootstrap")),
         };
         let queues = [
