@@ -6,6 +6,7 @@ use aws_smithy_runtime_api::box_error::BoxError;
 use aws_smithy_runtime_api::client::orchestrator::HttpResponse;
 use aws_smithy_types::error::ErrorMetadata;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use quick_xml::events::Event;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -82,6 +83,19 @@ impl Format {
             Self::Json => serde_json::from_slice(body)?,
             Self::Xml => quick_xml::de::from_reader(body)?,
         })
+    }
+
+    /// S3 can answer 200 and then fail, which it says in a body whose root is `Error`.
+    pub(crate) fn is_refusal(self, reply: &HttpResponse) -> bool {
+        let mut xml = quick_xml::Reader::from_reader(reply.body().bytes().unwrap_or_default());
+        let mut root_is_error = || loop {
+            match xml.read_event() {
+                Ok(Event::Start(root)) => return root.name().as_ref() == "Error",
+                Ok(Event::Eof) | Err(_) => return false,
+                Ok(_) => {}
+            }
+        };
+        !reply.status().is_success() || (matches!(self, Self::Xml) && root_is_error())
     }
 
     /// The code and message of a refusal. One from a proxy may have neither.

@@ -3,7 +3,7 @@
 use aws_runtime::auth::sigv4::{SCHEME_ID, SigV4AuthScheme};
 use aws_runtime::auth::{SigV4OperationSigningConfig, SigningOptions};
 use aws_runtime::recursion_detection::RecursionDetectionInterceptor;
-use aws_runtime::retries::classifiers::AwsErrorCodeClassifier;
+use aws_runtime::retries::classifiers::{AwsErrorCodeClassifier, TRANSIENT_ERRORS};
 use aws_runtime::service_clock_skew::{ServiceClockSkewClassifier, ServiceClockSkewInterceptor};
 use aws_runtime::static_stability::invalidation::CredentialAuthFailureInterceptor;
 use aws_smithy_runtime::client::orchestrator::operation::Operation;
@@ -37,6 +37,9 @@ pub(crate) async fn send(config: &SdkConfig, endpoint: &Endpoint, request: Reque
     }
     let retries = config.retry_config().cloned().unwrap_or_else(RetryConfig::standard);
     let reader = Reader { format: request.format, is_streamed: request.is_streamed };
+    // S3 can say `InternalError` under a status of 200.
+    let codes = AwsErrorCodeClassifier::<ErrorMetadata>::builder()
+        .transient_errors([TRANSIENT_ERRORS, &["InternalError"]].concat());
     let operation = Operation::builder()
         // Calls with one name share a budget of retries, so an outage in one region does not use up another's.
         .service_name(format!("{}-{}", endpoint.signing_name, endpoint.signing_region))
@@ -48,9 +51,7 @@ pub(crate) async fn send(config: &SdkConfig, endpoint: &Endpoint, request: Reque
         .retry_classifier(HttpStatusCodeClassifier::default())
         .retry_classifier(TransientErrorClassifier::<ErrorMetadata>::new())
         .retry_classifier(ServiceClockSkewClassifier::<ErrorMetadata>::new())
-        .retry_classifier(
-            AwsErrorCodeClassifier::<ErrorMetadata>::builder().invalid_credential_errors(EXPIRED_CREDENTIALS).build(),
-        )
+        .retry_classifier(codes.invalid_credential_errors(EXPIRED_CREDENTIALS).build())
         .with_connection_poisoning()
         .interceptor(ServiceClockSkewInterceptor::new())
         .interceptor(CredentialAuthFailureInterceptor::<ErrorMetadata>::new())
@@ -120,7 +121,7 @@ impl DeserializeResponse for Reader {
     }
 
     fn deserialize_nonstreaming_with_config(&self, reply: &HttpResponse, _: &ConfigBag) -> OutputOrError {
-        if !reply.status().is_success() {
+        if self.format.is_refusal(reply) {
             return Err(OrchestratorError::operation(context::Error::erase(self.format.refusal(reply))));
         }
         Ok(with_body(reply, reply.body().try_clone().expect("the runtime has read the body into memory")))

@@ -53,6 +53,16 @@ async fn a_reply_that_cannot_be_read_is_an_error_and_not_an_empty_answer() {
     }
 }
 
+#[tokio::test]
+async fn an_error_inside_a_200_from_s3_is_an_error_unless_it_is_an_objects_content() {
+    let server = Server::start().await;
+    let bucket = Bucket::new(server.aws(RetryConfig::disabled()).await.settings(None), "bucket");
+    server.reply([Reply::new(200, "<?xml version=\"1.0\"?>\n<Error><Code>InternalError</Code></Error>")]);
+    assert!(bucket.put_object("key", "content".into(), &[]).await.is_err());
+    assert!(bucket.list_objects("", 1).await.is_err());
+    assert!(bucket.get_object("key").await.unwrap().is_some());
+}
+
 /// A stored config names each parameter by this date, and earlier releases read it with the SDK.
 #[tokio::test]
 async fn a_parameters_date_is_rounded_as_the_sdk_rounds_it() {
