@@ -33,7 +33,7 @@ pub use {schemars, serde, serde_json};
 #[doc(hidden)]
 pub use pontoon_config::PayloadFetcher;
 #[doc(hidden)]
-pub use pontoon_core::{chain::Dispatch, route};
+pub use pontoon_core::{chain::Dispatch, pool, route};
 
 #[cfg(feature = "cli")]
 mod cli;

@@ -44,7 +44,12 @@ pub use builder::Builder;
 pub use clock::{TestClock, run};
 pub use destinations::{Attempt, Destinations, Response};
 pub use documents::{MemoryDocuments, MemoryResources};
-pub use pontoon_engine::{Drained, Fate, Settlement};
+/// The types that [`TestBridge::handlers`] takes and gives.
+#[doc(hidden)]
+pub use pontoon_engine as engine;
+pub use pontoon_engine::operator::Error;
+pub use pontoon_engine::redrive::Entry;
+pub use pontoon_engine::{Drained, Fate, Report, Settlement, Tally};
 pub use source::MemorySource;
 pub use stand_in::stand_in_senders;
 pub use stores::{Link, Linked, StoreCall, StoreFaults, Trip};
