@@ -10,6 +10,7 @@ mod fields;
 mod fuzz;
 mod mutation;
 mod paths;
+mod patterns;
 mod periods;
 mod regexes;
 mod templates;
