@@ -5,6 +5,7 @@
 //! message by accident.
 
 use std::any::Any;
+use std::borrow::Cow;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
@@ -15,6 +16,7 @@ use crate::access::Grant;
 use crate::envelope::Envelope;
 use crate::expr::Reading;
 use crate::fault::{Fault, Reason};
+use crate::part::Split;
 use crate::pool::{Holder, Pool, Share};
 use crate::port::state::State;
 use crate::time::{Clock, Entropy, Timestamp};
@@ -64,6 +66,10 @@ pub enum Outcome {
 #[non_exhaustive]
 pub struct Context<'a> {
     pub route: &'a str,
+    /// The binding whose `processors` are running, or `None` for the route's own.
+    pub binding: Option<&'a str>,
+    /// After a split, the part as it was split off.
+    pub part: Option<&'a Envelope>,
     /// How many times an operator has redriven the message.
     pub redrives: u32,
     /// Whether its source has handed it over before.
@@ -84,7 +90,25 @@ pub struct Context<'a> {
 impl<'a> Context<'a> {
     pub fn new(route: &'a str, deadline: Timestamp, state: &'a State, clock: &'a dyn Clock) -> Self {
         let entropy = state.entropy();
-        Self { route, redrives: 0, was_held: false, deadline, cut_off: deadline, state, clock, entropy, memory: None }
+        Self {
+            route,
+            binding: None,
+            part: None,
+            redrives: 0,
+            was_held: false,
+            deadline,
+            cut_off: deadline,
+            state,
+            clock,
+            entropy,
+            memory: None,
+        }
+    }
+
+    /// Names the chain that is running: `ROUTE`, or `ROUTE/BINDING`. One processor can be in several chains that all see
+    /// the same message, so what it stores about a message belongs under this.
+    pub fn chain(&self) -> Cow<'a, str> {
+        self.binding.map_or(self.route.into(), |binding| format!("{}/{binding}", self.route).into())
     }
 
     /// Waits until the process has memory for a body of `bytes` that is about to be fetched. Keep the
@@ -102,6 +126,11 @@ impl<'a> Context<'a> {
 pub trait Dispatch: Send + Sync {
     /// Sends or stores `envelope`. `binding` is a processor's choice, which overrides the resolver.
     async fn dispatch(&self, envelope: Envelope, binding: Option<&str>) -> Result<Outcome, Fault>;
+
+    /// Runs the rest of the chain for each part, and settles each. Only the engine can, since it gives parts their ids.
+    async fn split(&self, _split: Split<'_>) -> Result<Outcome, Fault> {
+        Err(Fault::retryable(Reason::MISCONFIGURED, "a processor split the message, and its chain cannot take parts"))
+    }
 }
 
 /// The rest of the chain. It runs at most once, because a second run would reuse the delivery id.
@@ -156,6 +185,23 @@ impl<'a> Next<'a> {
             }
             fault
         })
+    }
+
+    /// Runs the rest of the chain for each of `parts`, in the place of the message. [`Envelope::with_each_body`] makes
+    /// them. A retry must give the same parts in the same order, since a part is known by its place.
+    ///
+    /// Each part is delivered, retried or dead-lettered by itself. This returns a fault if any part is to come again,
+    /// or if none went through. With no parts at all, the message is filtered out.
+    pub async fn split<P>(self, parts: P) -> Result<Outcome, Fault>
+    where
+        P: IntoIterator<Item = Envelope, IntoIter: ExactSizeIterator + Send>,
+    {
+        let parts = Box::new(parts.into_iter());
+        self.reading.iter().try_for_each(Reading::end_step)?;
+        if parts.len() == 0 {
+            return Err(Fault::filtered("it has no parts"));
+        }
+        self.dispatch.split(Split { parts, later_processors: self.processors.len(), binding: self.binding }).await
     }
 }
 

@@ -52,6 +52,20 @@ impl Envelope {
         }
     }
 
+    /// A copy of this message for each of `bodies`, to give to [`Next::split`](crate::Next::split). Each is made only
+    /// when it is asked for, so that thousands of parts do not each hold the headers at once.
+    pub fn with_each_body<B>(mut self, bodies: B) -> impl ExactSizeIterator<Item = Self> + Send
+    where
+        B: IntoIterator<Item: Into<Bytes>, IntoIter: ExactSizeIterator + Send>,
+    {
+        self.body = Bytes::new();
+        bodies.into_iter().map(move |body| {
+            let mut part = self.clone();
+            part.replace_body(body);
+            part
+        })
+    }
+
     /// Replaces the body with the same content, with one `encoding` such as `gzip` undone. That encoding is taken out
     /// of the headers that list it.
     pub fn decode_body(&mut self, body: impl Into<Bytes>, encoding: &str) {

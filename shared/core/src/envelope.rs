@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::expr::{Member, Reading, TopLevel};
 use crate::headers::{self, Header, Headers};
+use crate::part::Part;
 use crate::stored_as::{decimal, text_or_base64};
 use crate::time::Timestamp;
 
@@ -40,6 +41,9 @@ pub struct Envelope {
     /// [Facts about the message's origin](crate::meta), by their whole names. No sender forwards them.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub meta: BTreeMap<String, String>,
+    /// Set if it was split from another message. Its `id` then ends in its place, as in `…#2of5`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub part: Option<Box<Part>>,
     #[serde(skip)]
     pub(crate) passing: Passing,
 }
@@ -81,6 +85,7 @@ impl Envelope {
             ordering_key: None,
             trace_header: None,
             meta: BTreeMap::new(),
+            part: None,
             passing: Passing::default(),
         }
     }
@@ -139,7 +144,7 @@ impl Envelope {
     }
 }
 
-/// A message exactly as it arrived, which is what a dead letter keeps and a redrive replays.
+/// A message exactly as it arrived, or a part as it was split off. This is what a dead letter keeps and a redrive replays.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Message {
     /// The ARN of the queue that it was sent to.

@@ -54,7 +54,7 @@ reasons! {
     INVALID_ADDRESS = "invalid_address": "A value for the address is missing or would change its shape.",
     NO_MATCH = "no_match": "The resolver chose no binding.",
     MISSING_KEY = "missing_key": "A field that is used as a key is absent.",
-    TRANSFORM_FAILED = "transform_failed": "A mapping could not be applied.",
+    TRANSFORM_FAILED = "transform_failed": "A mapping could not be applied, or a jq program raised an error.",
     VALIDATION_FAILED = "validation_failed": "`validate` or `enrich` found a field missing or the body empty.",
     SCHEMA_VIOLATION = "schema_violation": "The body does not fit the schema.",
     TENANT_REFUSED = "tenant_refused": "The tenant is missing, unknown or inactive.",

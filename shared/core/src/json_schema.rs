@@ -7,7 +7,7 @@ use std::borrow::Cow;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 
-use crate::expr::{Field, Json, Template};
+use crate::expr::{Field, Jq, Json, Template};
 use crate::{Period, Size};
 
 /// The JSON Schema of a type's `options`.
@@ -56,9 +56,10 @@ describe! {
     Field as "field": {
         "type": "string",
         "minLength": 1,
-        "examples": ["id", "subject", "subject.0", "header.x-tenant-id", "meta.sns.message_id", "$.user.name"]
+        "examples": ["id", "subject", "subject.0", "header.x-tenant-id", "meta.sns.message_id", "$.user.name", "{$.a}/{$.b}"]
     }
     Template as "template": { "type": "string", "examples": ["devices/{device-id}/{$.kind}"] }
+    Jq as "jq": { "type": "string", "minLength": 1, "examples": ["del(.card)", ".total > 1000"] }
     Period as "duration": {
         "anyOf": [{ "type": "string", "pattern": r"^\s*(0|[-+0-9Pp].*[A-Za-z])\s*$" }, { "const": 0 }],
         "examples": ["500ms", "30s", "1m30s", "2h", "7d"]

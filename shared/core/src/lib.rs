@@ -16,6 +16,7 @@ pub mod forwarding;
 pub mod headers;
 pub mod json_schema;
 pub mod meta;
+pub mod part;
 pub mod period;
 pub mod pool;
 pub mod port;

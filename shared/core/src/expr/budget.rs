@@ -29,6 +29,22 @@ pub enum TooCostly {
     Memory,
     #[error("it is nested more than {0} deep")]
     Depth(usize),
+    #[error("it computes with a number of more than {0} digits")]
+    Digits(usize),
+    #[error("the program's functions call one another more than {0} deep")]
+    Calls(usize),
+    #[error("the program is nested too deep to run")]
+    Stack,
+    #[error("it would be split into more than {0} parts")]
+    Parts(usize),
+    #[error("what is made of it comes to more than {0} bytes")]
+    Output(usize),
+}
+
+/// The most bytes that one step may make of `body`: eight times its size, or 1 MiB if that is more. They stay in memory
+/// until the message is sent, which is longer than a budget counts them.
+pub fn output_limit(body: &[u8]) -> usize {
+    (body.len() * 8).max(1 << 20)
 }
 
 impl From<TooCostly> for Fault {
@@ -99,6 +115,11 @@ impl Held {
         self.bytes += bytes;
         let held = self.budget.0.held_bytes.fetch_add(bytes, Relaxed) + bytes;
         if held > MAX_HELD_BYTES { Err(self.budget.refuse(TooCostly::Memory)) } else { Ok(()) }
+    }
+
+    pub(super) fn shrink(&mut self, bytes: usize) {
+        self.bytes -= bytes;
+        self.budget.0.held_bytes.fetch_sub(bytes, Relaxed);
     }
 
     /// For memory that shrinks and grows again, of which only the peak counts.

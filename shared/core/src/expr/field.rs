@@ -9,11 +9,12 @@ use serde_json::value::RawValue;
 
 use super::json::{named_text, unquote};
 use super::path::JsonPath;
+use super::template::Template;
 use crate::envelope::Envelope;
 
 const FORMS: &str = "`id`, `subject`, `subject.N`, `header.NAME`, `meta.NAME` or a JSONPath like `$.a.b`";
 
-/// `id`, `subject`, `subject.N`, `header.NAME` or a bare header name, `meta.NAME`, or a JSONPath into the body.
+/// `id`, `subject`, `subject.N`, `header.NAME` or a bare header name, `meta.NAME`, a JSONPath into the body, or a template of those.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Field {
@@ -25,6 +26,8 @@ pub enum Field {
     Body(JsonPath),
     /// A [fact about the message's origin](crate::meta), by its whole name. A header of that name wins.
     Meta(String),
+    /// Several fields as one text, such as `{$.tenant}/{$.id}`. It is missing if any of them is missing or empty.
+    Template(Template),
 }
 
 /// What a field holds.
@@ -86,6 +89,7 @@ impl Field {
                 header.or_else(|| envelope.meta.get(name).map(Cow::from))
             }
             Self::Body(path) => return path.select_in(envelope).into_iter().map(Value::from_json).collect(),
+            Self::Template(template) => template.key(envelope).map(Cow::from),
         };
         text.map(Value::Text).into_iter().collect()
     }
@@ -93,6 +97,14 @@ impl Field {
     /// The first value as text, if it is a string, number or boolean. This is what keys are made of.
     pub fn text<'a>(&self, envelope: &'a Envelope) -> Option<Cow<'a, str>> {
         self.values(envelope).first().and_then(Value::scalar)
+    }
+
+    pub fn reads_body(&self) -> bool {
+        match self {
+            Self::Body(_) => true,
+            Self::Template(template) => template.fields().any(Self::reads_body),
+            _ => false,
+        }
     }
 
     /// How it is spelt in the names of stored things, which must never change. There a `meta.` field
@@ -107,6 +119,15 @@ impl FromStr for Field {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let text = text.trim();
+        // A header's name or a JSONPath can have braces too.
+        if text.contains('{')
+            && !text.starts_with("header.")
+            && !text.starts_with("$.")
+            && !text.starts_with("$[")
+            && let Ok(template) = text.parse()
+        {
+            return Ok(Self::Template(template));
+        }
         if text.starts_with('$') {
             return text.parse().map(Self::Body);
         }
@@ -163,6 +184,7 @@ impl fmt::Display for Field {
             Self::Header(name) => write!(f, "header.{name}"),
             Self::Body(path) => path.fmt(f),
             Self::Meta(name) => f.write_str(name),
+            Self::Template(template) => template.fmt(f),
         }
     }
 }

@@ -13,7 +13,7 @@ use super::json::unquote;
 use super::node::Node;
 
 /// Bounds the stack, since whatever walks an index recurses once for each level.
-const MAX_DEPTH: usize = 128;
+pub(super) const MAX_DEPTH: usize = 128;
 const STEPS_PER_VALUE: usize = 4;
 
 /// One name or value.

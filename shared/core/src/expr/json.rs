@@ -14,7 +14,7 @@ use serde_json::value::RawValue;
 use super::budget::{Budget, TooCostly};
 
 /// Arithmetic on a longer number, or one with a larger exponent, could take a message's whole batch.
-const MAX_NUMBER_DIGITS: usize = 1000;
+pub(super) const MAX_NUMBER_DIGITS: usize = 1000;
 const STEPS_PER_FLOAT: usize = 5;
 const STEPS_PER_DECIMAL: usize = 60;
 

@@ -1,4 +1,4 @@
-//! The small languages of a route file: fields, conditions and templates.
+//! The small languages of a route file: fields, conditions, templates, jq and event patterns.
 //!
 //! Everything that reads a message goes through its [`Reading`], which notes what could not be read
 //! and holds the [`Budget`] that all readers spend from.
@@ -12,6 +12,7 @@ mod damage;
 mod field;
 mod index;
 mod instant;
+mod jq;
 mod json;
 mod node;
 mod path;
@@ -22,12 +23,13 @@ mod template;
 mod top_level;
 mod tree;
 
-pub use budget::{Budget, Held, TooCostly};
-pub use condition::{Condition, Operator, Tested, threshold_slip};
+pub use budget::{Budget, Held, TooCostly, output_limit};
+pub use condition::{Condition, Operator, Tested, pipe_slip, threshold_slip};
 pub use damage::describe_damage;
 pub use field::{Field, Value};
 pub use index::Index;
 pub use instant::instant;
+pub use jq::{Jq, Raw};
 pub use json::{Json, decimal, members, parse_body, without_bom};
 pub use node::{Kind, Node};
 pub use path::JsonPath;

@@ -8,7 +8,7 @@
 //! |---|---|---|
 //! | Damage | The body begins with `{` and is not JSON | Stops the message before its next step |
 //! | An overrun | The [`Budget`] is spent | The same |
-//! | A doubt | The body is other text, or a value cannot be compared | Goes on, but bars filtering out and dropping |
+//! | A doubt | The body is other text, or a condition cannot be decided | Goes on, but bars filtering out and dropping |
 //! | A guess | A default stood in for a field while there was a doubt | Goes on, but bars a duplicate or a last value |
 //!
 //! For example, a filter keeps messages whose `$.total` is over 100, and a body is plain text. The field looks missing,
@@ -30,6 +30,7 @@ use super::index::Index;
 use super::json::{parse_body, without_bom};
 use super::regex::Caches;
 use crate::fault::{Class, Fault, Reason};
+use crate::time::Timestamp;
 
 /// A field that could not be read is never the cause of these, so a policy may still drop the message.
 const NOT_ABOUT_FIELDS: [Reason; 3] = [Reason::REJECTED, Reason::TOO_LARGE, Reason::EXPIRED];
@@ -56,6 +57,7 @@ pub struct Reading(Arc<Shared>);
 struct Shared {
     on_unreadable: OnUnreadable,
     observer: Option<Observer>,
+    now: Option<Timestamp>,
     budget: Budget,
     notes: Mutex<Notes>,
     /// This and `regex_caches` are the *scratch*. It is kept for one step of the chain only, so a message that waits
@@ -69,7 +71,7 @@ struct Shared {
 impl RefUnwindSafe for Shared {}
 
 /// Only the first fault of each kind is kept.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Notes {
     damage: Option<Fault>,
     doubt: Option<Fault>,
@@ -79,6 +81,24 @@ struct Notes {
 impl Reading {
     pub fn new(on_unreadable: OnUnreadable, observer: Option<Observer>) -> Self {
         Self(Arc::new(Shared { on_unreadable, observer, ..Shared::default() }))
+    }
+
+    /// Like [`Self::new`], with the time that jq's `now` gives for this message.
+    pub fn at(now: Timestamp, on_unreadable: OnUnreadable, observer: Option<Observer>) -> Self {
+        Self(Arc::new(Shared { on_unreadable, observer, now: Some(now), ..Shared::default() }))
+    }
+
+    /// A reading for one of several ways that the message goes on. It starts with these notes and a budget of its own,
+    /// so that what one way cannot read does not stop the others.
+    #[must_use]
+    pub fn fork(&self) -> Self {
+        let Shared { on_unreadable, observer, now, notes, .. } = &*self.0;
+        let (observer, notes) = (observer.clone(), Mutex::new(notes.lock().clone()));
+        Self(Arc::new(Shared { on_unreadable: *on_unreadable, observer, now: *now, notes, ..Shared::default() }))
+    }
+
+    pub(super) fn now(&self) -> Option<Timestamp> {
+        self.0.now
     }
 
     pub fn budget(&self) -> &Budget {
@@ -153,7 +173,8 @@ impl Reading {
     /// or that the message is unwanted, may only have been unable to read it. The fault then becomes, or mentions, what
     /// was noted.
     pub fn true_cause(&self, fault: Fault) -> Fault {
-        let instead = |Fault { class, reason, detail, .. }| Fault { class, reason, detail, ..fault.clone() };
+        let instead =
+            |Fault { class, reason, detail, in_doubt, .. }| Fault { class, reason, detail, in_doubt, ..fault.clone() };
         match (fault.class, self.end_step(), self.doubt()) {
             (Class::Retryable | Class::Deferred, ..) => fault,
             (_, Err(cause), _) | (Class::Filtered, _, Some(cause)) => instead(cause),

@@ -56,6 +56,18 @@ impl Template {
         self.parts.iter().all(|part| matches!(part, Part::Literal(_)))
     }
 
+    pub fn fields(&self) -> impl Iterator<Item = &Field> {
+        self.parts.iter().filter_map(|part| if let Part::Value(field) = part { Some(field) } else { None })
+    }
+
+    /// The text as a key. An empty value identifies nothing, so it counts as missing.
+    pub(super) fn key(&self, envelope: &Envelope) -> Option<String> {
+        let reading = envelope.reading();
+        let mut memory = reading.budget().hold();
+        let mut paid_for = |text: &Cow<'_, str>| !text.is_empty() && memory.grow(text.len()).is_ok();
+        join(&self.parts, |field| field.text(envelope).filter(&mut paid_for).ok_or(())).ok()
+    }
+
     /// The text with `placeholder` for every field, to check or describe its shape.
     pub fn with_placeholder(&self, placeholder: &str) -> String {
         join_all(&self.parts, |_| placeholder.into())

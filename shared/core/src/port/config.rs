@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::outbox::OutboxStore;
 use super::store::{StoreError, StoreSpec};
 use crate::access::Grant;
+use crate::chain::Processor;
 use crate::route::{Config, RouteSettings, SenderLimits};
 use crate::setup_error::SetupError;
 
@@ -103,6 +104,15 @@ pub struct Compiled {
     pub store_grants: Vec<Grant>,
     /// By the sender's id. A sender that is left out has none.
     pub sender_limits: HashMap<String, SenderLimits>,
+    /// The bindings' own processors, by the route's id and then the binding's. One that is left out has none.
+    pub binding_processors: HashMap<String, HashMap<String, Vec<Arc<dyn Processor>>>>,
+}
+
+impl Compiled {
+    /// The processors of one of a route's bindings.
+    pub fn processors_of(&self, route: &str, binding: &str) -> &[Arc<dyn Processor>] {
+        self.binding_processors.get(route).and_then(|bindings| bindings.get(binding)).map_or(&[], Vec::as_slice)
+    }
 }
 
 impl From<Config> for Compiled {
@@ -113,6 +123,7 @@ impl From<Config> for Compiled {
             stores: Vec::new(),
             store_grants: Vec::new(),
             sender_limits: HashMap::new(),
+            binding_processors: HashMap::new(),
         }
     }
 }
@@ -123,7 +134,7 @@ pub trait Compiler: Send + Sync {
     async fn compile(&self, documents: &[Document]) -> Result<Config, CompileError>;
 
     /// Like `compile`, and what the handlers call. A compiler that wraps another must forward this too, or the routes'
-    /// settings and the senders' limits are lost.
+    /// settings, the senders' limits and the bindings' processors are lost.
     async fn compile_with_settings(&self, documents: &[Document]) -> Result<Compiled, CompileError> {
         self.compile(documents).await.map(Compiled::from)
     }

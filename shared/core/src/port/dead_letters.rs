@@ -20,8 +20,19 @@ pub struct EntryId(pub String);
 
 impl EntryId {
     pub fn new(route: &str, binding: Option<&str>, envelope: &Envelope) -> Self {
-        let digest = digest([binding.unwrap_or_default(), &envelope.id]);
-        Self(format!("{route}:{}-{}", envelope.source_order(), &digest[..20]))
+        let (binding, order) = (binding.unwrap_or_default(), envelope.source_order());
+        Self(match &envelope.part {
+            None => format!("{route}:{order}-{}", &digest([binding, &envelope.id])[..20]),
+            // The binding comes last, so that a message's parts sort in order wherever they failed.
+            Some(part) => {
+                format!(
+                    "{route}:{order}-{}{}-{}",
+                    &digest([&part.message_id])[..20],
+                    part.order(),
+                    &digest([binding])[..12]
+                )
+            }
+        })
     }
 
     pub fn route(&self) -> &str {

@@ -63,6 +63,8 @@ pub struct Destination {
     pub secrets: Vec<String>,
     /// What a send needs on other resources than `arn`, such as a key or a role.
     pub other_grants: Vec<Grant>,
+    /// Whether it keeps messages in the order that it gets them, as a FIFO queue does.
+    pub is_ordered: bool,
 }
 
 impl Destination {

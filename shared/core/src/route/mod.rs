@@ -75,6 +75,8 @@ pub struct RouteSettings {
     pub owner: Option<String>,
     /// The buckets that its receiver fetches payloads from.
     pub payload_buckets: Vec<String>,
+    /// Whether one of its destinations keeps messages in order, so that a message's parts must go one at a time.
+    pub has_ordered_destination: bool,
 }
 
 impl Route {

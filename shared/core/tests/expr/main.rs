@@ -8,6 +8,7 @@ mod conditions;
 mod damage;
 mod fields;
 mod fuzz;
+mod jq;
 mod mutation;
 mod paths;
 mod patterns;

@@ -1,112 +1,54 @@
-//! A test on one field.
+//! A question about a message: a comparison of one field, a jq program, an event pattern, or several of those together.
 
+mod comparison;
+mod event;
 mod literals;
 mod threshold;
+mod written;
 
-use std::cmp::Ordering;
 use std::fmt;
 
-use schemars::{JsonSchema, Schema, SchemaGenerator};
-use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use self::literals::{Literals, scalar_text};
-use self::threshold::Threshold;
+use self::comparison::Comparison;
+pub use self::comparison::Operator;
+use self::event::EventTest;
+pub use self::event::pipe_slip;
 pub use self::threshold::threshold_slip;
-use super::budget::TooCostly;
 use super::field::{Field, Value};
-use super::json::{Json, each_item, parse_body};
-use super::reading::Reading;
-use super::regex::Regex;
+use super::jq::Jq;
+use super::json::parse_body;
 use crate::envelope::Envelope;
-use crate::fault::{Fault, Reason};
 use crate::text::shorten;
 
 const MAX_SHOWN_VALUE_BYTES: usize = 120;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema, strum::Display)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-#[non_exhaustive]
-pub enum Operator {
-    Eq,
-    Ne,
-    Prefix,
-    Contains,
-    Regex,
-    Gt,
-    Gte,
-    Lt,
-    Lte,
-    Exists,
-    In,
-}
-
-/// `field`, `operator` and `value`. It holds if any value of the field passes, so a missing field
-/// satisfies only `exists: false`.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "Written")]
-pub struct Condition {
-    field: Field,
-    test: Test,
-    /// The operator and the value, for people to read.
-    shown: String,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(rename = "$pontoon::Condition", expecting = "a condition")]
-#[schemars(title = "Condition")]
-struct Written {
-    /// What to test.
-    field: Field,
-    /// The test.
-    operator: Operator,
-    /// What to compare with: a list for `in`, and optional for `exists`.
-    #[serde(default, deserialize_with = "Json::present")]
-    value: Option<Json>,
-    /// For `gt`, `gte`, `lt` and `lte`: compares as text, whatever `value` looks like.
-    r#as: Option<CompareAs>,
-}
-
-impl JsonSchema for Condition {
-    fn schema_name() -> std::borrow::Cow<'static, str> {
-        "condition".into()
-    }
-
-    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
-        let written = Written::json_schema(generator);
-        crate::json_schema::named(generator, "condition", written)
-    }
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-enum CompareAs {
-    Text,
-}
+/// `field`, `operator` and `value`; or one of `any`, `all`, `not`, `jq` and `pattern`.
+#[derive(Clone, Debug)]
+pub struct Condition(Form);
 
 #[derive(Clone, Debug)]
-enum Test {
-    Exists(bool),
-    OneOf(Literals),
-    NoneOf(Literals),
-    Prefix(String),
-    /// An item of a list, or a part of a text.
-    Contains(Literals, Option<String>),
-    Regex(Regex),
-    Compare(Threshold, fn(Ordering) -> bool),
+enum Form {
+    Comparison(Box<Comparison>),
+    Any(Vec<Condition>),
+    All(Vec<Condition>),
+    Not(Box<Condition>),
+    Jq(Jq),
+    Pattern(EventTest),
 }
 
 /// A condition that has just been tested on a message.
 #[non_exhaustive]
 pub struct Tested<'a> {
     pub condition: &'a Condition,
-    /// What its field held.
+    /// The id of the message or the part.
+    pub message_id: &'a str,
+    /// What its field held, if it [has one](Condition::field).
     pub values: &'a [Value<'a>],
     pub holds: bool,
-    /// Whether it met a value that cannot be compared with its threshold.
+    /// Whether it met a value that cannot be compared with its threshold, or its program raised an error.
     pub incomparable: bool,
-    /// Whether its field is in a body that is not JSON.
+    /// Whether it reads a body that is not JSON.
     pub unreadable: bool,
 }
 
@@ -115,128 +57,76 @@ impl Condition {
     pub const STRUCT_NAME: &str = "$pontoon::Condition";
 
     pub fn new(field: Field, operator: Operator, value: Option<&RawValue>) -> Result<Self, String> {
-        let scalar = || scalar_text(value.unwrap_or(RawValue::NULL), operator);
-        let text = || scalar()?.ok_or_else(|| format!("`{operator}` needs a `value`"));
-        let compare = |wanted| text().map(|text| Test::Compare(Threshold::new(text), wanted));
-        let test = match operator {
-            Operator::Exists => match scalar()?.map(|text| text.to_ascii_lowercase()).as_deref() {
-                None | Some("true") => Test::Exists(true),
-                Some("false") => Test::Exists(false),
-                Some(_) => return Err("`exists` takes `true`, `false` or no `value`".into()),
-            },
-            _ if value.is_none() => return Err(format!("`{operator}` needs a `value`")),
-            Operator::Eq => Test::OneOf(Literals::new(value, operator)?),
-            Operator::Ne => Test::NoneOf(Literals::new(value, operator)?),
-            Operator::In => {
-                let items = value.and_then(|list| serde_json::from_str::<Vec<&RawValue>>(list.get()).ok());
-                let items = items.ok_or("`in` needs a list as its `value`, such as `[a, b]`")?;
-                Test::OneOf(Literals::new(items, operator)?)
-            }
-            Operator::Prefix => Test::Prefix(text()?),
-            Operator::Contains => Test::Contains(Literals::new(value, operator)?, scalar()?),
-            Operator::Regex => {
-                Test::Regex(Regex::new(&text()?).map_err(|flaw| format!("the `regex` is not usable: {flaw}"))?)
-            }
-            Operator::Gt => compare(Ordering::is_gt)?,
-            Operator::Gte => compare(Ordering::is_ge)?,
-            Operator::Lt => compare(Ordering::is_lt)?,
-            Operator::Lte => compare(Ordering::is_le)?,
-        };
-        let value = value.map(|json| format!(" {}", shorten(json.get(), MAX_SHOWN_VALUE_BYTES))).unwrap_or_default();
-        Ok(Self { field, test, shown: format!("{operator}{value}") })
+        Comparison::new(field, operator, value).map(|comparison| Self(Form::Comparison(comparison.into())))
+    }
+
+    /// The field that it compares, if it is of that form.
+    pub fn field(&self) -> Option<&Field> {
+        if let Form::Comparison(comparison) = &self.0 { Some(&comparison.field) } else { None }
     }
 
     pub fn all_hold(conditions: &[Self], envelope: &Envelope) -> bool {
         conditions.iter().all(|condition| condition.holds(envelope))
     }
 
-    /// What it cannot read or compare is noted in the message's [`Reading`].
+    /// What it cannot read or decide is noted in the message's [`Reading`](super::Reading).
     pub fn holds(&self, envelope: &Envelope) -> bool {
-        let (reading, values) = (envelope.reading(), self.field.values(envelope));
-        let mut incomparable = None;
-        let holds = match self.test {
-            Test::Exists(wanted) => values.is_empty() != wanted,
-            _ => {
-                let mut results = values.iter().map(|value| self.test.passes(value, &reading, &mut incomparable));
-                results.find(|passes| *passes != Ok(false)) == Some(Ok(true))
-            }
+        let reading = envelope.reading();
+        let values = self.field().map(|field| field.values(envelope)).unwrap_or_default();
+        let (holds, doubt) = match &self.0 {
+            Form::Comparison(comparison) => comparison.test(&values, &reading),
+            Form::Any(conditions) => (conditions.iter().any(|condition| condition.holds(envelope)), None),
+            Form::All(conditions) => (Self::all_hold(conditions, envelope), None),
+            Form::Not(condition) => (!condition.holds(envelope), None),
+            Form::Jq(program) => match program.holds(envelope) {
+                Ok(holds) => (holds, None),
+                Err(fault) => (false, Some(reading.unread(fault.and(&format!("the condition is `{self}`"))))),
+            },
+            // The budget notes an overrun.
+            Form::Pattern(pattern) => (pattern.holds(envelope) == Ok(true), None),
         };
-        if let Some(flaw) = &incomparable {
-            reading.note_doubt(|| Fault::poison(Reason::INCOMPARABLE, format_args!("in `{self}`, {flaw}")));
-        }
+        let incomparable = doubt.is_some();
+        doubt.into_iter().for_each(|doubt| reading.note_doubt(|| doubt));
         if let Some(observe) = reading.observer() {
-            let unreadable = matches!(self.field, Field::Body(_)) && parse_body(&envelope.body).is_err();
+            let unreadable = self.reads_body() && parse_body(&envelope.body).is_err();
             observe(&Tested {
                 condition: self,
+                message_id: &envelope.id,
                 values: &values,
                 holds,
-                incomparable: incomparable.is_some(),
+                incomparable,
                 unreadable,
             });
         }
         holds
     }
-}
 
-impl Test {
-    /// Sets `incomparable` to why the answer so far cannot be trusted.
-    fn passes(
-        &self,
-        value: &Value<'_>,
-        reading: &Reading,
-        incomparable: &mut Option<String>,
-    ) -> Result<bool, TooCostly> {
-        let budget = reading.budget();
-        budget.scan(value.written_bytes())?;
-        match self {
-            Self::Exists(_) => Ok(true),
-            Self::OneOf(literals) => literals.include(value, budget),
-            Self::NoneOf(literals) => Ok(!literals.include(value, budget)?),
-            Self::Prefix(prefix) => Ok(value.scalar().is_some_and(|text| text.starts_with(prefix))),
-            Self::Contains(literal, part) => match value {
-                Value::Json(list) if list.get().starts_with('[') => {
-                    let mut found = Ok(false);
-                    each_item(list, |item| {
-                        if found == Ok(false) {
-                            found = literal.include(&Value::from_json(item), budget);
-                        }
-                    });
-                    found
-                }
-                _ => Ok(value.scalar().zip(part.as_deref()).is_some_and(|(text, part)| text.contains(part))),
-            },
-            Self::Regex(regex) => value.scalar().map_or(Ok(false), |text| regex.is_match(&text, reading)),
-            Self::Compare(threshold, wanted) => {
-                let (ordering, is_sound) = threshold.compare(value, reading)?;
-                let passes = ordering.is_some_and(wanted);
-                if !is_sound {
-                    incomparable.get_or_insert_with(|| threshold.mismatch(value));
-                } else if passes {
-                    // One value that passes settles the condition, whatever the others were.
-                    *incomparable = None;
-                }
-                Ok(passes)
-            }
+    /// Whether it does so itself, and not through the conditions inside it.
+    fn reads_body(&self) -> bool {
+        match &self.0 {
+            Form::Comparison(comparison) => comparison.field.reads_body(),
+            Form::Any(_) | Form::All(_) | Form::Not(_) => false,
+            Form::Jq(program) => program.reads_body(),
+            Form::Pattern(pattern) => pattern.reads_body,
         }
-    }
-}
-
-impl TryFrom<Written> for Condition {
-    type Error = String;
-
-    fn try_from(written: Written) -> Result<Self, String> {
-        let mut condition = Self::new(written.field, written.operator, written.value.as_ref().map(|json| &*json.0))?;
-        match (&mut condition.test, written.r#as) {
-            (_, None) => {}
-            (Test::Compare(threshold, _), Some(CompareAs::Text)) => threshold.compare_as_text(),
-            _ => return Err("`as` applies only to `gt`, `gte`, `lt` and `lte`".into()),
-        }
-        Ok(condition)
     }
 }
 
 impl fmt::Display for Condition {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", self.field, self.shown)
+        let listed = |conditions: &[Self]| {
+            shorten(&Vec::from_iter(conditions.iter().map(Self::to_string)).join(", "), 3 * MAX_SHOWN_VALUE_BYTES)
+        };
+        match &self.0 {
+            Form::Comparison(comparison) => comparison.fmt(f),
+            Form::Any(conditions) => write!(f, "any({})", listed(conditions)),
+            Form::All(conditions) => write!(f, "all({})", listed(conditions)),
+            Form::Not(condition) => write!(f, "not({condition})"),
+            Form::Jq(program) => {
+                let on_one_line = Vec::from_iter(program.to_string().split_whitespace().map(String::from)).join(" ");
+                write!(f, "jq {}", shorten(&on_one_line, MAX_SHOWN_VALUE_BYTES))
+            }
+            Form::Pattern(pattern) => write!(f, "pattern {}", pattern.shown),
+        }
     }
 }

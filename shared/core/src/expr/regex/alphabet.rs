@@ -102,7 +102,7 @@ fn restrict(pattern: Hir, kept: &ClassUnicode) -> Hir {
             Hir::class(Class::Unicode(if is_smaller { part } else { whole }))
         }
         HirKind::Repetition(it) => Hir::repetition(Repetition { sub: Box::new(restrict(*it.sub, kept)), ..it }),
-        HirKind::Capture(Capture { sub, .. }) => restrict(*sub, kept),
+        HirKind::Capture(it) => Hir::capture(Capture { sub: Box::new(restrict(*it.sub, kept)), ..it }),
         HirKind::Concat(subs) => Hir::concat(each(subs)),
         HirKind::Alternation(subs) => Hir::alternation(each(subs)),
         HirKind::Class(bytes) => Hir::class(bytes),
