@@ -23,7 +23,7 @@ pub use pontoon_core::route::{QueueOptions, QueueRef, Stack, StackQueue, Unwrap}
 pub use pontoon_core::time::SystemClock;
 pub use pontoon_core::{
     Bytes, Class, Clock, Context, Entropy, Envelope, Fault, Header, Headers, Message, Next, Outcome, Period, Processor,
-    Reason, Size, Timestamp, async_trait, batch, forwarding,
+    Reason, Size, Timestamp, async_trait, batch, forwarding, part,
 };
 pub use pontoon_lambda::{drainer, ingress, redrive};
 #[cfg(feature = "testkit")]
@@ -43,8 +43,8 @@ pub use cli::cli;
 /// The small languages of a route file, as options and as ways to read a message.
 pub mod expr {
     pub use pontoon_core::expr::{
-        Address, Budget, Condition, Field, Held, Json, JsonPath, Observer, OnUnreadable, Operator, Reading, Template,
-        Tested, TooCostly, Value, parse_body,
+        Address, Budget, Condition, Field, Held, Jq, Json, JsonPath, Observer, OnUnreadable, Operator, Raw, Reading,
+        Template, Tested, TooCostly, Value, parse_body,
     };
     #[doc(hidden)]
     pub use pontoon_core::expr::{

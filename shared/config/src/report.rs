@@ -34,6 +34,8 @@ struct Findings {
     unavailable: BTreeSet<Finding>,
     hint_work: usize,
     provided: BTreeSet<String>,
+    /// The document and the first line of each `|` block.
+    blocks: BTreeSet<(String, usize)>,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -68,6 +70,15 @@ impl Report {
 
     pub fn warn(&self, place: &Place<'_>, note: &str) {
         self.0.lock().warnings.insert(Finding::new(place, note));
+    }
+
+    pub fn note_block(&self, document: &str, first_line: usize) {
+        self.0.lock().blocks.insert((document.into(), first_line));
+    }
+
+    /// The first line of the value of the key at `place`, if that is a `|` block.
+    pub fn block_start(&self, place: &Place<'_>) -> Option<usize> {
+        Some(place.line + 1).filter(|line| self.0.lock().blocks.contains(&(place.document.into(), *line)))
     }
 
     /// A warning that probably explains any fault on the same line.

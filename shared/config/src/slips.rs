@@ -1,7 +1,7 @@
 //! Things that load, and are probably not what their writer meant. Each gets a warning that says what
 //! was probably meant, and how to write it so that the warning goes if it was meant after all.
 
-use pontoon_core::expr::{Field, threshold_slip};
+use pontoon_core::expr::{Field, pipe_slip, threshold_slip};
 use pontoon_core::meta;
 
 use crate::read::Cursor;
@@ -41,12 +41,9 @@ pub(crate) fn in_field(at: &Cursor<'_>, written: &str) {
             wrapper if at.report.is_provided(&format!("meta.{wrapper}")) => return,
             wrapper => format!("no receiver has `unwrap: {wrapper}`, which gives this field"),
         },
-        Ok(Field::Header(name)) if name == written && name.contains('{') => {
-            let cure = "to use several fields, join them into a header with `enrich` and name that header here";
-            return at.warn(format!(
-                "{} is read as a header's name, since this key takes no template; {cure}",
-                quoted(written)
-            ));
+        Ok(Field::Template(_)) => return in_template(at, written),
+        Ok(Field::Header(name)) if name == written && name.contains(['{', '}']) => {
+            "a template has each field in single braces, as in `{$.tenant}/{$.id}`".into()
         }
         Ok(Field::Header(name)) if name == written => match meant_by_bare_name(at, written) {
             Some(meant) => meant,
@@ -109,6 +106,10 @@ fn path_in(text: &str) -> Option<&str> {
 
 /// `at` is a condition.
 pub(crate) fn in_condition(at: &Cursor<'_>) {
+    let pattern = at.key("pattern");
+    if !pattern.is_null() && at.key("of").is_null() {
+        pipe_slip(&pattern.node.to_json()).into_iter().for_each(|slip| pattern.warn(slip));
+    }
     let (operator, value) = (at.key("operator"), at.key("value"));
     let is = |names: &[&str]| operator.node.text().is_some_and(|it| names.iter().any(|name| scalar::spells(it, name)));
     let Some(text) = value.node.text() else { return };

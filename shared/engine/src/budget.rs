@@ -23,6 +23,8 @@ const MAX_RESERVE: Duration = Duration::from_secs(6);
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct TimeBudget {
     started: Timestamp,
+    /// Half of the invocation's time for sending.
+    fair_try: Duration,
     /// No message starts after this, and sends are cut here.
     pub send_by: Timestamp,
     /// Processors are cut here.
@@ -39,6 +41,7 @@ impl TimeBudget {
         let step = (deadline.since(now) / 4).min(MAX_RESERVE) / 8;
         Self {
             started: now,
+            fair_try: (deadline - step * 8).since(now) / 2,
             send_by: deadline - step * 8,
             process_by: deadline - step * 6,
             record_by: deadline - step * 3,
@@ -47,9 +50,14 @@ impl TimeBudget {
         }
     }
 
+    /// The same division of the time until `end`, for work inside the invocation that must record its own outcomes.
+    pub fn until(&self, now: Timestamp, end: Timestamp) -> Self {
+        Self { fair_try: self.fair_try, deadline: self.deadline, ..Self::new(now, end) }
+    }
+
     /// When work that all messages wait for, such as a config refresh, is cut off: halfway to `send_by`.
     pub fn prepare_by(&self) -> Timestamp {
-        self.started + self.send_by.since(self.started) / 2
+        self.started + self.fair_try
     }
 
     /// The fault for `what`, which was cut off after it had been `given` some of its `allowed` time.
@@ -58,7 +66,7 @@ impl TimeBudget {
     /// any timeout counted, a send that started late would count against a healthy destination. If only a whole
     /// `allowed` did, a `send_timeout` longer than the function's would never count against a destination that hangs.
     pub fn overrun(&self, what: &str, given: Duration, allowed: Duration) -> Fault {
-        if given >= allowed.min(self.send_by.since(self.started) / 2) {
+        if given >= allowed.min(self.fair_try) {
             return Fault::retryable(Reason::TIMED_OUT, format!("{what} did not finish within {given:?}"));
         }
         out_of_time()

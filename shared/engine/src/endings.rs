@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use pontoon_core::Timestamp;
 use pontoon_core::digest::digest;
+use pontoon_core::part::split_id;
 use pontoon_core::port::dead_letters::Failure;
 use pontoon_core::port::state::{Change, Key, Seen};
 use pontoon_core::port::store::StoreError;
@@ -55,11 +56,23 @@ pub(crate) struct Ending {
     pub at: Timestamp,
     pub attempts: u32,
     pub error: Option<String>,
+    /// What follows the message's id in the id of the part that this is about.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub part: String,
 }
 
 impl Ending {
     pub fn new(place: Place, route: &str, at: Timestamp) -> Self {
-        Self { place, route: route.into(), binding: None, entry: None, at, attempts: 0, error: None }
+        Self {
+            place,
+            route: route.into(),
+            binding: None,
+            entry: None,
+            at,
+            attempts: 0,
+            error: None,
+            part: String::new(),
+        }
     }
 
     pub fn of_dead_letter(place: Place, failure: &Failure, at: Timestamp) -> Self {
@@ -77,8 +90,9 @@ impl Ending {
     }
 }
 
+/// A part's notes are kept with its message's.
 fn space(message_id: &str) -> String {
-    format!("endings/{}", digest([message_id]))
+    format!("endings/{}", digest([split_id(message_id).0]))
 }
 
 impl Bridge {
@@ -86,8 +100,9 @@ impl Bridge {
     /// message went through is never replaced by one that it did not, since a duplicate can be discarded after the
     /// message was delivered.
     pub(crate) async fn note_ending(&self, message_id: &str, ending: Ending) {
+        let ending = Ending { part: split_id(message_id).1.into(), ..ending };
         let subject = ending.entry.as_ref().or(ending.binding.as_ref()).map_or("", String::as_str);
-        let key = Key::new(space(message_id), digest([&ending.route, subject]));
+        let key = Key::new(space(message_id), digest([&ending.route, &format!("{subject}{}", ending.part)]));
         let put = |earlier: Option<&Ending>| match earlier {
             Some(earlier) if earlier.went_through() && !ending.went_through() => (Change::Keep, ()),
             _ => (Change::PutUntil(ending.clone(), ending.at + KEPT_FOR), ()),

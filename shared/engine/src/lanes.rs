@@ -16,8 +16,12 @@ pub(crate) fn split<T, K: Hash + Eq>(items: impl IntoIterator<Item = T>, key: im
 }
 
 /// Runs `work` on each lane, at most `limit` at once, and returns the results as they finished.
-pub(crate) async fn run<L, F: Future>(lanes: Vec<L>, limit: usize, work: impl Fn(L) -> F) -> Vec<F::Output> {
-    let mut results = Vec::with_capacity(lanes.len());
+pub(crate) async fn run<L, F: Future>(
+    lanes: impl IntoIterator<Item = L>,
+    limit: usize,
+    work: impl Fn(L) -> F,
+) -> Vec<F::Output> {
+    let mut results = Vec::new();
     let mut running = FuturesUnordered::new();
     for lane in lanes {
         if running.len() >= limit.max(1) {

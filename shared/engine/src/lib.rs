@@ -9,6 +9,7 @@
 //! | To learn | Read |
 //! |---|---|
 //! | How a batch is run and acknowledged | `ingress`, then `pipeline` |
+//! | How a split message is settled | `pipeline::branches` |
 //! | What a fault leads to | `verdict` |
 //! | What a send must pass first | `send`, `health`, and the crate `pontoon_limits` |
 //! | Where a record is stored, and how it is found and sent | `layout`, `worklist`, `drainer` |
@@ -36,6 +37,7 @@ mod pipeline;
 pub mod redrive;
 mod report;
 mod send;
+mod settlement;
 mod subscriptions;
 mod troubles;
 mod verdict;
@@ -45,14 +47,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use drainer::{Drained, Wake};
-pub use ingress::{Ingested, Settlement};
+pub use ingress::Ingested;
 use pontoon_core::expr::Observer;
-use pontoon_core::port::config::{Compiler, ConfigSource};
+use pontoon_core::port::config::{Compiled, Compiler, ConfigSource};
 use pontoon_core::port::state::{State, StateStore};
 use pontoon_core::route::Config;
 use pontoon_core::{Clock, Entropy, Timestamp};
 use pontoon_limits::{Ceilings, RateLimiter};
 pub use report::{Fate, Report, Tally};
+pub use settlement::Settlement;
 
 use crate::budget::TimeBudget;
 use crate::config::{Active, LiveConfig};
@@ -152,6 +155,12 @@ impl Bridge {
     pub async fn config(&self, deadline: Timestamp) -> Result<Arc<Config>, String> {
         let active = self.config.current(&self.budget(deadline)).await;
         active.map(|active| active.config.clone()).map_err(|fault| fault.detail.into())
+    }
+
+    /// Like [`Self::config`], with what a `Config` has no place for.
+    pub async fn compiled(&self, deadline: Timestamp) -> Result<Arc<Compiled>, String> {
+        let active = self.config.current(&self.budget(deadline)).await;
+        active.map(|active| active.compiled).map_err(|fault| fault.detail.into())
     }
 
     async fn newest_config(&self) -> Result<Active, Error> {

@@ -6,10 +6,12 @@ mod circuit_breaker;
 mod dedupe;
 mod enrich;
 mod filter;
+mod jq;
 mod message;
 mod options;
 mod rate_limit;
 mod schema;
+mod split;
 mod tenant;
 mod transform;
 mod unwrap;
@@ -26,8 +28,10 @@ pub fn register(registry: Registry) -> Registry {
         .with_processor(dedupe::DedupeType)
         .with_processor(enrich::EnrichType)
         .with_processor(filter::FilterType)
+        .with_processor(jq::JqType)
         .with_processor(rate_limit::RateLimitType)
         .with_processor(schema::SchemaType)
+        .with_processor(split::SplitType)
         .with_processor(tenant::TenantType)
         .with_processor(transform::TransformType)
         .with_processor(validate::ValidateType)

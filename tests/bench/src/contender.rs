@@ -17,6 +17,8 @@ pub enum Contender {
     TypeScript,
     HardCoded,
     Ingress,
+    /// The ingress function, with the job written in jq.
+    Jq,
     Drainer,
 }
 
@@ -54,6 +56,7 @@ impl Contender {
             Self::TypeScript => "Powertools TypeScript",
             Self::HardCoded => "Hard-coded Rust",
             Self::Ingress | Self::Drainer => "Pontoon",
+            Self::Jq => "Pontoon with jq",
         }
     }
 
@@ -62,7 +65,8 @@ impl Contender {
             Self::Python => cloud.command(".tools/powertools/bin/python"),
             Self::TypeScript => cloud.command("node"),
             Self::HardCoded => cloud.command("target/speed/hard-coded"),
-            Self::Ingress | Self::Drainer => cloud.command(&format!(".aws-sam/build/{self:?}Function/bootstrap")),
+            Self::Ingress | Self::Jq => cloud.command(".aws-sam/build/IngressFunction/bootstrap"),
+            Self::Drainer => cloud.command(".aws-sam/build/DrainerFunction/bootstrap"),
         };
         let queues = [
             "INGRESS_QUEUE",
@@ -79,7 +83,7 @@ impl Contender {
             Self::Python => command.env("PYTHONPATH", POWERTOOLS).args(["-m", "awslambdaric", "handler.handler"]),
             Self::TypeScript => command.arg(format!("{POWERTOOLS}/dist/bootstrap.js")),
             Self::HardCoded => &mut command,
-            Self::Ingress | Self::Drainer => command
+            Self::Ingress | Self::Jq | Self::Drainer => command
                 .envs(
                     queues
                         .map(|name| (format!("PONTOON_{name}"), format!("arn:aws:sqs:us-east-1:000000000000:{name}"))),

@@ -26,6 +26,17 @@ routes: [{{ id: r{nth}, receiver_id: in{nth}, processors: [live{nth}, reshape{nt
     Vec::from_iter((0..count).map(route)).chunks(5).map(<[String]>::concat).collect()
 }
 
+/// The same job as one jq program.
+pub fn routes_in_jq() -> Vec<String> {
+    let route = r#"
+receivers: [{ id: in, transport: sqs, options: { queue_name: orders-0 } }]
+senders: [{ id: out, transport: sqs, options: { queue_name: out } }]
+processors: [{ id: job, type: jq, options: { program: 'select(.env != "staging") | { id, name: .user.name, items }' } }]
+routes: [{ id: r, receiver_id: in, processors: [job], bindings: [out] }]
+"#;
+    vec![route.into()]
+}
+
 /// One event, and the bodies that must come of it.
 pub struct Batch {
     pub event: bytes::Bytes,

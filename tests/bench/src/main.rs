@@ -16,7 +16,7 @@ use pontoon_runtime::event::held;
 
 use crate::cloud::{Cloud, ROUND_TRIP};
 use crate::contender::{Contender, TIMEOUT, Warm, ingest, median, peak_mib};
-use crate::job::{Batch, SOURCE, routes};
+use crate::job::{Batch, SOURCE, routes, routes_in_jq};
 
 /// Contenders take turns, so that a noisy spell hits them all.
 const ROUNDS: usize = 5;
@@ -32,9 +32,10 @@ async fn main() {
     }
     let wanted = |part: &str| std::env::args().len() == 1 || std::env::args().any(|argument| argument == part);
     if wanted("compare") {
-        compare(&[Contender::Python, Contender::TypeScript, Contender::HardCoded, Contender::Ingress]).await;
+        compare(&[Contender::Python, Contender::TypeScript, Contender::HardCoded, Contender::Ingress, Contender::Jq])
+            .await;
     } else if wanted("compare-rust") {
-        compare(&[Contender::HardCoded, Contender::Ingress]).await;
+        compare(&[Contender::HardCoded, Contender::Ingress, Contender::Jq]).await;
     }
     if wanted("scale") {
         scale().await;
@@ -62,25 +63,28 @@ fn print_header(columns: &[&str]) {
 }
 
 async fn compare(contenders: &[Contender]) {
-    let (near, far) =
-        (cloud_in_use(routes(1, ""), Duration::ZERO).await, cloud_in_use(routes(1, ""), ROUND_TRIP * 2).await);
+    let mut clouds = Vec::new();
+    for routes in [routes(1, ""), routes_in_jq()] {
+        clouds.push((cloud_in_use(routes.clone(), Duration::ZERO).await, cloud_in_use(routes, ROUND_TRIP * 2).await));
+    }
     let (batch, mut samples) = (Batch::new(100, 1), vec![[const { Vec::new() }; 5]; contenders.len()]);
     for _ in 0..ROUNDS {
         for (contender, [cold, cold_far, warm, cpu, memory]) in contenders.iter().zip(&mut samples) {
+            let (near, far) = &clouds[usize::from(*contender == Contender::Jq)];
             for _ in 0..3 {
-                cold.push(contender.cold(&near).await);
-                cold_far.push(contender.cold(&far).await);
+                cold.push(contender.cold(near).await);
+                cold_far.push(contender.cold(far).await);
             }
             let times = match contender {
                 Contender::Python => 3,
                 Contender::TypeScript => 50,
                 _ => 200,
             };
-            let measured = contender.warm(&near, &batch, times).await;
+            let measured = contender.warm(near, &batch, times).await;
             warm.push(measured.batch_ms);
             cpu.push(measured.cpu_us_per_message);
             memory.push(measured.peak_mib);
-            if *contender == Contender::Ingress {
+            if matches!(contender, Contender::Ingress | Contender::Jq) {
                 let only_full_sends = [("SendMessageBatch".to_owned(), times * batch.expected.len() / 10)];
                 assert_eq!(near.account.lock().requests, only_full_sends.into());
             }
@@ -95,11 +99,11 @@ async fn compare(contenders: &[Contender]) {
             contender.name()
         );
     }
-    let [.., baseline, ours] = &medians[..] else { return };
-    println!(
-        "| Pontoon ÷ hard-coded | {} |",
-        Vec::from_iter(ours.iter().zip(baseline).map(|(a, b)| format!("{:.2}", a / b))).join(" | ")
-    );
+    let [.., baseline, plain, in_jq] = &medians[..] else { return };
+    for (contender, ours) in [(Contender::Ingress, plain), (Contender::Jq, in_jq)] {
+        let ratios = Vec::from_iter(ours.iter().zip(baseline).map(|(a, b)| format!("{:.2}", a / b)));
+        println!("| {} ÷ hard-coded | {} |", contender.name(), ratios.join(" | "));
+    }
     let rows = contenders
         .iter()
         .zip(&medians)

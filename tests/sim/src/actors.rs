@@ -44,26 +44,22 @@ async fn produce(world: &Arc<World>) {
         _ if scenario.moves_outbox => &[Route::Plain, Route::Fan],
         _ => &Route::ALL,
     };
-    for number in 0..messages {
+    let mut number = 0;
+    while number < messages {
         if world.roll(0..=messages as u64 / 25) == 0 && !is_backlog {
             world.pass(1..=15_000).await;
         }
-        let nature = match world.strikes("bad messages", |odds| odds.bad_message) {
-            true => world.pick(&[Nature::Poison, Nature::AlwaysFails]),
-            false if world.roll(1..=20) == 1 => Nature::Unwanted,
-            false => Nature::Sound,
-        };
         // A standard queue's only order is by sent time, so no two share one.
         sent_at = world.clock.now().max(sent_at + Duration::from_millis(1));
-        let (route, key) = (world.pick(routes), world.roll(1..=scenario.keys as u64));
-        let fresh = Fact { route, key, token: number, nature, sent_at, tries: 0, was_dead_lettered: false };
-        let original = world.ledger.lock().facts.last().copied().filter(|last| last.route == Route::Plain);
-        let twin = original.filter(|_| scenario.dedupe && world.roll(1..=5) == 1);
-        let fact = twin.map_or(fresh, |twin| Fact { sent_at, tries: 0, was_dead_lettered: false, ..twin });
-        world.ledger.lock().facts.push(fact);
-        world.trace(format_args!("m{number} is sent: {fact:?}"));
+        let facts = draw_items(world, number, world.pick(routes), sent_at);
+        world.ledger.lock().facts.extend(&facts);
+        world.trace(format_args!("m{number} is sent: {facts:?}"));
 
-        let body = json!({ "token": fact.token, "unwanted": fact.nature == Nature::Unwanted }).to_string();
+        let item = |(number, fact): (usize, &Fact)| json!({ "number": number, "token": fact.token, "unwanted": fact.nature == Nature::Unwanted });
+        let items = Vec::from_iter((number..).zip(&facts).map(item));
+        let body =
+            if scenario.splitting.is_some() { json!({ "items": items }).to_string() } else { items[0].to_string() };
+        let fact = facts[0];
         let mut envelope = Envelope::new(message_id(number), body, sent_at)
             .with_header("key", Header::number(fact.key))
             .with_header("x-tenant-id", Header::number(fact.tenant()));
@@ -78,7 +74,28 @@ async fn produce(world: &Arc<World>) {
             world.source.send(message);
         }
         world.source_changed.notify_one();
+        number += facts.len();
     }
+}
+
+/// What the message `number` holds: a repeat of the last item, or else one or more new ones.
+fn draw_items(world: &World, number: usize, route: Route, sent_at: Timestamp) -> Vec<Fact> {
+    let scenario = &world.scenario;
+    let last = world.ledger.lock().facts.last().copied().filter(|last| last.route == Route::Plain);
+    if let Some(twin) = last.filter(|_| scenario.dedupe && world.roll(1..=5) == 1) {
+        return vec![Fact { sent_at, tries: 0, was_dead_lettered: false, ..twin }];
+    }
+    let key = world.roll(1..=scenario.keys as u64);
+    let count = if scenario.splitting.is_some() { world.pick(&[1, 2, 3, 12]) } else { 1 };
+    let draw = |token| {
+        let nature = match world.strikes("bad messages", |odds| odds.bad_message) {
+            true => world.pick(&[Nature::Poison, Nature::AlwaysFails]),
+            false if world.roll(1..=20) == 1 => Nature::Unwanted,
+            false => Nature::Sound,
+        };
+        Fact { route, key, token, nature, sent_at, tries: 0, was_dead_lettered: false }
+    };
+    (number..number + count).map(draw).collect()
 }
 
 async fn send_late(world: Arc<World>, message: Message) {
@@ -123,6 +140,9 @@ async fn ingest(ingress: Arc<Function>, mut arrivals: Vec<Arrival>) {
         ingress.invoke(|bridge, deadline| async move { bridge.ingress(&batch, &source, deadline).await }.boxed());
     for (arrival, settlement) in arrivals.iter().zip(invoked.await.into_iter().flat_map(|it| it.settlements)) {
         world.trace(format_args!("{} at ingress: {}", arrival.message.envelope.id, settlement.fate));
+        if settlement.fate.is_held() && settlement.parts.iter().any(|fate| !fate.is_held()) {
+            world.ledger.lock().count("messages held with some parts settled");
+        }
         let panicked = settlement.fault.is_some_and(|fault| fault.reason == Reason::PANICKED);
         world.ledger.lock().require(!panicked, Promise::NoPanic, || "a processor panicked".into());
         if !settlement.fate.is_held() && !world.strikes("acknowledgements lost", |odds| odds.source_misbehaves) {

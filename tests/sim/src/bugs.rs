@@ -32,6 +32,10 @@ pub enum Bug {
     WaitByReceiveCount,
     /// A copy's sends through one sender share one connection, whatever their address.
     OneConnection,
+    /// The parts of a message are all sent under one delivery id.
+    PartsShareDeliveryId,
+    /// The parts of a message are all stored under one record id, and so share a tombstone.
+    PartsShareRecordId,
 }
 
 /// The world's queues, as ingress reaches them.

@@ -9,6 +9,7 @@ use async_trait::async_trait;
 use pontoon_core::port::sender::{Outgoing, Sender};
 use pontoon_core::{Clock, Envelope, Fault, Next, Outcome, Processor, Reason, Timestamp};
 
+use crate::bugs::Bug;
 use crate::copy::Process;
 use crate::ledger::{Accepted, Fact, Ledger, Nature, Promise, number_of};
 use crate::progress::is_sick;
@@ -68,8 +69,11 @@ fn accept(world: &World, send: Accepted) {
 
 #[async_trait]
 impl Sender for Destination {
-    async fn send(&self, outgoing: Outgoing) -> Result<(), Fault> {
+    async fn send(&self, mut outgoing: Outgoing) -> Result<(), Fault> {
         let world = &self.process.world;
+        if let (Some(Bug::PartsShareDeliveryId), Some(part)) = (world.trial.bug, &outgoing.envelope.part) {
+            outgoing.id = format!("{}/{}", self.id, part.message_id);
+        }
         let lasts = Duration::from_millis(world.roll(1..=30));
         let (send, fact) = self.begin(&outgoing, lasts);
         let unavailable = || Err(Fault::retryable(Reason::UNAVAILABLE, "simulated"));

@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
+use pontoon_core::port::dead_letters::EntryId;
 use pontoon_core::{Envelope, Timestamp};
+use serde_json::Value;
 
 use crate::routes::Route;
 
@@ -13,7 +15,7 @@ pub enum Promise {
     OrderPerKey,
     /// No claim or retry update below the fence's epoch, and no drainer's send without a current claim.
     OneLeader,
-    /// A delivery id stands for one message at one destination.
+    /// A delivery id stands for one message or part at one destination, and so does a dead letter's id.
     DistinctIds,
     NoDuplicateWithoutFault,
     /// Only a poison message, an orphan, or one past both of its limits is given up.
@@ -46,7 +48,8 @@ pub(crate) enum Nature {
     AlwaysFails,
 }
 
-/// A message is known by its number, which is its place in source order.
+/// A message is known by its number, which is its place in source order. If it is to be split, each of its items has a
+/// number, and the message has that of the first.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Fact {
     pub route: Route,
@@ -80,6 +83,7 @@ pub(crate) struct Ledger {
     pub accepted: Vec<Accepted>,
     pub sends_begun: u64,
     pub delivery_ids: BTreeMap<String, (&'static str, usize)>,
+    pub entry_ids: BTreeMap<EntryId, Vec<usize>>,
     /// Messages that were stored for the binding that comes and goes.
     pub owed_to_optional: BTreeSet<usize>,
     /// The highest epoch that has claimed each table's partition.
@@ -96,8 +100,16 @@ pub(crate) fn message_id(number: usize) -> String {
     format!("m{number}")
 }
 
+/// The numbers of the items in a message or a part. They are read from the body, so that no slip in an id can hide.
+pub(crate) fn numbers_of(envelope: &Envelope) -> Vec<usize> {
+    let body: Value = serde_json::from_slice(&envelope.body).expect("the simulator made the body");
+    let items = body["items"].as_array().map_or(std::slice::from_ref(&body), Vec::as_slice);
+    items.iter().map(|item| item["number"].as_u64().expect("every item has one") as usize).collect()
+}
+
 pub(crate) fn number_of(envelope: &Envelope) -> usize {
-    envelope.id[1..].parse().expect("the simulator made the id")
+    let [number] = numbers_of(envelope)[..] else { panic!("{} was not split", envelope.id) };
+    number
 }
 
 impl Ledger {

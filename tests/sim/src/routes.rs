@@ -7,7 +7,7 @@ use fastrand::Rng;
 use pontoon_core::route::{QueueRef, Rate, Stack};
 use serde_json::{Value, json};
 
-use crate::scenario::Scenario;
+use crate::scenario::{Scenario, Splitting};
 
 pub(crate) const MAX_ATTEMPTS: u32 = 3;
 pub(crate) const REPLAY_BUDGET: Duration = Duration::from_secs(60);
@@ -116,7 +116,14 @@ impl Routes {
                 },
             })
         };
+        let splits = scenario.splitting.is_some();
+        let (of_fan, of_its_bindings) = match scenario.splitting {
+            None => (json!(["filter"]), json!([])),
+            Some(Splitting::InRoutes) => (json!(["items", "filter"]), json!(["copy"])),
+            Some(Splitting::InBindings) => (json!([]), json!(["split", "filter"])),
+        };
         let chain = [
+            (splits, "split"),
             (true, "filter"),
             (scenario.dedupe, "dedupe"),
             (scenario.breaker && !self.plain_outbox, "breaker"),
@@ -142,12 +149,16 @@ impl Routes {
             "senders": Value::from_iter(LONE_SENDERS.iter().chain(&WORKERS).chain(&VIEWERS).map(sender)),
             "bindings": [
                 { "id": "plain", "sender_id": "plain", "address": "{header.x-tenant-id}" },
-                { "id": "stored", "sender_id": "stored", "address": "{header.x-tenant-id}" },
-                { "id": "direct", "sender_id": "direct", "durable": { "prefetch": self.prefetch } },
-                { "id": "pool", "durable": { "type": "shared", "subscribers": subscribers(&self.workers) } },
+                { "id": "stored", "sender_id": "stored", "address": "{header.x-tenant-id}", "processors": of_its_bindings },
+                { "id": "direct", "sender_id": "direct", "durable": { "prefetch": self.prefetch }, "processors": of_its_bindings },
+                { "id": "optional", "sender_id": "optional", "processors": of_its_bindings },
+                { "id": "pool", "durable": { "type": "shared", "subscribers": subscribers(&self.workers) }, "processors": of_its_bindings },
                 { "id": "latest", "durable": { "type": "last_value", "key": "key", "subscribers": subscribers(&self.viewers) } },
             ],
             "processors": [
+                { "id": "split", "type": "split", "options": { "path": "$.items[*]" } },
+                { "id": "items", "type": "jq", "options": { "program": ".items[]" } },
+                { "id": "copy", "type": "jq", "options": { "program": "." } },
                 { "id": "filter", "type": "filter", "options": { "action": "drop", "conditions": unwanted } },
                 { "id": "dedupe", "type": "dedupe", "options": { "key": "$.token", "window": "24h" } },
                 { "id": "breaker", "type": "circuit_breaker", "options": { "reset_timeout": "5s" } },
@@ -157,8 +168,8 @@ impl Routes {
             ],
             "routes": [
                 route(Route::Plain, self.plain_outbox, on(&chain), json!(["plain"])),
-                route(Route::Fan, true, json!(["filter"]), on(&fan)),
-                route(Route::LastValue, true, json!(["filter"]), json!(["latest"])),
+                route(Route::Fan, true, of_fan, on(&fan)),
+                route(Route::LastValue, true, on(&[(splits, "split"), (true, "filter")]), json!(["latest"])),
             ],
         });
         document.to_string()

@@ -46,6 +46,14 @@ impl Weather {
     }
 }
 
+/// Where the routes split their messages, which then each hold several items.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Splitting {
+    InRoutes,
+    /// The fan-out splits in each of its bindings.
+    InBindings,
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Scenario {
     pub weather: Weather,
@@ -66,6 +74,7 @@ pub(crate) struct Scenario {
     pub receive_limit: u32,
     /// Last values stay behind in the former outbox, so such a run has no traffic for them.
     pub moves_outbox: bool,
+    pub splitting: Option<Splitting>,
 }
 
 impl Scenario {
@@ -121,6 +130,7 @@ impl Scenario {
             sender_ceiling,
             receive_limit,
             moves_outbox: rng.u8(..8) == 0,
+            splitting: [Splitting::InRoutes, Splitting::InBindings].get(rng.usize(..4)).copied(),
         }
     }
 

@@ -13,7 +13,7 @@ use pontoon_testkit::{Link, StoreCall, Trip};
 
 use crate::bugs::Bug;
 use crate::copy::Process;
-use crate::ledger::{Nature, Promise, number_of};
+use crate::ledger::{Nature, Promise, number_of, numbers_of};
 use crate::routes::{MAX_ATTEMPTS, REPLAY_BUDGET};
 use crate::scenario::AMPLE_RECEIVES;
 use crate::world::World;
@@ -113,8 +113,11 @@ impl OutboxStore for Watched<Table> {
             });
             return Ok(Persisted::Written);
         }
-        let persisted = outbox.persist(partition, record, swap).await?;
-        let number = number_of(&record.payload_to_persist()?.message.envelope);
+        let part = record.payload_to_persist()?.message.envelope.part.as_ref();
+        let shared = part.filter(|_| world.trial.bug == Some(Bug::PartsShareRecordId) && record.rank.is_none());
+        let shared = shared.map(|part| Record { id: format!("{partition}/{}", part.message_id), ..record.clone() });
+        let persisted = outbox.persist(partition, shared.as_ref().unwrap_or(record), swap).await?;
+        let number = number_of(record.payload_to_persist()?.outgoing());
         world.trace(format_args!("m{number} in {partition}: {persisted:?}"));
         if partition.starts_with("fan/optional/") {
             world.ledger.lock().owed_to_optional.insert(number);
@@ -154,7 +157,7 @@ impl OutboxStore for Watched<Table> {
         let payload = self.store.outbox.load(partition, record).await?;
         if let Some(payload) = &payload {
             let place = (self.store.name.clone(), partition.to_owned());
-            self.process.loaded.lock().entry(number_of(&payload.message.envelope)).or_default().insert(place);
+            self.process.loaded.lock().entry(number_of(payload.outgoing())).or_default().insert(place);
         }
         Ok(payload)
     }
@@ -183,25 +186,36 @@ impl DeadLetterStore for Watched<Arc<dyn DeadLetterStore>> {
     async fn put(&self, failure: &Failure, message: &Message) -> Result<(), StoreError> {
         self.store.put(failure, message).await?;
         let mut ledger = self.process.world.ledger.lock();
-        let fact = &mut ledger.facts[number_of(&message.envelope)];
-        let waited = failure.failed_at.since(failure.first_failed_at);
-        let justified = match &failure.reason {
-            // A redrive that fails only updates the entry.
-            _ if fact.was_dead_lettered && failure.redrives > 0 => true,
-            reason if *reason == Reason::RECEIVE_LIMIT => self.process.world.scenario.receive_limit < AMPLE_RECEIVES,
-            reason if *reason == Reason::REJECTED => fact.nature == Nature::Poison,
-            reason if *reason == Reason::RETRIES_EXHAUSTED => fact.tries >= MAX_ATTEMPTS && waited >= REPLAY_BUDGET,
-            reason => {
-                *reason == Reason::BINDING_REMOVED
-                    && ["optional", "latest"].map(Some).contains(&failure.binding.as_deref())
-            }
-        };
-        fact.was_dead_lettered = true;
-        let fact = *fact;
+        let numbers = numbers_of(&message.envelope);
+        let meant = ledger.entry_ids.entry(failure.id.clone()).or_insert(numbers.clone()).clone();
+        ledger
+            .require(meant == numbers, Promise::DistinctIds, || format!("{meant:?} and {numbers:?} share {failure:?}"));
+        if message.envelope.part.is_some() {
+            ledger.count("parts dead-lettered");
+        }
         if failure.reason == Reason::RECEIVE_LIMIT {
             ledger.count("messages that met a low receive limit");
         }
-        ledger.require(justified, Promise::NoFalsePoison, || format!("{failure:?} for {fact:?}"));
+        for number in numbers {
+            let fact = &mut ledger.facts[number];
+            let waited = failure.failed_at.since(failure.first_failed_at);
+            let justified = match &failure.reason {
+                // A redrive that fails only updates the entry.
+                _ if fact.was_dead_lettered && failure.redrives > 0 => true,
+                reason if *reason == Reason::RECEIVE_LIMIT => {
+                    self.process.world.scenario.receive_limit < AMPLE_RECEIVES
+                }
+                reason if *reason == Reason::REJECTED => fact.nature == Nature::Poison,
+                reason if *reason == Reason::RETRIES_EXHAUSTED => fact.tries >= MAX_ATTEMPTS && waited >= REPLAY_BUDGET,
+                reason => {
+                    *reason == Reason::BINDING_REMOVED
+                        && ["optional", "latest"].map(Some).contains(&failure.binding.as_deref())
+                }
+            };
+            fact.was_dead_lettered = true;
+            let fact = *fact;
+            ledger.require(justified, Promise::NoFalsePoison, || format!("{failure:?} for {fact:?}"));
+        }
         Ok(())
     }
 

@@ -30,6 +30,8 @@ fn the_seeds_meet_every_hazard_and_keep_every_promise() {
         "messages that met a low receive limit",
         "backlogs behind a limit",
         "addresses sick for minutes",
+        "messages held with some parts settled",
+        "parts dead-lettered",
     ] {
         assert!(halves.iter().any(|half| half.counts.contains_key(event)), "these seeds never met: {event}");
     }
@@ -52,6 +54,8 @@ fn each_planted_bug_is_caught_with_a_replay_command() {
         (Bug::IgnoreWaits, Promise::FewReceives),
         (Bug::WaitByReceiveCount, Promise::LimitIsUsed),
         (Bug::OneConnection, Promise::HealthyKeysFlow),
+        (Bug::PartsShareDeliveryId, Promise::DistinctIds),
+        (Bug::PartsShareRecordId, Promise::NoLoss),
     ];
     for (bug, promise) in planted {
         let mut violations = (0..300).filter_map(|seed| Trial { seed, messages: MESSAGES, bug: Some(bug) }.run().err());

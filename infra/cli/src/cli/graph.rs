@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use pontoon_core::port::config::Compiled;
 use pontoon_core::route::{DeliveryMode, Route};
 
 use crate::cli::Extend;
@@ -21,9 +22,9 @@ pub(crate) struct Graph {
 
 impl Graph {
     pub async fn run(self, extend: Extend) -> Result {
-        let config = RouteFiles::read(&self.files, &self.reading)?.compile(extend).await?;
+        let compiled = RouteFiles::read(&self.files, &self.reading)?.compile_with_settings(extend).await?;
         let mut chart = Chart::default();
-        config.routes.iter().for_each(|route| chart.add(route));
+        compiled.config.routes.iter().for_each(|route| chart.add(route, &compiled));
         say("flowchart LR")?;
         chart.lines.iter().try_for_each(|line| say(format_args!("  {line}")))?;
         Ok(Exit::Done)
@@ -38,7 +39,7 @@ struct Chart {
 }
 
 impl Chart {
-    fn add(&mut self, route: &Route) {
+    fn add(&mut self, route: &Route, compiled: &Compiled) {
         let receiver = &route.receiver;
         let source = if receiver.topics.is_empty() { receiver.queue.to_string() } else { receiver.topics.join(", ") };
         let mut last = self.node(("([", "])"), &format!("{}: {source}", receiver.id), None);
@@ -48,8 +49,12 @@ impl Chart {
             last = self.node(("{{", "}}"), processor.name(), Some(&last));
         }
         for binding in &route.bindings {
+            let mut last = last.clone();
+            for processor in compiled.processors_of(&route.id, &binding.id) {
+                last = self.node(("{{", "}}"), processor.name(), Some(&last));
+            }
             let from = match route.delivery_mode {
-                DeliveryMode::DirectHold => last.clone(),
+                DeliveryMode::DirectHold => last,
                 DeliveryMode::SharedOutbox => {
                     self.node(("[(", ")]"), &format!("{}: {}", binding.id, binding.durable.name()), Some(&last))
                 }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use pontoon_core::port::config::Compiled;
 use pontoon_core::port::sender::Destination;
 use pontoon_core::route::{Route, Stack, Subscriber};
 
@@ -40,10 +41,13 @@ pub(crate) fn destinations(routes: &[Arc<Route>], stack: &Stack) -> BTreeMap<Str
 
 /// By ARN, what the processors need, and what the senders need beside their destinations. No parameter of the stack
 /// allows these.
-pub(crate) fn other_resources(routes: &[Arc<Route>]) -> BTreeMap<String, Use> {
+pub(crate) fn other_resources(routes: &[Arc<Route>], compiled: &Compiled) -> BTreeMap<String, Use> {
     let mut resources = BTreeMap::<String, Use>::new();
     let of_senders = subscribers(routes).map(|(route, subscriber)| (route, destination(subscriber).other_grants));
-    let of_processors = routes.iter().flat_map(|route| route.processors.iter().map(|it| (&**route, it.grants())));
+    let of_processors = routes.iter().flat_map(|route| {
+        let of_bindings = route.bindings.iter().flat_map(|binding| compiled.processors_of(&route.id, &binding.id));
+        route.processors.iter().chain(of_bindings).map(|processor| (&**route, processor.grants()))
+    });
     for (route, grants) in of_senders.chain(of_processors) {
         for grant in grants {
             resources.entry(grant.arn).or_default().add(route, grant.actions);

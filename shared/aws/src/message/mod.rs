@@ -7,6 +7,7 @@ pub(crate) mod pointer;
 
 use bytes::Bytes;
 use pontoon_core::digest::digest;
+use pontoon_core::expr::Template;
 use pontoon_core::forwarding::{Forwarding, Room, SUBJECT, subject_header};
 use pontoon_core::headers::is_bridge_header;
 use pontoon_core::port::sender::{Destination, Outgoing};
@@ -26,6 +27,7 @@ pub(crate) struct Packing {
     pub forwarding: Forwarding,
     pub on_binary_body: OnBinaryBody,
     pub offload: Option<Offload>,
+    pub message_group_id: Option<Template>,
 }
 
 /// Within every limit of the destination.
@@ -45,7 +47,9 @@ pub(crate) struct TextMessage {
 
 impl Packing {
     pub(crate) fn destination(&self, arn: String, action: &'static str) -> Destination {
+        let is_ordered = is_fifo(&arn);
         let mut destination = Destination::resource(arn, [action]);
+        destination.is_ordered = is_ordered;
         destination.payload_bucket = self.offload.as_ref().map(|offload| offload.bucket.clone());
         destination
     }
@@ -71,13 +75,26 @@ impl Packing {
         let fifo = is_fifo(&target);
         Ok(TextMessage {
             size: body.len() + attributes::size(&attributes),
-            group_id: fifo.then(|| group_id(envelope)),
+            group_id: self.group_id(envelope, fifo)?,
             deduplication_id: fifo.then(|| outgoing.id.clone()),
             target,
             body,
             attributes,
             upload,
         })
+    }
+
+    /// A standard queue or topic gets a group only if the sender names one. There it shares out deliveries fairly.
+    fn group_id(&self, envelope: &Envelope, fifo: bool) -> Result<Option<String>, Fault> {
+        let key = match &self.message_group_id {
+            Some(template) => render_group(template, envelope)?,
+            None if fifo => {
+                envelope.ordering_key.as_ref().or(envelope.group_id.as_ref()).unwrap_or(&envelope.id).clone()
+            }
+            None => return Ok(None),
+        };
+        let legal = (1..=MAX_GROUP_ID_BYTES).contains(&key.len()) && key.bytes().all(|byte| byte.is_ascii_graphic());
+        Ok(Some(if legal { key } else { digest([key]) }))
     }
 
     fn forwarded(
@@ -102,14 +119,17 @@ impl Packing {
     }
 }
 
-pub(crate) fn too_large(bytes: usize, max_bytes: usize) -> Fault {
-    Fault::poison(Reason::TOO_LARGE, format!("it takes {bytes} bytes, and the destination allows {max_bytes}"))
+fn render_group(template: &Template, envelope: &Envelope) -> Result<String, Fault> {
+    let group = template.render(envelope).map_err(|field| {
+        let detail = format_args!("`{field}` in `message_group_id` is missing, or is not text, a number or a boolean");
+        Fault::poison(Reason::MISSING_KEY, detail)
+    });
+    envelope.reading().free_scratch();
+    group
 }
 
-fn group_id(envelope: &Envelope) -> String {
-    let key = envelope.ordering_key.as_ref().or(envelope.group_id.as_ref()).unwrap_or(&envelope.id);
-    let legal = (1..=MAX_GROUP_ID_BYTES).contains(&key.len()) && key.bytes().all(|byte| byte.is_ascii_graphic());
-    if legal { key.clone() } else { digest([key]) }
+pub(crate) fn too_large(bytes: usize, max_bytes: usize) -> Fault {
+    Fault::poison(Reason::TOO_LARGE, format!("it takes {bytes} bytes, and the destination allows {max_bytes}"))
 }
 
 /// Drops the keys that have no value.
@@ -145,7 +165,7 @@ impl TextMessage {
 
     /// Entries fail one by one, so a later message of a group could get in past a failed one.
     pub(crate) fn may_join<'a>(&self, batch: impl Iterator<Item = &'a Self> + Clone, max_bytes: usize) -> bool {
-        let apart = |other: &Self| self.group_id.is_none() || other.group_id != self.group_id;
+        let apart = |other: &Self| !is_fifo(&self.target) || other.group_id != self.group_id;
         batch.clone().all(|other| other.target == self.target && apart(other))
             && batch.map(|other| other.size).sum::<usize>() + self.size <= max_bytes
     }

@@ -52,6 +52,8 @@ pub struct Options {
     offload_over: Option<Size>,
     #[serde(default)]
     on_binary_body: OnBinaryBody,
+    /// By default, a FIFO destination's group is the message's ordering key, else its group, else its id.
+    message_group_id: Option<Template>,
     /// The headers to send, most important first. By default all.
     forward_headers: Option<Vec<String>>,
     #[serde(default)]
@@ -82,6 +84,7 @@ impl SenderType for SnsTransport {
         }
         let topic = Topic::new(&self.0, &region, options.topic_arn, max_bytes);
         let packing = Packing {
+            message_group_id: options.message_group_id,
             offload: Offload::new(options.payload_bucket, options.offload_over, &setup.stack.name)?,
             on_binary_body: options.on_binary_body,
             forwarding: Forwarding::new(options.forward_headers, options.on_header_overflow),

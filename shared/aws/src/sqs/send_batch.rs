@@ -25,6 +25,7 @@ pub(super) struct SendBatch {
 
 pub(super) struct Entry {
     pub message: TextMessage,
+    pub delay_seconds: Option<u16>,
     pub trace_header: Option<String>,
 }
 
@@ -51,6 +52,7 @@ fn sdk_entry((position, entry): (usize, &Entry)) -> Result<SendMessageBatchReque
     let mut builder = SendMessageBatchRequestEntry::builder()
         .id(position.to_string())
         .message_body(entry.message.body())
+        .set_delay_seconds(entry.delay_seconds.map(i32::from))
         .set_message_group_id(entry.message.group_id.clone())
         .set_message_deduplication_id(entry.message.deduplication_id.clone());
     for (name, header) in &entry.message.attributes {

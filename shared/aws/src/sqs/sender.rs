@@ -11,7 +11,7 @@ use pontoon_core::extension::{SenderType, Setup, SetupError};
 use pontoon_core::forwarding::{Forwarding, Overflow};
 use pontoon_core::json_schema::OptionsSchema;
 use pontoon_core::port::sender::{Destination, Outgoing, Sender};
-use pontoon_core::route::{QueueOptions, QueueRef, Stack, StackQueue};
+use pontoon_core::route::{QueueOptions, QueueRef, Stack, StackQueue, is_fifo};
 use pontoon_core::{Fault, Reason, Size};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -24,6 +24,8 @@ use crate::message::pointer::Offload;
 use crate::message::{OnBinaryBody, Packing, without_nulls};
 use crate::{Aws, faults, trace};
 
+const MAX_DELAY_SECONDS: u16 = 900;
+const NO_FIFO_DELAY: &str = "a FIFO queue takes no `delay_seconds`; set the queue's own `DelaySeconds`";
 const NAME_RULE: &str = "the name of a queue: 1 to 80 of `A-Z a-z 0-9 _ -`, and `.fifo` if FIFO";
 
 /// The `sqs` transport.
@@ -48,6 +50,11 @@ pub struct Options {
     queue_arn: Option<String>,
     /// The destination's region, if nothing else tells. By default the stack's.
     region: Option<String>,
+    /// By default, a FIFO destination's group is the message's ordering key, else its group, else its id.
+    message_group_id: Option<Template>,
+    /// How long the queue hides each message at first. A FIFO queue takes no delay for a single message.
+    #[schemars(range(max = MAX_DELAY_SECONDS))]
+    delay_seconds: Option<u16>,
     /// The headers to send, most important first. By default all.
     forward_headers: Option<Vec<String>>,
     #[serde(default)]
@@ -84,7 +91,12 @@ impl SenderType for SqsTransport {
             queue_arn: options.queue_arn.as_deref(),
         })?;
         let region = choose_region(queue.region.as_deref(), options.region.as_deref(), &stack.region)?;
+        if options.delay_seconds > Some(MAX_DELAY_SECONDS) {
+            let rule = format!("`delay_seconds` can be {MAX_DELAY_SECONDS} at most");
+            return Err(SetupError::invalid("delay_seconds", rule));
+        }
         let packing = Packing {
+            message_group_id: options.message_group_id,
             forwarding: Forwarding::new(options.forward_headers, options.on_header_overflow),
             on_binary_body: options.on_binary_body,
             offload: Offload::new(options.payload_bucket, options.offload_over, &stack.name)?,
@@ -97,6 +109,7 @@ impl SenderType for SqsTransport {
             queue,
             stack,
             packing,
+            delay_seconds: options.delay_seconds,
         }))
     }
 
@@ -118,6 +131,7 @@ struct SqsSender {
     region: String,
     queues_url: String,
     packing: Packing,
+    delay_seconds: Option<u16>,
     batches: Bulk<SendBatch>,
 }
 
@@ -129,6 +143,9 @@ impl SqsSender {
             Some(name) if name == self.stack.mqtt_queue => {
                 Err(Fault::poison(Reason::INVALID_ADDRESS, "the address is the queue reserved for `mqtt` receivers"))
             }
+            Some(name) if self.delay_seconds.is_some() && is_fifo(&name) => {
+                Err(Fault::poison(Reason::INVALID_ADDRESS, NO_FIFO_DELAY))
+            }
             Some(name) if QueueRef::is_valid_name(&name) => Ok(name.into()),
             Some(_) => Err(Fault::poison(Reason::INVALID_ADDRESS, format!("the address is not {NAME_RULE}"))),
         }
@@ -137,7 +154,7 @@ impl SqsSender {
     fn entry(&self, outgoing: &Outgoing, max_bytes: usize) -> Result<Entry, Fault> {
         let url = [self.queues_url.as_str(), &self.queue_name(outgoing)?].concat();
         let message = self.packing.pack(outgoing, url, max_bytes)?;
-        Ok(Entry { message, trace_header: trace::header(&outgoing.envelope) })
+        Ok(Entry { message, delay_seconds: self.delay_seconds, trace_header: trace::header(&outgoing.envelope) })
     }
 
     async fn send_within(&self, outgoing: &Outgoing, max_bytes: usize) -> Result<(), Fault> {
@@ -169,6 +186,7 @@ impl Sender for SqsSender {
         let entry = self.entry(outgoing, MAX_BYTES)?;
         let mut preview = entry.message.preview();
         preview["queue"] = json!(self.queue_name(outgoing)?);
+        preview["delay_seconds"] = json!(entry.delay_seconds);
         preview["trace_header"] = json!(entry.trace_header);
         Ok(without_nulls(preview))
     }
@@ -180,6 +198,9 @@ impl Sender for SqsSender {
                 return Err(format!("an `sqs` address is {NAME_RULE}"));
             }
             queue.name = address.with_placeholder("*");
+        }
+        if self.delay_seconds.is_some() && is_fifo(&queue.name) {
+            return Err(NO_FIFO_DELAY.into());
         }
         let mut destination = self.packing.destination(self.stack.queue_arn(&queue), SendBatch::ACTION);
         destination.queue = address.is_none_or(Template::is_fixed).then_some(queue);

@@ -22,27 +22,33 @@ pub(super) type Senders<'a> = Catalog<'a, Part<'a, dyn Sender>>;
 
 /// A binding, and the fixed queues that it sends to.
 #[derive(Clone)]
-pub(super) struct Outlet {
+pub(super) struct Outlet<'a> {
     pub binding: Binding,
+    /// Its `processors`, which are checked with each route that uses it.
+    pub processors: Option<Cursor<'a>>,
     pub queues: Vec<QueueRef>,
+    /// Whether one of its destinations keeps messages in order.
+    pub is_ordered: bool,
 }
 
 /// A subscriber, and the fixed queue that it sends to.
 struct Target {
     subscriber: Subscriber,
     queue: Option<QueueRef>,
+    is_ordered: bool,
 }
 
-impl Outlet {
+impl Outlet<'_> {
     fn new(id: &str, durable: Durable, mut targets: Vec<Target>) -> Self {
         let queues = targets.iter_mut().filter_map(|target| target.queue.take()).collect();
+        let is_ordered = targets.iter().any(|target| target.is_ordered);
         let mut subscribers: Vec<_> = targets.into_iter().map(|target| target.subscriber).collect();
         if let (Durable::Standard { .. }, [only]) = (&durable, &mut subscribers[..]) {
             only.id.clear();
         }
         let conditions = Vec::new();
         let binding = Binding { id: id.into(), durable, subscribers, conditions, swap_over: None, memory_limit: None };
-        Self { binding, queues }
+        Self { binding, processors: None, queues, is_ordered }
     }
 
     /// What a sender's id stands for in a route's `bindings`.
@@ -75,7 +81,7 @@ impl Target {
             address,
             conditions: Vec::new(),
         };
-        Some(Self { subscriber, queue })
+        Some(Self { subscriber, queue, is_ordered: destination.is_ordered })
     }
 
     /// From the `sender_id` and `address` of a binding or a subscriber.
@@ -109,7 +115,7 @@ pub(super) fn check_senders(senders: &Senders<'_>, stack: &Stack) {
     }
 }
 
-pub(super) fn read(entry: &Entry<'_>, senders: &Senders<'_>, stack: &Stack) -> Option<Outlet> {
+pub(super) fn read<'a>(entry: &Entry<'a>, senders: &Senders<'_>, stack: &Stack) -> Option<Outlet<'a>> {
     let keys = entry.keys.or_null("durable").table(keys::of::<keys::Durable>())?;
     let conditions = keys.optional("match").unwrap_or_default();
     let swap_over = keys.get("swap_over").and_then(Cursor::size);
@@ -145,8 +151,9 @@ pub(super) fn read(entry: &Entry<'_>, senders: &Senders<'_>, stack: &Stack) -> O
     } else {
         Vec::new()
     };
-    let Outlet { binding, queues } = Outlet::new(entry.id, durable?, targets);
-    Some(Outlet { binding: Binding { conditions, swap_over, memory_limit, ..binding }, queues })
+    let outlet = Outlet::new(entry.id, durable?, targets);
+    let binding = Binding { conditions, swap_over, memory_limit, ..outlet.binding };
+    Some(Outlet { binding, processors: entry.keys.get("processors").cloned(), ..outlet })
 }
 
 fn subscribers(items: &[Cursor<'_>], may_match: bool, senders: &Senders<'_>, stack: &Stack) -> Option<Vec<Target>> {
@@ -160,11 +167,11 @@ fn subscribers(items: &[Cursor<'_>], may_match: bool, senders: &Senders<'_>, sta
         if let Some(conditions) = keys.get("match").filter(|_| !may_match) {
             conditions.fault("only a `last_value` subscriber has its own `match`; put it on the durable");
         }
-        let Target { subscriber, queue } = Target::read(&keys, senders, stack)?;
-        let id = id.map_or(subscriber.id, String::from);
+        let target = Target::read(&keys, senders, stack)?;
+        let id = id.map_or(target.subscriber.id, String::from);
         if !ids.insert(id.clone()) {
             item.fault(format!("duplicate id: another subscriber is {}; give each its own `id`", quoted(&id)));
         }
-        Some(Target { subscriber: Subscriber { id, conditions, ..subscriber }, queue })
+        Some(Target { subscriber: Subscriber { id, conditions, ..target.subscriber }, ..target })
     }))
 }

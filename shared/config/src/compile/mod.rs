@@ -84,6 +84,7 @@ impl RouteCompiler {
         loops::check(&routes);
         loops::warn_of_namesakes(&routes, stack);
         let settings = routes.iter().map(|wired| (wired.route.id.clone(), wired.settings.clone())).collect();
+        let binding_processors = routes.iter().map(|it| (it.route.id.clone(), it.binding_processors.clone())).collect();
         let routes: Vec<_> = routes.into_iter().map(|wired| Arc::new(wired.route)).collect();
         let plan = StorePlan::read(&outline.stores, &outline.start, &routes, registry, &self.platform)?;
         // Opening a store may create a file, which a refused config must not leave behind.
@@ -95,7 +96,7 @@ impl RouteCompiler {
         let mut compiled =
             Compiled::from(Config { routes, stores: plan.open(&self.stores)?, warnings: report.warnings() });
         (compiled.settings, compiled.stores, compiled.sender_limits) = (settings, stores, definitions.sender_limits);
-        compiled.store_grants = store_grants;
+        (compiled.store_grants, compiled.binding_processors) = (store_grants, binding_processors);
         Some(compiled)
     }
 }

@@ -26,7 +26,7 @@ pub(super) struct Definitions<'a> {
     pub receivers: Catalog<'a, Source>,
     pub senders: Senders<'a>,
     pub sender_limits: HashMap<String, SenderLimits>,
-    pub bindings: Catalog<'a, Outlet>,
+    pub bindings: Catalog<'a, Outlet<'a>>,
     pub processors: Catalog<'a, Part<'a, dyn Processor>>,
     pub stack: &'a Stack,
 }
@@ -35,6 +35,8 @@ pub(super) struct Definitions<'a> {
 pub(super) struct Wired<'a> {
     pub route: Route,
     pub settings: RouteSettings,
+    /// By the binding's id.
+    pub binding_processors: HashMap<String, Vec<Arc<dyn Processor>>>,
     pub feeds: Vec<(QueueRef, Cursor<'a>)>,
 }
 
@@ -108,7 +110,20 @@ impl<'a> Definitions<'a> {
             references.iter().flatten().filter_map(|id| Some((self.outlet(id, is_direct)?, id))).collect();
         let ids: Vec<_> = references.iter().flatten().filter_map(|id| id.node.text()).collect();
         let mut choices = Choices { bindings: &ids, routed: None, mode: dispatch_mode };
-        let steps = self.steps(&keys.or_null("processors"), delivery_mode, &choices);
+        let steps = self.steps(&keys.or_null("processors"), delivery_mode, |step, reference| {
+            for lacking in step.bare.bindings().into_iter().filter(|binding| !choices.bindings.contains(binding)) {
+                let (id, lacks) = (quoted(step.id), choices.lacks(lacking));
+                reference.fault(format!("{id} routes to a binding that the route lacks: {lacks}"));
+            }
+        });
+        let of_route = steps.as_deref().unwrap_or_default();
+        let of_binding = |(outlet, _): &(Outlet<'_>, _)| {
+            Some((
+                outlet.binding.id.clone(),
+                self.steps_of_binding(outlet.processors.as_ref()?, delivery_mode, of_route)?,
+            ))
+        };
+        let binding_processors = outlets.iter().filter_map(of_binding).collect();
         let routed: Option<Vec<_>> =
             steps.as_ref().map(|steps| steps.iter().flat_map(|step| step.bare.bindings()).collect());
         choices.routed = routed.as_deref();
@@ -126,6 +141,7 @@ impl<'a> Definitions<'a> {
         settings.on_unreadable = policy_keys.optional("on_unreadable").unwrap_or_default();
         settings.owner = keys.at.owner().map(Into::into);
         settings.payload_buckets = source.map(|source| source.payload_buckets.clone()).unwrap_or_default();
+        settings.has_ordered_destination = outlets.iter().any(|(outlet, _)| outlet.is_ordered);
         let swap_over = in_either("swap_over", keys, &policy_keys).and_then(Cursor::size);
         let memory_limit = in_either("memory_limit", keys, &policy_keys).and_then(Cursor::positive_size);
         for idle in keys.present(OUTBOX_KEYS).chain(policy_keys.present(OUTBOX_KEYS)).filter(|_| is_direct) {
@@ -133,7 +149,7 @@ impl<'a> Definitions<'a> {
         }
 
         let (source, mut bindings, mut feeds) = (source?, Vec::new(), Vec::new());
-        for (Outlet { mut binding, queues }, at) in outlets {
+        for (Outlet { mut binding, queues, .. }, at) in outlets {
             binding.swap_over = binding.swap_over.or(swap_over);
             binding.memory_limit = binding.memory_limit.or(memory_limit);
             bindings.push(binding);
@@ -157,7 +173,7 @@ impl<'a> Definitions<'a> {
             trust_bridge_headers: trust_bridge_headers.unwrap_or_default(),
             policy,
         };
-        Some(Wired { route, settings, feeds })
+        Some(Wired { route, settings, binding_processors, feeds })
     }
 
     /// On `shared_outbox` the chain ends at the outbox, so a processor's limit does not protect a destination.
@@ -175,7 +191,7 @@ impl<'a> Definitions<'a> {
     }
 
     /// A binding comes before a sender of the same id.
-    fn outlet(&self, reference: &Cursor<'_>, is_direct: bool) -> Option<Outlet> {
+    fn outlet(&self, reference: &Cursor<'_>, is_direct: bool) -> Option<Outlet<'a>> {
         let id = reference.text()?;
         if !self.bindings.defines(id) && self.senders.may_define(id) {
             return Outlet::plain(reference, &self.senders, self.stack);
@@ -192,7 +208,7 @@ impl<'a> Definitions<'a> {
         &self,
         list: &Cursor<'_>,
         mode: Option<DeliveryMode>,
-        choices: &Choices<'_>,
+        check: impl Fn(&Part<'a, dyn Processor>, &Cursor<'_>),
     ) -> Option<Vec<&Part<'a, dyn Processor>>> {
         every(references(list, MAX_PROCESSORS, "processors")?.iter().map(|reference| {
             let step = self.processors.find(reference)?;
@@ -202,11 +218,26 @@ impl<'a> Definitions<'a> {
                     "{id} needs `delivery_mode: direct_hold`: on `shared_outbox` the chain ends at the outbox write"
                 ));
             }
-            for lacking in step.bare.bindings().into_iter().filter(|binding| !choices.bindings.contains(binding)) {
-                reference.fault(format!("{id} routes to a binding that the route lacks: {}", choices.lacks(lacking)));
-            }
+            check(step, reference);
             Some(step)
         }))
+    }
+
+    fn steps_of_binding(
+        &self,
+        list: &Cursor<'_>,
+        mode: Option<DeliveryMode>,
+        of_route: &[&Part<'a, dyn Processor>],
+    ) -> Option<Vec<Arc<dyn Processor>>> {
+        let steps = self.steps(list, mode, |step, reference| {
+            let id = quoted(step.id);
+            if !step.bare.bindings().is_empty() {
+                reference.fault(format!("{id} chooses a binding, so it belongs in the route's `processors`"));
+            } else if of_route.iter().any(|other| other.id == step.id) {
+                reference.fault(format!("{id} is in the route's `processors` too, and would run twice"));
+            }
+        });
+        Some(steps?.iter().map(|step| step.wrapped.clone()).collect())
     }
 }
 

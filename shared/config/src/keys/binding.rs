@@ -6,7 +6,7 @@ use pontoon_core::json_schema::Id;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::limits::MAX_SUBSCRIBERS;
+use crate::limits::{MAX_PROCESSORS, MAX_SUBSCRIBERS};
 
 pub(crate) const DEFAULT_PREFETCH: bool = true;
 
@@ -19,6 +19,9 @@ pub(crate) struct Binding {
     sender_id: Option<Id>,
     /// The MQTT topic, the HTTP path after `url`, or the name of an SQS queue beside the sender's.
     address: Option<Template>,
+    /// Run after the route's, on the messages for this binding alone.
+    #[schemars(length(max = MAX_PROCESSORS))]
+    processors: Option<Vec<Id>>,
     /// How the outbox serves it. Needs `shared_outbox`.
     durable: Option<Durable>,
 }

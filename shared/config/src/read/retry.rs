@@ -6,6 +6,7 @@
 
 use std::fmt;
 
+use pontoon_core::expr::Jq;
 use serde::de::{self, DeserializeOwned};
 
 use super::Cursor;
@@ -62,7 +63,9 @@ pub(super) struct Error {
 
 impl Error {
     pub fn at(mut self, at: &Cursor<'_>) -> Self {
-        self.place.get_or_insert_with(|| (at.place.line, at.place.path.clone()));
+        // A program in a `|` block has the file's own lines.
+        let in_program = || Some(at.report.block_start(&at.place)? + Jq::line_of(&self.rule)? - 1);
+        self.place = self.place.or_else(|| Some((in_program().unwrap_or(at.place.line), at.place.path.clone())));
         self
     }
 

@@ -103,6 +103,9 @@ impl<'a> Stream<'a, '_, '_> {
             let tag = quoted(&tag.original());
             self.fault(self.line, &format!("the tag {tag} means nothing here; quote a value that begins with `!`"));
         }
+        if matches!(event.scalar(), Some((_, ScalarStyle::Literal { .. }))) {
+            self.parser.report.note_block(self.document, self.line);
+        }
         let anchor = event.anchor_id();
         let measured = match event {
             Event::Scalar { value, style, tag, .. } => scalar_node(&braces::unmask(&value), style, tag.as_deref()),

@@ -39,7 +39,7 @@ use pontoon_core::port::config::{Compiled, Compiler};
 use pontoon_core::port::outbox::OutboxStore;
 use pontoon_core::port::state::State;
 use pontoon_core::port::store::StoreError;
-use pontoon_core::route::{Config, Policy, Route, RouteSettings, SenderLimits};
+use pontoon_core::route::{Config, Policy, Route, SenderLimits};
 use pontoon_core::{Fault, Message, Reason, Timestamp};
 use tokio::sync::Mutex;
 
@@ -67,8 +67,7 @@ pub(crate) struct Active {
     pub confirmed: bool,
     fingerprint: Arc<str>,
     index: Arc<Index>,
-    settings: Arc<HashMap<String, RouteSettings>>,
-    sender_limits: Arc<HashMap<String, SenderLimits>>,
+    pub compiled: Arc<Compiled>,
     compiler: Arc<dyn Compiler>,
 }
 
@@ -81,21 +80,20 @@ struct Index {
 
 impl Active {
     fn new(compiled: Compiled, fingerprint: &str, compiler: Arc<dyn Compiler>) -> Self {
-        let Compiled { config, settings, sender_limits, .. } = compiled;
+        let config = compiled.config.clone();
         let mut index = Index::default();
         for (place, route) in config.routes.iter().enumerate() {
             index.by_id.insert(route.id.clone(), place);
             index.by_queue.entry(route.receiver.queue.name.clone()).or_default().push(place);
         }
-        let (config, index, settings) = (Arc::new(config), Arc::new(index), Arc::new(settings));
+        let (config, index) = (Arc::new(config), Arc::new(index));
         Self {
             config,
             head: Arc::default(),
             confirmed: false,
             fingerprint: fingerprint.into(),
             index,
-            settings,
-            sender_limits: Arc::new(sender_limits),
+            compiled: Arc::new(compiled),
             compiler,
         }
     }
@@ -121,15 +119,15 @@ impl Active {
     }
 
     pub fn on_unreadable(&self, route: &str) -> OnUnreadable {
-        self.settings.get(route).map(|settings| settings.on_unreadable).unwrap_or_default()
+        self.compiled.settings.get(route).map(|settings| settings.on_unreadable).unwrap_or_default()
     }
 
     pub fn sender_limits(&self, sender: &str) -> SenderLimits {
-        self.sender_limits.get(sender).copied().unwrap_or_default()
+        self.compiled.sender_limits.get(sender).copied().unwrap_or_default()
     }
 
     pub fn owner(&self, route: &str) -> Option<&str> {
-        self.settings.get(route)?.owner.as_deref()
+        self.compiled.settings.get(route)?.owner.as_deref()
     }
 
     pub fn is_paused(&self, route: &str) -> bool {

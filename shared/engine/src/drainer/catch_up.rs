@@ -61,7 +61,7 @@ impl Run<'_> {
             let partition = values.partition(index);
             let page = outbox.read(&partition, after.as_ref(), MAX_PAGE).await?;
             let copy = CatchUp { run: self, active, outbox: &*outbox, from: &partition, feed, binding, subscriber };
-            let copied = lanes::run(page.records.iter().collect(), COPIES_AT_ONCE, |value| copy.offer(value)).await;
+            let copied = lanes::run(&page.records, COPIES_AT_ONCE, |value| copy.offer(value)).await;
             copied.into_iter().collect::<Result<(), _>>()?;
             let after = page.next().cloned();
             let bookmark = Bookmark { partition: index + u32::from(after.is_none()), after };

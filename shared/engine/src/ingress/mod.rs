@@ -7,23 +7,23 @@
 //!    writes any failure count or dead letter.
 //! 4. The source is told when each held message should come back. The caller acknowledges the rest.
 
+mod branches;
 mod settle;
 mod waits;
-
-use std::time::Duration;
 
 use futures::future::{join, join_all};
 use pontoon_core::port::dead_letters::UNROUTED;
 use pontoon_core::port::source::{Arrival, Source};
 use pontoon_core::route::{Policy, Route};
-use pontoon_core::{Fault, Outcome, Timestamp};
+use pontoon_core::{Fault, Timestamp};
 pub(crate) use waits::Deferrals;
 
 use crate::budget::TimeBudget;
 use crate::config::Active;
 use crate::log::Line;
-use crate::pipeline::{Journey, Opened, fifo_group, no_route, paused};
-use crate::report::{Fate, Report};
+use crate::pipeline::{Ended, Journey, Opened, fifo_group, no_route, paused};
+use crate::report::Report;
+use crate::settlement::Settlement;
 use crate::{Bridge, lanes};
 
 /// How a batch ended.
@@ -33,25 +33,6 @@ pub struct Ingested {
     /// One for each arrival, in order. Acknowledge exactly those whose fate is not held.
     pub settlements: Vec<Settlement>,
     pub report: Report,
-}
-
-/// How one message ended.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Settlement {
-    pub fate: Fate,
-    /// Why it was not delivered or stored.
-    pub fault: Option<Fault>,
-    /// How long a held message waits, from the end of its batch.
-    pub wait: Duration,
-    /// How many attempts the message has spent, if it has just failed and is to be retried.
-    attempts: Option<u32>,
-}
-
-impl Settlement {
-    fn done(fate: Fate, fault: Option<Fault>) -> Self {
-        Self { fate, fault, wait: Duration::ZERO, attempts: None }
-    }
 }
 
 struct Batch<'a> {
@@ -69,6 +50,8 @@ struct Inbound<'a> {
     ordering_key: Option<String>,
     /// Whether later messages of its lane are in the batch.
     has_followers: bool,
+    /// Whether its dead letter is for the binding of its fault alone.
+    pinned: bool,
     /// When it should come back, if it is held.
     due_at: Timestamp,
 }
@@ -130,7 +113,18 @@ impl Batch<'_> {
             Ok(opened) => opened.ordering_key().cloned(),
             Err(_) => fifo_group(message).map(String::from),
         };
-        (Inbound { index, arrival, route, ordering_key, has_followers: false, due_at: Timestamp::default() }, opened)
+        (
+            Inbound {
+                index,
+                arrival,
+                route,
+                ordering_key,
+                has_followers: false,
+                pinned: false,
+                due_at: Timestamp::default(),
+            },
+            opened,
+        )
     }
 
     async fn run_route<'a>(&self, messages: Vec<Prepared<'a>>) -> Vec<(Inbound<'a>, Settlement)> {
@@ -148,7 +142,10 @@ impl Batch<'_> {
             inbound.has_followers = settled.len() + 1 < length;
             let settlement = match held_until {
                 Some(until) => Box::pin(self.hold_behind(&inbound, until.since(clock.now()))).await,
-                None => self.settle(&inbound, self.run(&inbound, opened).await).await,
+                None => match self.run(&inbound, opened).await {
+                    Ended::Whole(ended) => self.settle(&inbound, ended).await,
+                    Ended::Branched(sum) => Box::pin(self.settle_sum(&inbound, *sum)).await,
+                },
             };
             if settlement.fate.is_held() {
                 inbound.due_at = *held_until.get_or_insert(clock.now() + settlement.wait);
@@ -158,21 +155,27 @@ impl Batch<'_> {
         settled
     }
 
-    async fn run(&self, inbound: &Inbound<'_>, opened: Result<Opened, Fault>) -> Result<Outcome, Fault> {
-        let opened = opened?;
+    async fn run(&self, inbound: &Inbound<'_>, opened: Result<Opened, Fault>) -> Ended {
+        let opened = match opened {
+            Ok(opened) => opened,
+            Err(fault) => return Ended::Whole(Err(fault)),
+        };
         let (Ok(active), Some(route)) = (&self.active, inbound.route) else {
             unreachable!("a message is opened only on a route");
         };
         let Self { bridge, budget, .. } = self;
         let (message, was_held) = (&inbound.arrival.message, inbound.arrival.receipt.receive_count > 1);
-        Journey { bridge, active, budget, route, message, redrives: 0, was_held, only_binding: None }.run(opened).await
+        let settler = &branches::AtIngress { batch: self, whole: inbound };
+        Journey { bridge, active, budget, route, message, redrives: 0, was_held, only_binding: None, settler }
+            .run(opened)
+            .await
     }
 
     /// Logs each held message, and tells the source when it should come back. This is done for the whole batch at the
     /// end, so that the calls share requests.
     async fn delay_held(&self, settled: &[(Inbound<'_>, Settlement)]) {
         let mut delays = Vec::new();
-        for (inbound, Settlement { fate, fault, wait, attempts }) in
+        for (inbound, Settlement { fate, fault, wait, attempts, .. }) in
             settled.iter().filter(|(_, settlement)| settlement.fate.is_held())
         {
             let (route, message_id) = (inbound.route_id(), &inbound.arrival.message.envelope.id);

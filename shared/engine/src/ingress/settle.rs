@@ -10,7 +10,7 @@ use pontoon_core::route::{OnPermanentFailure, Policy};
 use pontoon_core::{Class, Fault, Outcome, Reason};
 
 use super::waits::guard;
-use super::{Batch, Inbound, Settlement};
+use super::{Batch, Inbound};
 use crate::attempts::{Attempts, attempts_key};
 use crate::blocks::Block;
 use crate::dead_letter::Casualty;
@@ -18,6 +18,7 @@ use crate::endings::{Ending, NOTE_PATIENCE, Place};
 use crate::log::Line;
 use crate::pipeline::fifo_group;
 use crate::report::Fate;
+use crate::settlement::Settlement;
 use crate::verdict::{Failures, Verdict, judge, wait};
 
 /// No SQS message lives longer than 14 days.
@@ -33,7 +34,7 @@ impl Batch<'_> {
         let clock = &self.bridge.clock;
         // The rare paths are boxed, so that every message's future stays small.
         let settlement = match ended {
-            Ok(outcome) => Settlement::done(outcome.into(), None),
+            Ok(outcome) => Settlement::new(outcome.into(), None),
             Err(fault) => {
                 let recorded = clock.until(self.budget.record_by, Box::pin(self.record(inbound, fault.clone()))).await;
                 recorded
@@ -44,6 +45,19 @@ impl Batch<'_> {
             clock.until(self.budget.record_by, Box::pin(self.tidy_after(inbound, &settlement))).await;
         }
         settlement
+    }
+
+    /// For a message whose branches have each been settled. It may have to wait longer than some of them, and so expire.
+    pub(super) async fn settle_sum(&self, inbound: &Inbound<'_>, sum: Settlement) -> Settlement {
+        let clock = &self.bridge.clock;
+        if sum.fate.is_held() {
+            let checked = self.hold(inbound, sum.clone(), Failures::one_more(None, clock.now()));
+            return clock.until(self.budget.record_by, checked).await.unwrap_or(sum);
+        }
+        if inbound.arrival.receipt.receive_count > 1 {
+            clock.until(self.budget.record_by, self.tidy_after(inbound, &sum)).await;
+        }
+        sum
     }
 
     /// For a message that was held before and is now acknowledged: clears its block, and notes for `status` and `trace`
@@ -72,7 +86,7 @@ impl Batch<'_> {
     pub(super) async fn hold_behind(&self, inbound: &Inbound<'_>, wait: Duration) -> Settlement {
         let (clock, fault) = (&self.bridge.clock, "an earlier message of its key is held");
         let fault = Some(Fault::deferred(Reason::KEY_BLOCKED, fault));
-        let held = Settlement { fate: Fate::Deferred, fault, wait, attempts: None };
+        let held = Settlement { wait, ..Settlement::new(Fate::Deferred, fault) };
         let checked = self.hold(inbound, held.clone(), Failures::one_more(None, clock.now()));
         clock.until(self.budget.record_by, checked).await.unwrap_or(held)
     }
@@ -104,7 +118,7 @@ impl Batch<'_> {
             Verdict::Retry => {
                 bridge.deferrals.forget(&inbound.arrival.message.envelope.id);
                 let wait = wait(&policy.backoff, failures.attempts, &fault, bridge.entropy.fraction());
-                Settlement { fate: Fate::Retried, fault: Some(fault), wait, attempts: Some(failures.attempts) }
+                Settlement { wait, attempts: Some(failures.attempts), ..Settlement::new(Fate::Retried, Some(fault)) }
             }
             Verdict::Defer => self.defer(inbound, fault).await,
             Verdict::Block => {
@@ -138,7 +152,7 @@ impl Batch<'_> {
 
     fn discard(&self, inbound: &Inbound<'_>, fate: Fate, fault: Fault) -> Settlement {
         Line::new(inbound.route_id(), &inbound.arrival.message.envelope.id, fate, &fault).write();
-        Settlement::done(fate, Some(fault))
+        Settlement::new(fate, Some(fault))
     }
 
     async fn is_last_receive(&self, inbound: &Inbound<'_>) -> bool {
@@ -155,7 +169,7 @@ impl Batch<'_> {
         let wait =
             bridge.deferrals.wait(&arrival.message.envelope.id, &fault, bridge.clock.now(), bridge.entropy.fraction());
         let wait = wait.max(guard(arrival.receipt.receive_count, receive_limit));
-        Settlement { fate: Fate::Deferred, fault: Some(fault), wait, attempts: None }
+        Settlement { wait, ..Settlement::new(Fate::Deferred, Some(fault)) }
     }
 
     /// Returns `held`, unless the message would expire before its next try. SQS deletes a message at the end of its
@@ -183,11 +197,11 @@ impl Batch<'_> {
             message: &inbound.arrival.message,
             ordering_key: inbound.ordering_key.as_deref(),
             redrives: 0,
-            pinned: false,
+            pinned: inbound.pinned,
             failures,
         };
         match self.bridge.dead_letter(&*active.config.stores.dead_letters, casualty, &fault).await {
-            Ok(()) => Settlement::done(Fate::DeadLettered, Some(fault)),
+            Ok(()) => Settlement::new(Fate::DeadLettered, Some(fault)),
             Err(unwritten) => self.defer(inbound, unwritten).await,
         }
     }

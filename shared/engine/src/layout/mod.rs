@@ -18,6 +18,8 @@
 //! | With none | `u{source order}.{message tag}/{redrives}`, so it has a key to itself |
 //! | A last value | `k{digest of the key}/`, so each key has room for one |
 //!
+//! A part's tag is its message's and then its place, as in `{message tag}-00002of5`.
+//!
 //! Records never move. When an edit changes a layout, the old one becomes a *former* layout: it gets no new records,
 //! and is drained until it is empty. `config/history.rs` keeps the list, and keeps keys in order across the change.
 
@@ -155,11 +157,19 @@ pub(crate) fn message_tag(message_id: &str) -> String {
     digest([message_id])[..20].to_owned()
 }
 
+/// Stands for a message or a part. A part's begins with its message's tag, and sorts in the order of the parts.
+fn tag_of(arrived: &Envelope) -> String {
+    match &arrived.part {
+        Some(part) => message_tag(&part.message_id) + &part.order(),
+        None => message_tag(&arrived.id),
+    }
+}
+
 /// A message's position in a queue layout. It is made only of what survives a redelivery, so storing the message twice
 /// finds the first record. With an ordering key, records sort by source order within that key. With none, each record
 /// is a key of its own, and those keys sort by source order.
 pub(crate) fn queue_position(arrived: &Envelope, ordering_key: Option<&str>, redrives: u32) -> Position {
-    let (order, tag) = (arrived.source_order(), message_tag(&arrived.id));
+    let (order, tag) = (arrived.source_order(), tag_of(arrived));
     match ordering_key {
         Some(key) => Position::new(&key_tag(key), &format!("{order}.{tag}.{redrives}")),
         None => Position::new(&format!("u{order}.{tag}"), &redrives.to_string()),

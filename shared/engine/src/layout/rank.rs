@@ -16,7 +16,7 @@ use std::fmt;
 use pontoon_core::port::outbox::Record;
 use pontoon_core::{Envelope, Timestamp};
 
-use super::message_tag;
+use super::tag_of;
 
 /// Begins a rank across queues. It sorts after every digit, and so after every rank within a queue.
 const ACROSS_QUEUES: char = '~';
@@ -40,7 +40,7 @@ impl Rank {
     /// Orders a key's values as their one source did.
     pub fn within_queue(arrived: &Envelope, redrives: u32) -> Self {
         let place = arrived.sequence.unwrap_or(arrived.sent_at.as_millis().into());
-        Self { sent_at: None, place, message: message_tag(&arrived.id), redrives }
+        Self { sent_at: None, place, message: tag_of(arrived), redrives }
     }
 
     pub fn across_queues(arrived: &Envelope, redrives: u32) -> Self {

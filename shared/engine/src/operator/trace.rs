@@ -2,6 +2,7 @@
 //! write for every message.
 
 use pontoon_core::Timestamp;
+use pontoon_core::part::split_id;
 use pontoon_core::port::outbox::{MAX_PAGE, OutboxStore, Position, Progress, Record};
 use pontoon_core::port::store::Stored;
 use serde::Serialize;
@@ -12,6 +13,7 @@ use crate::attempts::{Attempts, attempts_key};
 use crate::config::Active;
 use crate::endings::{Ending, Place};
 use crate::layout::{Layout, Role, message_tag};
+use crate::pipeline::progress::{self, Branches};
 use crate::send::delivery_id;
 
 const DEAD_LETTERS_PER_PAGE: usize = 1000;
@@ -30,12 +32,19 @@ pub struct Sighting {
     pub at: Option<String>,
     pub attempts: u32,
     pub error: Option<String>,
+    /// Which of the message's parts this is about, as in `#2of5`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub part: Option<String>,
 }
 
 impl Sighting {
     fn new(place: Place, route: &str, binding: Option<&str>) -> Self {
         let (route, binding) = (route.to_owned(), binding.map(String::from));
-        Self { place, route, binding, location: None, at: None, attempts: 0, error: None }
+        Self { place, route, binding, location: None, at: None, attempts: 0, error: None, part: None }
+    }
+
+    fn of_part(self, suffix: &str) -> Self {
+        Self { part: Some(suffix.to_owned()).filter(|suffix| !suffix.is_empty()), ..self }
     }
 
     /// Whether this sighting shows that the message has left its source since it failed there. A record in the outbox
@@ -47,9 +56,9 @@ impl Sighting {
 }
 
 impl Bridge {
-    /// Reads through the outbox and the dead letters, so it costs what they hold.
+    /// Reads through the outbox and the dead letters, so it costs what they hold. A part's id stands for its whole message.
     pub async fn trace(&self, message_id: &str) -> Result<Vec<Sighting>, Error> {
-        let active = self.newest_config().await?;
+        let (active, message_id) = (self.newest_config().await?, split_id(message_id).0);
         let mut sightings = in_dead_letters(&active, message_id).await?;
         let layouts: Vec<&Layout> = active.head.history.layouts().collect();
         for layout in layouts {
@@ -65,18 +74,11 @@ impl Bridge {
                 sightings.push(left);
             }
         }
-        for Ending { place, route, binding, entry, at, attempts, error } in self.endings(message_id).await? {
+        for Ending { place, route, binding, entry, at, attempts, error, part } in self.endings(message_id).await? {
             // A purge that lost its race, or was killed, has left a note and removed nothing.
             if entry.is_none() || sightings.iter().all(|seen| seen.location != entry) {
-                sightings.push(Sighting {
-                    place,
-                    route,
-                    binding,
-                    location: entry,
-                    at: Some(at.to_string()),
-                    attempts,
-                    error,
-                });
+                let seen = Sighting::new(place, &route, binding.as_deref()).of_part(&part);
+                sightings.push(Sighting { location: entry, at: Some(at.to_string()), attempts, error, ..seen });
             }
         }
         if let Some(Attempts { route, failures, last_at, last_error, binding }) =
@@ -86,6 +88,13 @@ impl Bridge {
             let (at, attempts, error) = (Some(last_at.to_string()), failures.attempts, Some(last_error));
             let failed = Sighting::new(Place::FailedAtSource, &route, binding.as_deref());
             sightings.push(Sighting { at, attempts, error, ..failed });
+        }
+        for (_, Branches { route, at, error, attempts, .. }) in self.state.list(&progress::space(message_id)).await? {
+            let is_whole = |seen: &&Sighting| seen.part.is_none() && seen.binding.is_none();
+            if error.is_some() && !sightings.iter().filter(is_whole).any(|seen| seen.supersedes(at)) {
+                let held = Sighting::new(Place::FailedAtSource, &route, None);
+                sightings.push(Sighting { at: Some(at.to_string()), attempts, error, ..held });
+            }
         }
         Ok(sightings)
     }
@@ -99,12 +108,15 @@ async fn in_dead_letters(active: &Active, message_id: &str) -> Result<Vec<Sighti
         loop {
             let page = store.list(&route, after.as_ref(), DEAD_LETTERS_PER_PAGE).await?;
             let failures = page.entries.into_iter().map(|entry| entry.failure);
-            sightings.extend(failures.filter(|failure| failure.message_id == message_id).map(|failure| Sighting {
-                location: Some(failure.id.0),
-                at: Some(failure.failed_at.to_string()),
-                attempts: failure.attempts,
-                error: Some(format!("{}: {}", failure.reason, failure.error)),
-                ..Sighting::new(Place::DeadLetter, &route, failure.binding.as_deref())
+            sightings.extend(failures.filter(|failure| split_id(&failure.message_id).0 == message_id).map(|failure| {
+                Sighting {
+                    location: Some(failure.id.0),
+                    at: Some(failure.failed_at.to_string()),
+                    attempts: failure.attempts,
+                    error: Some(format!("{}: {}", failure.reason, failure.error)),
+                    ..Sighting::new(Place::DeadLetter, &route, failure.binding.as_deref())
+                        .of_part(split_id(&failure.message_id).1)
+                }
             }));
             after = page.next;
             if after.is_none() {
@@ -133,7 +145,10 @@ async fn in_partition(
             at: Some(record.created_at.to_string()),
             attempts: record.progress.attempts,
             error: record.progress.last_error,
-            ..Sighting::new(place, &layout.route, Some(&layout.binding))
+            ..Sighting::new(place, &layout.route, Some(&layout.binding)).of_part(match &record.payload {
+                Stored::Inline(payload) => split_id(&payload.message.envelope.id).1,
+                Stored::Swapped { .. } => "",
+            })
         }));
         if after.is_none() {
             return Ok(sightings);

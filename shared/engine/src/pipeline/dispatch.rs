@@ -1,40 +1,61 @@
-//! The end of the chain: choose the bindings, and then send the message or store it in the outbox.
+//! The end of the chain: choose the bindings, run their own processors, and then send the message or store it.
 
 use async_trait::async_trait;
+use parking_lot::Mutex;
 use pontoon_core::chain::Dispatch;
 use pontoon_core::expr::Condition;
+use pontoon_core::part::Split;
 use pontoon_core::route::{Binding, DeliveryMode};
-use pontoon_core::{Context, Envelope, Fault, Header, Outcome, Reason, Timestamp, headers};
+use pontoon_core::{Context, Envelope, Fault, Header, Next, Outcome, Reason, Timestamp, headers};
 use pontoon_limits::Standing;
 
 use super::Journey;
-use super::former::{EarlierKey, earlier_keys};
+use super::chain::Start;
+use super::former::EarlierKey;
+use crate::settlement::Settlement;
 
+#[derive(Clone)]
 pub(super) struct Dispatcher<'a> {
     pub journey: Journey<'a>,
+    context: Context<'a>,
     /// When the chain is dropped.
     pub cut_off: Timestamp,
     pub standing: Standing,
+    /// The binding whose processors end here, or `None` for the route's.
+    pub binding: Option<&'a Binding>,
+    /// Where the journey learns how its branches ended, if it has any. The chain's result cannot say that much.
+    pub sum_of_branches: &'a Mutex<Option<Box<Settlement>>>,
     /// This and the next two are taken before the chain runs, so that no processor can change a message's order or
     /// defeat the detection of loops.
     pub ordering_key: Option<String>,
-    pub earlier_keys: Vec<EarlierKey>,
+    pub earlier_keys: &'a [EarlierKey],
     hops: Option<Header>,
 }
 
 #[async_trait]
 impl Dispatch for Dispatcher<'_> {
     async fn dispatch(&self, mut envelope: Envelope, chosen: Option<&str>) -> Result<Outcome, Fault> {
-        envelope.ordering_key.clone_from(&self.ordering_key);
-        envelope.headers.extend(self.hops.clone().map(|hops| (headers::HOPS.to_owned(), hops)));
-        let bindings = self.bindings(&envelope, chosen)?;
+        self.restore(&mut envelope);
+        let bindings = self.binding.map_or_else(|| self.bindings(&envelope, chosen), |own| Ok(vec![own]))?;
         envelope.reading().end_step()?;
 
-        if let (DeliveryMode::DirectHold, [binding]) = (self.journey.route.delivery_mode, &bindings[..]) {
-            return self.send_directly(binding, envelope).await.map_err(|fault| fault.at_binding(&binding.id));
+        // The rarer ways are boxed, so that the future of a plain direct send stays small.
+        let has_processors = |binding: &&Binding| !self.journey.processors(Some(binding)).is_empty();
+        let must_run_them = self.binding.is_none() && bindings.iter().any(has_processors);
+        match (must_run_them, self.journey.route.delivery_mode, &bindings[..]) {
+            (true, _, [only]) => {
+                Box::pin(self.clone().run(Start { binding: Some(only), ..Start::default() }, envelope)).await
+            }
+            (true, ..) => Box::pin(self.branch_by_binding(&bindings, envelope)).await,
+            (_, DeliveryMode::DirectHold, [only]) => {
+                self.send_directly(only, envelope).await.map_err(|fault| fault.at_binding(&only.id))
+            }
+            _ => Box::pin(self.store(&bindings, &envelope)).await,
         }
-        // Boxed, so that the future of a plain direct send stays small.
-        Box::pin(self.store(&bindings, &envelope)).await
+    }
+
+    async fn split(&self, split: Split<'_>) -> Result<Outcome, Fault> {
+        self.branch_by_part(split).await
     }
 }
 
@@ -43,15 +64,40 @@ pub(super) fn no_such_binding(id: &str) -> Fault {
 }
 
 impl<'a> Dispatcher<'a> {
-    pub fn new(journey: Journey<'a>, opened: &Envelope, context: Context<'_>) -> Self {
+    pub fn new(
+        journey: Journey<'a>,
+        opened: &Envelope,
+        context: Context<'a>,
+        earlier_keys: &'a [EarlierKey],
+        sum_of_branches: &'a Mutex<Option<Box<Settlement>>>,
+    ) -> Self {
         Self {
             journey,
+            context,
             cut_off: context.cut_off,
             standing: Standing::of(context),
-            earlier_keys: earlier_keys(&journey, opened),
+            binding: None,
+            sum_of_branches,
+            earlier_keys,
             ordering_key: opened.ordering_key.clone(),
             hops: opened.headers.get(headers::HOPS).cloned(),
         }
+    }
+
+    /// Runs the processors from `start`, with this as their end.
+    pub async fn run(mut self, start: Start<'a>, envelope: Envelope) -> Result<Outcome, Fault> {
+        (self.binding, self.context.binding) = (start.binding, start.binding.map(|binding| binding.id.as_str()));
+        let mut next = Next::new(&self.journey.processors(start.binding)[start.skipped..], &self, self.context);
+        if let Some(binding) = start.routed_to {
+            next = next.to_binding(binding);
+        }
+        next.run(envelope).await.map_err(|fault| self.context.binding.into_iter().fold(fault, Fault::at_binding))
+    }
+
+    /// Puts back what no processor may change.
+    pub fn restore(&self, envelope: &mut Envelope) {
+        envelope.ordering_key.clone_from(&self.ordering_key);
+        envelope.headers.extend(self.hops.clone().map(|hops| (headers::HOPS.to_owned(), hops)));
     }
 
     fn bindings(&self, envelope: &Envelope, chosen: Option<&str>) -> Result<Vec<&'a Binding>, Fault> {

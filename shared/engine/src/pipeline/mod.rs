@@ -2,12 +2,15 @@
 //!
 //! 1. `open` removes the message's wrapper and finds its ordering key.
 //! 2. `Journey::run` checks its age and its hops, and runs the route's chain.
-//! 3. At the end of the chain, the `Dispatcher` chooses the bindings.
+//! 3. At the end of the chain, the `Dispatcher` chooses the bindings, and runs their own processors.
 //! 4. On `direct_hold`, `direct` sends the message. On `shared_outbox`, `outbox` stores a record for each binding, and
 //!    leaves a last-value durable to `last_value`.
 //!
 //! The result is an `Outcome` or a `Fault`. Acknowledging, holding and dead-lettering are left to the caller.
+//! A message that splits goes on as `branches`, which are each settled before the chain ends.
 
+mod branches;
+mod chain;
 mod depth;
 mod direct;
 mod dispatch;
@@ -15,21 +18,20 @@ mod former;
 mod last_value;
 mod open;
 mod outbox;
+pub(crate) mod progress;
 
-use std::time::Duration;
-
+pub(crate) use branches::{Branch, Settler};
 pub(crate) use depth::Depths;
 pub(crate) use open::Opened;
+use pontoon_core::pool::Share;
 use pontoon_core::route::{Route, is_fifo};
-use pontoon_core::{Context, Envelope, Fault, Message, Next, Outcome, Reason};
+use pontoon_core::{Envelope, Fault, Message, Outcome, Reason};
 
 use crate::Bridge;
 use crate::budget::{TimeBudget, out_of_time};
 use crate::config::Active;
+use crate::settlement::Settlement;
 use crate::verdict::check_age;
-
-/// The time that a route's processors and stores may take on top of `send_timeout`.
-const PROCESSING_ALLOWANCE: Duration = Duration::from_secs(15);
 
 /// One message on one route.
 #[derive(Clone, Copy)]
@@ -42,8 +44,17 @@ pub(crate) struct Journey<'a> {
     pub redrives: u32,
     /// Whether its source has handed it over before.
     pub was_held: bool,
-    /// A redrive's one destination, which overrides the resolver and the processors.
+    /// The one destination of a redrive or a branch, which overrides the resolver and the processors.
     pub only_binding: Option<&'a str>,
+    pub settler: &'a dyn Settler,
+}
+
+/// How a journey ended.
+pub(crate) enum Ended {
+    /// The caller must settle the message.
+    Whole(Result<Outcome, Fault>),
+    /// Each of its branches is settled or held, and this is their sum.
+    Branched(Box<Settlement>),
 }
 
 /// The message group of `message`, if it came from a FIFO queue. On any other queue a group implies no order.
@@ -61,9 +72,20 @@ pub(crate) fn paused() -> Fault {
 
 impl Journey<'_> {
     /// Runs the chain on what [`Bridge::open`] gave.
-    pub async fn run(&self, opened: Opened) -> Result<Outcome, Fault> {
+    pub async fn run(&self, opened: Opened) -> Ended {
+        match self.admit(opened).await {
+            Ok((envelope, _room)) => {
+                let earlier_keys = former::earlier_keys(self, &envelope);
+                self.run_from_start(envelope, &earlier_keys).await
+            }
+            Err(fault) => Ended::Whole(Err(fault)),
+        }
+    }
+
+    /// The envelope, if the message may run now, with its share of the memory if it needs one.
+    async fn admit(&self, opened: Opened) -> Result<(Envelope, Option<Share>), Fault> {
         let Self { bridge, active, route, message, budget, .. } = *self;
-        let (envelope, _room) = match opened {
+        let (envelope, room) = match opened {
             Opened::Ready(envelope) => (*envelope, None),
             Opened::Grown { bytes, .. } => {
                 let room = bridge.room_for(route, bytes, budget.send_by).await?;
@@ -88,17 +110,7 @@ impl Journey<'_> {
                 return Err(Fault::deferred(Reason::CONFIG_CHANGING, detail).retry_after(wait));
             }
         }
-
-        let mut context = Context::new(&route.id, budget.deadline, &bridge.state, &*bridge.clock);
-        (context.redrives, context.was_held) = (self.redrives, self.was_held);
-        context.memory = Some(&bridge.memory.payloads);
-        let allowed = route.policy.send_timeout.saturating_add(PROCESSING_ALLOWANCE);
-        let given = allowed.min(budget.process_by.since(now));
-        context.cut_off = now + given;
-        let dispatcher = dispatch::Dispatcher::new(*self, &envelope, context);
-        let chain = Next::new(&route.processors, &dispatcher, context).run(envelope);
-        let ended = bridge.clock.until(context.cut_off, chain).await;
-        ended.unwrap_or_else(|| Err(budget.overrun("a processor", given, allowed)))
+        Ok((envelope, room))
     }
 }
 

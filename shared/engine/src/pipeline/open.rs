@@ -58,6 +58,13 @@ impl Bridge {
     /// headers are removed, since a producer could have forged them. The count of hops is always kept.
     pub(super) fn envelope_of(&self, active: &Active, route: &Route, message: &Message) -> Result<Envelope, Fault> {
         let reading = self.new_reading(active, &route.id);
+        // A part was split from a message that had been opened.
+        if let Some(part) = &message.envelope.part {
+            let mut envelope = message.envelope.clone();
+            envelope.ordering_key.clone_from(&part.ordering_key);
+            envelope.start_reading(reading);
+            return Ok(envelope);
+        }
         let mut envelope = match &route.receiver.unwrap {
             Some(wrapper) => contain_panic_now(|| wrapper.unwrap(message.envelope.clone()))
                 .map_err(|fault| if fault.reason == Reason::UNWRAP_FAILED { reading.unread(fault) } else { fault })?,
@@ -81,6 +88,6 @@ impl Bridge {
     }
 
     fn new_reading(&self, active: &Active, route: &str) -> Reading {
-        Reading::new(active.on_unreadable(route), self.observer.clone())
+        Reading::at(self.clock.now(), active.on_unreadable(route), self.observer.clone())
     }
 }

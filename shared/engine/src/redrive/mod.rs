@@ -12,6 +12,7 @@
 //! the request's `limit`, or when time runs short. The reply then carries the cursor, and the caller sends the same
 //! request with that cursor to go on. So one job can span any number of invocations.
 
+mod branches;
 mod held;
 mod hints;
 mod pace;

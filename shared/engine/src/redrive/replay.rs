@@ -11,6 +11,7 @@
 //! | Goes through | Is removed, unless it has been written again since it was read |
 //! | Fails again | Is written again, with the new fault and one more in `redrives` |
 //! | Is deferred | Stays as it is |
+//! | Is split | Is removed once every part has gone through or has an entry of its own |
 //!
 //! The removal is conditional because a message that went into the outbox may already have failed there, and the
 //! drainer's new dead letter has the same id.
@@ -21,10 +22,11 @@ use futures::future::join;
 use pontoon_core::port::dead_letters::{DeadLetter, Failure, Page};
 
 use pontoon_core::port::store::Stored;
-use pontoon_core::route::{Discard, Policy};
-use pontoon_core::{Class, Fault, Message, Outcome, Reason};
+use pontoon_core::route::Policy;
+use pontoon_core::{Class, Fault, Message, Reason};
 use tokio::sync::Semaphore;
 
+use super::branches::{AtRedrive, fate_of};
 use super::held::HeldKeys;
 use super::pace::Pace;
 use super::scan::Scan;
@@ -35,7 +37,7 @@ use crate::endings::{Ending, Place};
 use crate::lanes;
 use crate::lease::Lease;
 use crate::log::Line;
-use crate::pipeline::{Journey, no_route, paused};
+use crate::pipeline::{Ended, Journey, no_route, paused};
 use crate::report::{Fate, Report};
 
 const ENTRIES_PER_LEASE: usize = 100;
@@ -201,39 +203,67 @@ impl<'a> Replay<'a> {
             return Err(Fault::deferred(Reason::BINDING_REMOVED, detail));
         }
         let redrives = failure.redrives.saturating_add(1);
-        let journey =
-            Journey { bridge, active, budget, route, message: &message, redrives, was_held: false, only_binding };
-        let fate = match self.run_within_limits(journey).await {
-            Ok(outcome) => outcome.into(),
-            Err(fault) if fault.class == Class::Filtered && route.policy.on_filtered == Discard::Drop => Fate::Filtered,
-            Err(fault) if fault.class == Class::Deferred => return Err(fault),
-            Err(fault) => {
-                store.put(&self.failed_again(failure, redrives, &fault), &arrived).await?;
-                let fate = if fault.class == Class::Retryable { Fate::Retried } else { Fate::DeadLettered };
-                return Ok(Replayed { fate, fault: Some(fault) });
-            }
+        let settler = &AtRedrive { bridge, store: &**store, route, redrives };
+        let journey = Journey {
+            bridge,
+            active,
+            budget,
+            route,
+            message: &message,
+            redrives,
+            was_held: false,
+            only_binding,
+            settler,
         };
-        let place = if matches!(fate, Fate::Delivered | Fate::Stored) { Place::Redriven } else { Place::Discarded };
+        let ended = match self.run_within_limits(journey).await {
+            Ended::Whole(ended) => ended.map(|outcome| (outcome.into(), None)),
+            Ended::Branched(sum) => match sum.fault {
+                Some(fault) if sum.fate.is_held() => Err(fault),
+                fault => Ok((sum.fate, fault.filter(|_| sum.fate == Fate::DeadLettered))),
+            },
+        };
+        let (fate, fault) = match ended {
+            Ok(ended) => ended,
+            Err(fault) => match fate_of(&fault, &route.policy) {
+                Fate::Filtered => (Fate::Filtered, None),
+                Fate::Deferred => return Err(fault),
+                fate => {
+                    store.put(&self.failed_again(failure, redrives, &fault), &arrived).await?;
+                    return Ok(Replayed { fate, fault: Some(fault) });
+                }
+            },
+        };
+        let place = if matches!(fate, Fate::Delivered | Fate::Stored | Fate::DeadLettered) {
+            Place::Redriven
+        } else {
+            Place::Discarded
+        };
         let mut ending = Ending::of_dead_letter(place, failure, bridge.clock.now());
         ending.error = (place == Place::Discarded).then(|| format!("{fate} when it was redriven"));
         join(store.remove(entry), bridge.note_ending(&failure.message_id, ending)).await.0?;
         tracing::info!(route = route.id, message_id = failure.message_id, %fate, "redriven");
-        Ok(Replayed { fate, fault: None })
+        Ok(Replayed { fate, fault })
     }
 
     /// A dead letter has no queue to wait in, so it waits here for a rate limit or a ceiling.
-    async fn run_within_limits(&self, journey: Journey<'_>) -> Result<Outcome, Fault> {
+    async fn run_within_limits(&self, journey: Journey<'_>) -> Ended {
         let Journey { bridge, active, route, message, budget, .. } = journey;
         loop {
-            let fault = match journey.run(bridge.open(active, route, message)?).await {
-                Err(fault) if (fault.class, &fault.reason) == (Class::Deferred, &Reason::RATE_LIMITED) => fault,
-                ended => return ended,
+            let ended = match bridge.open(active, route, message) {
+                Ok(opened) => journey.run(opened).await,
+                Err(fault) => Ended::Whole(Err(fault)),
             };
-            let wait = fault.retry_after.unwrap_or_default().max(MIN_LIMIT_WAIT);
-            if wait > LIMIT_PATIENCE {
-                return Err(fault);
+            let fault = match &ended {
+                Ended::Whole(result) => result.as_ref().err(),
+                Ended::Branched(sum) => sum.fault.as_ref().filter(|_| sum.fate.is_held()),
+            };
+            let limited = fault.filter(|it| (it.class, &it.reason) == (Class::Deferred, &Reason::RATE_LIMITED));
+            match limited.map(|fault| fault.retry_after.unwrap_or_default().max(MIN_LIMIT_WAIT)) {
+                Some(wait) if wait <= LIMIT_PATIENCE => {
+                    bridge.clock.sleep(wait.min(budget.send_by.since(bridge.clock.now()))).await;
+                }
+                _ => return ended,
             }
-            bridge.clock.sleep(wait.min(budget.send_by.since(bridge.clock.now()))).await;
         }
     }
 

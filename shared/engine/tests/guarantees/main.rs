@@ -1,6 +1,7 @@
 //! The guarantees, each held by tests that fail when the behaviour is taken away.
 
 mod batching;
+mod binding_processors;
 mod config;
 mod deadlines;
 mod direct_hold;
@@ -18,6 +19,7 @@ mod reading;
 mod redrive;
 mod scale;
 mod slow_keys;
+mod splitting;
 mod subscriptions;
 mod support;
 mod waiting;

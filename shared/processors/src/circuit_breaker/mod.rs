@@ -87,7 +87,7 @@ impl Processor for CircuitBreaker {
     async fn process(&self, envelope: Envelope, next: Next<'_>) -> Result<Outcome, Fault> {
         let context = next.context();
         let text = self.key.as_ref().map_or(Ok(None), |field| key_text(field, &envelope))?;
-        let key = ledger::key("circuit_breaker", [context.route, &self.id, text.as_deref().unwrap_or(SHARED_KEY)]);
+        let key = ledger::key("circuit_breaker", [&*context.chain(), &self.id, text.as_deref().unwrap_or(SHARED_KEY)]);
         let hold = Hold::new(context);
         let step = |event| Step { event, hold: hold.clone(), thresholds: self.thresholds };
         let passage = self.circuits.take(context, &key, step(Event::Arrived), &step(Event::Inconclusive)).await?;

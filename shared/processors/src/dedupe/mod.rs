@@ -14,7 +14,7 @@ use pontoon_core::expr::{Field, Value};
 use pontoon_core::extension::{ProcessorType, Setup, SetupError};
 use pontoon_core::json_schema::OptionsSchema;
 use pontoon_core::port::state::Key;
-use pontoon_core::{Envelope, Fault, Next, Outcome, Period, Processor, Reason, async_trait, meta};
+use pontoon_core::{Context, Envelope, Fault, Next, Outcome, Period, Processor, Reason, async_trait, meta};
 use pontoon_limits::ledger::{self, Hold, Ledger};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -105,7 +105,7 @@ struct Dedupe {
 
 impl Dedupe {
     /// Where the message's record is and its version, or the field that it lacks.
-    fn identify(&self, envelope: &Envelope, route: &str) -> Result<(Key, Option<Version>), &Field> {
+    fn identify(&self, envelope: &Envelope, context: Context<'_>) -> Result<(Key, Option<Version>), &Field> {
         let text_of = |field: &Field| field.text(envelope).filter(|text| !text.is_empty());
         let text = key_text(&self.key, envelope).ok_or(&self.key)?;
         let (version, label) = match &self.version {
@@ -118,7 +118,7 @@ impl Dedupe {
                     None => {
                         let label = text_of(field).ok_or(field)?;
                         tracing::warn!(
-                            route,
+                            route = context.route,
                             processor = self.id,
                             message_id = envelope.id,
                             "`{field}` cannot be ordered with `version_format: {}`, so only a repeat of it is a duplicate",
@@ -129,16 +129,32 @@ impl Dedupe {
                 }
             }
         };
-        Ok((ledger::key("dedupe", [route, &self.id, &self.fields, &text, &label]), version))
+        let fields = self.place_among_siblings(envelope, context).map(|place| format!("{} {place}", self.fields));
+        let fields = fields.as_ref().unwrap_or(&self.fields);
+        Ok((ledger::key("dedupe", [&*context.chain(), &self.id, fields, &text, &label]), version))
+    }
+
+    /// A part's place, if its key came with it from the whole message, as a header does. All of its siblings have that
+    /// key too, and must not be taken for duplicates of one another.
+    fn place_among_siblings(&self, envelope: &Envelope, context: Context<'_>) -> Option<String> {
+        let split_off =
+            context.part.filter(|it| !self.key.reads_body() && self.key.text(it) == self.key.text(envelope))?;
+        split_off.part.as_ref().map(|part| part.suffix())
     }
 }
 
 /// Two messages that share this are called duplicates, so it must keep whatever tells them apart.
 fn key_text<'a>(key: &Field, envelope: &'a Envelope) -> Option<Cow<'a, str>> {
-    let text = match &key.values(envelope)[..] {
-        [] => return None,
-        [only] => only.scalar().filter(|text| !text.is_empty())?,
-        several => serde_json::to_string(&several.iter().map(Value::scalar).collect::<Option<Vec<_>>>()?).ok()?.into(),
+    let text = match (key, &key.values(envelope)[..]) {
+        (_, []) => return None,
+        // `{$.a}-{$.b}` is the same text for `1-2` and `3` as for `1` and `2-3`.
+        (Field::Template(template), _) => {
+            serde_json::to_string(&Vec::from_iter(template.fields().map(|field| field.text(envelope)))).ok()?.into()
+        }
+        (_, [only]) => only.scalar().filter(|text| !text.is_empty())?,
+        (_, several) => {
+            serde_json::to_string(&several.iter().map(Value::scalar).collect::<Option<Vec<_>>>()?).ok()?.into()
+        }
     };
     // U+FFFD stands in for characters that could not be read, which may have differed.
     let is_lossy = text.contains(char::REPLACEMENT_CHARACTER);
@@ -153,7 +169,7 @@ impl Processor for Dedupe {
 
     async fn process(&self, envelope: Envelope, next: Next<'_>) -> Result<Outcome, Fault> {
         let context = next.context();
-        let identity = self.identify(&envelope, context.route);
+        let identity = self.identify(&envelope, context);
         envelope.reading().end_step()?;
         let (key, version) = match (identity, self.on_missing_key) {
             (Ok(identity), _) => identity,

@@ -16,11 +16,6 @@ use crate::options::writable_header;
 
 /// Writing recurses once for each name.
 const MAX_TARGET_DEPTH: usize = 32;
-/// `$..*` repeats each value once for every level above it, and `int` writes out every zero of
-/// `1e999`, so matches can dwarf the body. They stay in memory until the message is sent, which is
-/// longer than the budget counts them.
-const MAX_MATCHES_GROWTH: usize = 8;
-const MATCHES_BYTES_ALWAYS_ALLOWED: usize = 1 << 20;
 const STEPS_PER_CONVERSION: usize = 50;
 
 #[derive(Deserialize)]
@@ -68,7 +63,7 @@ pub(super) enum Place {
 
 impl Mapping {
     pub(super) fn reads_body(&self) -> bool {
-        matches!(self.source, Field::Body(_))
+        self.source.reads_body()
     }
 
     /// The value to write, or `None` to skip this mapping. `body` is the one that `envelope` came with.
@@ -105,7 +100,9 @@ impl Mapping {
         if path.is_singular() || matches.is_empty() {
             return matches.first().map(|json| self.convert(Cow::Borrowed(*json), purse)).transpose();
         }
-        let limit = (envelope.body.len() * MAX_MATCHES_GROWTH).max(MATCHES_BYTES_ALWAYS_ALLOWED);
+        // `$..*` repeats each value once for every level above it, and `int` writes out every zero of `1e999`, so matches
+        // can dwarf the body.
+        let limit = expr::output_limit(&envelope.body);
         let mut list = String::from("[");
         for json in matches {
             let value = self.convert(Cow::Borrowed(json), purse)?;

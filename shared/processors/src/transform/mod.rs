@@ -1,4 +1,4 @@
-//! `transform`: copies values into a JSON body or into headers, converting them on the way.
+//! `transform`: copies values into a JSON body or into headers, converting them on the way, and removes others.
 //!
 //! The body is never turned into a tree of values. Its text is spliced, which is faster and keeps
 //! every number's digits.
@@ -6,6 +6,7 @@
 mod conversion;
 mod document;
 mod mapping;
+mod removal;
 
 use std::sync::Arc;
 
@@ -19,14 +20,21 @@ use serde_json::value::RawValue;
 
 use self::document::{Blocked, Node, Purse};
 use self::mapping::{Mapping, Place};
+use self::removal::Removal;
 
 pub(crate) struct TransformType;
 
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Options {
     /// Each reads the message as it came.
-    #[schemars(with = "Vec<mapping::Written>", length(min = 1))]
+    #[serde(default)]
+    #[schemars(with = "Vec<mapping::Written>")]
     mappings: Vec<Mapping>,
+    /// What to take out once the mappings are written: dotted paths, JSONPaths such as `$.items[*].cost`, or
+    /// `header.NAME`.
+    #[serde(default)]
+    #[schemars(with = "Vec<String>")]
+    remove: Vec<Removal>,
     /// The new body holds only the targets.
     #[serde(default)]
     drop_unmapped: bool,
@@ -45,19 +53,22 @@ impl ProcessorType for TransformType {
     }
 
     async fn build(&self, options: Options, setup: Setup<'_>) -> Result<Arc<dyn Processor>, SetupError> {
-        let Options { mappings, drop_unmapped } = options;
-        if mappings.is_empty() {
-            return Err(SetupError::invalid("mappings", "a transform needs at least one entry in `mappings`"));
+        let Options { mappings, remove, drop_unmapped } = options;
+        if mappings.is_empty() && (remove.is_empty() || drop_unmapped) {
+            let or_remove = if drop_unmapped { "" } else { " or `remove`" };
+            let rule = format!("a transform needs at least one entry in `mappings`{or_remove}");
+            return Err(SetupError::invalid("mappings", rule));
         }
         let edits_body = |mapping: &Mapping| !drop_unmapped && matches!(mapping.target.place, Place::Body(_));
         let needs_json = mappings.iter().any(|mapping| mapping.reads_body() || edits_body(mapping));
-        Ok(Arc::new(Transform { id: setup.id.to_owned(), mappings, drop_unmapped, needs_json }))
+        Ok(Arc::new(Transform { id: setup.id.to_owned(), mappings, remove, drop_unmapped, needs_json }))
     }
 }
 
 struct Transform {
     id: String,
     mappings: Vec<Mapping>,
+    remove: Vec<Removal>,
     drop_unmapped: bool,
     needs_json: bool,
 }
@@ -124,6 +135,8 @@ impl Processor for Transform {
     }
 
     async fn process(&self, envelope: Envelope, next: Next<'_>) -> Result<Outcome, Fault> {
-        next.run(self.apply(envelope)?).await
+        let mut envelope = self.apply(envelope)?;
+        removal::apply(&self.remove, &mut envelope)?;
+        next.run(envelope).await
     }
 }

@@ -1,6 +1,8 @@
 //! Each built-in processor and unwrap, loaded from YAML and run by the real ingress handler.
 
 mod breaker;
+mod computing;
+mod conditions;
 mod dedupe;
 mod encodings;
 mod filter;

@@ -1,4 +1,4 @@
-//! `docs/tutorial.md`, followed step by step.
+//! The tutorial and the recipes, followed step by step.
 
 use pontoon_e2e::emulator::repository;
 use regex::Regex;
@@ -7,7 +7,16 @@ use crate::Folder;
 
 #[test]
 fn each_step_prints_what_the_tutorial_shows() {
-    let page = std::fs::read_to_string(repository().join("docs/tutorial.md")).unwrap();
+    follow("docs/tutorial.md");
+}
+
+#[test]
+fn each_recipe_prints_what_its_page_shows() {
+    follow("docs/recipes.md");
+}
+
+fn follow(page: &str) {
+    let page = std::fs::read_to_string(repository().join(page)).unwrap();
     let blocks = Regex::new(r"(?s)(?:`([^`\n]+)`:\s+)?```(\w+)\n(.*?)```").unwrap();
     let (folder, mut printed, mut lines_checked) = (Folder::new(), String::new(), 0);
     for block in blocks.captures_iter(&page) {

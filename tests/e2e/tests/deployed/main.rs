@@ -2,6 +2,7 @@
 
 mod attach;
 mod bridge;
+mod computing;
 mod config;
 mod costly;
 mod drainers;

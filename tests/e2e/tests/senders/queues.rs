@@ -56,6 +56,29 @@ async fn a_fifo_message_is_deduplicated_by_its_delivery_id_and_grouped_by_its_ke
 }
 
 #[tokio::test]
+async fn message_group_id_names_the_group_on_a_fifo_or_a_standard_destination() {
+    let grouped = |name: &str, value: String| json!({ name: value, "message_group_id": "sku-{$.sku}" });
+    for suffix in [".fifo", ""] {
+        let queue = Rig::with(Kind::Sqs, grouped("queue_name", format!("orders{suffix}"))).await;
+        for rig in [queue, Rig::with(Kind::Sns, grouped("topic_arn", format!("{TOPIC_ARN}{suffix}"))).await] {
+            let keyed = message(r#"{"sku":7}"#).edit(|envelope| envelope.ordering_key = Some("key".into()));
+            assert_eq!(rig.deliver(keyed).await.field("MessageGroupId"), Some("sku-7"));
+            assert_eq!(sort(&rig.fail(message("{}")).await), (Class::Poison, Reason::MISSING_KEY));
+        }
+    }
+}
+
+#[tokio::test]
+async fn delay_seconds_is_sent_and_is_refused_where_sqs_would_refuse_it() {
+    let rig = Rig::with(Kind::Sqs, json!({ "delay_seconds": 900 })).await;
+    assert_eq!(rig.deliver(message("a")).await.field("DelaySeconds"), Some("900"));
+    assert!(rig.sender.destination(Some(&template("{a}.fifo"))).unwrap_err().contains("FIFO"));
+    assert_eq!(rig.senders.refused_option(Kind::Sqs, json!({ "delay_seconds": 901 })).await, "delay_seconds");
+    let fifo = Rig::with(Kind::Sqs, json!({ "queue_name": "orders.fifo", "delay_seconds": 1 })).await;
+    assert!(fifo.sender.destination(None).unwrap_err().contains("FIFO"));
+}
+
+#[tokio::test]
 async fn attributes_keep_their_types_and_values() {
     let typed = [
         ("big", Header::number("12345678901234567890123456789012345678")),

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use pontoon_testkit::{Attempt, Fate, TestBridge};
+use pontoon_testkit::{Attempt, Fate, Settlement, TestBridge};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
@@ -14,6 +14,8 @@ type Wanted = Map<String, Value>;
 pub(super) struct Expect {
     /// One for each input message: how ingress last dealt with it.
     outcomes: Option<Vec<String>>,
+    /// One for each input message: how many parts it was split into, or the outcome of each part.
+    parts: Option<Vec<Parts>>,
     /// By sender. One that is left out must send nothing.
     pub sent: Option<BTreeMap<String, Sent>>,
     in_order: Option<bool>,
@@ -40,22 +42,59 @@ impl TryFrom<Value> for Sent {
     }
 }
 
+#[derive(Deserialize)]
+#[serde(try_from = "Value")]
+enum Parts {
+    Count(usize),
+    Each(Vec<String>),
+}
+
+impl TryFrom<Value> for Parts {
+    type Error = &'static str;
+
+    fn try_from(written: Value) -> Result<Self, Self::Error> {
+        let count = text(&written).trim().parse().map(Self::Count).ok();
+        let parts = count.or_else(|| serde_json::from_value(written).map(Self::Each).ok());
+        parts.ok_or("expected a count, or a list of outcomes such as `[delivered, filtered]`")
+    }
+}
+
 impl Expect {
     pub fn is_empty(&self) -> bool {
-        self.outcomes.is_none() && self.sent.is_none() && self.dead_letters.is_none() && self.held.is_none()
+        self.outcomes.is_none()
+            && self.parts.is_none()
+            && self.sent.is_none()
+            && self.dead_letters.is_none()
+            && self.held.is_none()
     }
 
-    /// A message with no fate has waited behind another all along.
-    pub async fn misses(&self, bridge: &TestBridge, fates: &[Option<Fate>]) -> Vec<String> {
-        let word = |fate: &Option<Fate>| fate.filter(|fate| !fate.is_held()).map_or("held", Into::into);
+    /// A message with no settlement has waited behind another all along.
+    pub async fn misses(&self, bridge: &TestBridge, settled: &[Option<&Settlement>]) -> Vec<String> {
+        let word = |fate: Option<Fate>| fate.filter(|fate| !fate.is_held()).map_or("held", Into::into);
         let letters = bridge.dead_letters().await;
         let sorted = |mut reasons: Vec<String>| {
             reasons.sort();
             json!(reasons)
         };
         let lower = |words: &Vec<String>| words.iter().map(|word| word.to_lowercase()).collect::<Vec<_>>();
+        let wanted_parts = |parts: &Parts| match parts {
+            Parts::Count(count) => json!(count),
+            Parts::Each(each) => json!(lower(each)),
+        };
+        let found_parts = settled.iter().enumerate().map(|(place, settlement)| {
+            let fates = settlement.map_or(&[][..], |settlement| &settlement.parts);
+            match self.parts.as_ref().and_then(|parts| parts.get(place)) {
+                Some(Parts::Each(_)) => fates.iter().map(|fate| word(Some(*fate))).collect(),
+                _ => json!(fates.len()),
+            }
+        });
         let checks = [
-            ("outcomes", self.outcomes.as_ref().map(|it| json!(lower(it))), fates.iter().map(word).collect()),
+            ("parts", self.parts.as_ref().map(|it| it.iter().map(wanted_parts).collect()), found_parts.collect()),
+            (
+                "outcomes",
+                self.outcomes.as_ref().map(|it| json!(lower(it))),
+                settled.iter().map(|it| word(it.map(|it| it.fate))).collect::<Value>(),
+            ),
             (
                 "dead_letters",
                 self.dead_letters.as_ref().map(|it| sorted(lower(it))),

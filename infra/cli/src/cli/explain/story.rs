@@ -1,15 +1,15 @@
-//! What happens to one message, told step by step.
+//! What happens to one message, told step by step. Its parts and bindings run side by side, so each has a chapter of
+//! its own.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use async_trait::async_trait;
 use parking_lot::Mutex;
-use pontoon_core::chain::Dispatch;
+use pontoon_core::Envelope;
 use pontoon_core::expr::{Tested, Value};
+use pontoon_core::part::split_id;
 use pontoon_core::port::sender::preview_body;
 use pontoon_core::text::shorten;
-use pontoon_core::{Envelope, Fault, Next, Outcome, Processor};
 
 const MAX_SHOWN_VALUES: usize = 5;
 const MAX_SHOWN_VALUE_BYTES: usize = 200;
@@ -18,22 +18,53 @@ const MAX_SHOWN_VALUE_BYTES: usize = 200;
 #[derive(Clone, Default)]
 pub(super) struct Story(Arc<Mutex<Draft>>);
 
+/// Whose chapter it is.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) struct Subject {
+    /// What follows the message's id in a part's. It is empty for the whole message.
+    pub part: String,
+    /// The binding whose processors are running.
+    pub binding: Option<String>,
+}
+
 #[derive(Default)]
 struct Draft {
+    chapters: HashMap<Subject, Chapter>,
+    /// By part, the conditions of the step that is running. They go below its heading once that is known.
+    conditions: HashMap<String, Vec<String>>,
+}
+
+#[derive(Default)]
+struct Chapter {
     lines: Vec<String>,
-    /// The conditions of the step that is running, which go below its heading once that is known.
-    conditions: Vec<String>,
     /// As the last step left it.
     envelope: Option<Envelope>,
+    /// Each with its title.
+    branches: Vec<(String, Subject)>,
 }
 
 impl Story {
     pub fn beginning_with(&self, arrived: &Envelope) {
-        self.0.lock().envelope = Some(arrived.clone());
+        self.0.lock().chapters.entry(Subject::default()).or_default().envelope = Some(arrived.clone());
     }
 
-    pub fn narrate(&self, title: String, processor: Arc<dyn Processor>) -> Arc<dyn Processor> {
-        Arc::new(Narrated { title, processor, story: self.clone() })
+    /// Starts the chapter of a binding, if this is its first step.
+    pub fn enter(&self, subject: &Subject, envelope: &Envelope) {
+        if let Some(binding) = subject.binding.as_ref().filter(|_| !self.0.lock().chapters.contains_key(subject)) {
+            let parent = Subject { binding: None, ..subject.clone() };
+            self.tell_of_choice(&parent);
+            self.branch(&parent, format!("binding {binding}"), subject.clone(), envelope);
+        }
+    }
+
+    /// Starts a chapter inside another, with what is new in `envelope`.
+    pub fn branch(&self, parent: &Subject, title: String, subject: Subject, envelope: &Envelope) {
+        let chapters = &mut self.0.lock().chapters;
+        let parent = chapters.entry(parent.clone()).or_default();
+        parent.branches.push((title, subject.clone()));
+        let changed = parent.envelope.iter().flat_map(|before| changes(before, envelope));
+        let lines = changed.map(|line| line.trim_start().to_owned()).collect();
+        chapters.insert(subject, Chapter { lines, envelope: Some(envelope.clone()), branches: Vec::new() });
     }
 
     pub fn note(&self, tested: &Tested<'_>) {
@@ -44,36 +75,55 @@ impl Story {
         let shown = shown.collect::<Vec<_>>().join(", ");
         let found = match tested.values.len() {
             0 if tested.unreadable => "the body is not JSON".into(),
+            0 if tested.condition.field().is_none() => String::new(),
             0 => "the field is missing".into(),
             1 => format!("the value is {shown}"),
             2..=MAX_SHOWN_VALUES => format!("the values are {shown}"),
             count => format!("the values are {shown} and {} more", count - MAX_SHOWN_VALUES),
         };
         let verdict = match (tested.incomparable, tested.holds) {
+            (true, _) if tested.condition.field().is_none() => "raises an error",
             (true, _) => "cannot compare",
             (_, true) => "holds",
             (_, false) => "fails",
         };
-        self.0.lock().conditions.push(format!("  condition `{}` {verdict}: {found}", tested.condition));
+        let colon = if found.is_empty() { "" } else { ": " };
+        let line = format!("  condition `{}` {verdict}{colon}{found}", tested.condition);
+        self.0.lock().conditions.entry(split_id(tested.message_id).1.into()).or_default().push(line);
     }
 
-    /// All of it. The conditions that no processor tested were tested to choose its bindings.
-    pub fn lines(&self) -> Vec<String> {
-        if !self.0.lock().conditions.is_empty() {
-            self.tell("choosing its bindings".into(), Vec::new());
+    pub fn tell(&self, subject: &Subject, heading: String, details: Vec<String>) {
+        let Draft { chapters, conditions } = &mut *self.0.lock();
+        let conditions = conditions.remove(&subject.part).unwrap_or_default();
+        chapters
+            .entry(subject.clone())
+            .or_default()
+            .lines
+            .extend([heading].into_iter().chain(conditions).chain(details));
+    }
+
+    /// The conditions that no processor tested were tested to choose its bindings.
+    fn tell_of_choice(&self, subject: &Subject) {
+        if self.0.lock().conditions.contains_key(&subject.part) {
+            self.tell(subject, "choosing its bindings".into(), Vec::new());
         }
-        self.0.lock().lines.clone()
-    }
-
-    fn tell(&self, heading: String, details: Vec<String>) {
-        let Draft { lines, conditions, .. } = &mut *self.0.lock();
-        lines.extend([heading].into_iter().chain(conditions.drain(..)).chain(details));
     }
 
     /// What has changed since the last step.
-    fn advance_to(&self, envelope: &Envelope) -> Vec<String> {
-        let before = self.0.lock().envelope.replace(envelope.clone());
+    pub fn advance_to(&self, subject: &Subject, envelope: &Envelope) -> Vec<String> {
+        let before = self.0.lock().chapters.entry(subject.clone()).or_default().envelope.replace(envelope.clone());
         before.map(|before| changes(&before, envelope)).unwrap_or_default()
+    }
+
+    /// Ends the chapter of `subject`, and gives it with those inside it.
+    pub fn lines(&self, subject: &Subject) -> Vec<String> {
+        self.tell_of_choice(subject);
+        let Chapter { mut lines, branches, .. } = self.0.lock().chapters.remove(subject).unwrap_or_default();
+        for (title, branch) in branches {
+            lines.push(title);
+            lines.extend(self.lines(&branch).iter().map(|line| format!("  {line}")));
+        }
+        lines
     }
 }
 
@@ -95,63 +145,4 @@ pub(super) fn changes(before: &Envelope, after: &Envelope) -> Vec<String> {
         lines.push(format!("  {key}: {body}"));
     }
     lines
-}
-
-/// A processor that tells what it did.
-struct Narrated {
-    title: String,
-    processor: Arc<dyn Processor>,
-    story: Story,
-}
-
-#[async_trait]
-impl Processor for Narrated {
-    fn name(&self) -> &str {
-        self.processor.name()
-    }
-
-    async fn process(&self, envelope: Envelope, next: Next<'_>) -> Result<Outcome, Fault> {
-        let unwrapped = self.story.advance_to(&envelope);
-        if !unwrapped.is_empty() {
-            self.story.tell("the receiver opened it".into(), unwrapped);
-        }
-        let (context, reading) = (next.context(), envelope.reading());
-        let exit = Watched { narrated: self, next: Mutex::new(Some(next)) };
-        let result = self.processor.process(envelope, Next::new(&[], &exit, context)).await;
-        if exit.next.lock().is_some() {
-            let fault = result.clone().err().map(|fault| reading.true_cause(fault));
-            let why = fault.map_or_else(|| "a duplicate".into(), |fault| format!("{} ({fault})", fault.class));
-            self.story.tell(format!("processor {} stopped it: {why}", self.title), Vec::new());
-        }
-        result
-    }
-
-    fn bindings(&self) -> Vec<&str> {
-        self.processor.bindings()
-    }
-
-    fn needs_direct_send(&self) -> bool {
-        self.processor.needs_direct_send()
-    }
-}
-
-/// Stands where the rest of the chain would, to see what a processor passes on.
-struct Watched<'a> {
-    narrated: &'a Narrated,
-    next: Mutex<Option<Next<'a>>>,
-}
-
-#[async_trait]
-impl Dispatch for Watched<'_> {
-    async fn dispatch(&self, envelope: Envelope, binding: Option<&str>) -> Result<Outcome, Fault> {
-        let mut next = self.next.lock().take().expect("`Next::run` consumes the only way here");
-        let mut lines = self.narrated.story.advance_to(&envelope);
-        if let Some(binding) = binding {
-            lines.push(format!("  binding: {binding}"));
-            next = next.to_binding(binding);
-        }
-        let verb = if lines.is_empty() { "passed it on" } else { "changed it" };
-        self.narrated.story.tell(format!("processor {} {verb}", self.narrated.title), lines);
-        next.run(envelope).await
-    }
 }

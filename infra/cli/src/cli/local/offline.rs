@@ -7,7 +7,7 @@ use pontoon_aws::Aws;
 use pontoon_config::{Platform, Registry, RouteCompiler};
 use pontoon_core::Clock;
 use pontoon_core::extension::StoreType;
-use pontoon_core::port::config::{Compiler, Document};
+use pontoon_core::port::config::{Compiled, Compiler, Document};
 use pontoon_core::port::store::StoreSpec;
 use pontoon_core::route::{Config, Stack};
 use pontoon_core::time::SystemClock;
@@ -57,7 +57,12 @@ impl RouteFiles {
     }
 
     pub async fn compile(&self, extend: Extend) -> Result<Config> {
-        Ok(RouteCompiler::new(offline_registry(extend), self.platform.clone()).compile(&self.documents).await?)
+        Ok(self.compile_with_settings(extend).await?.config)
+    }
+
+    pub async fn compile_with_settings(&self, extend: Extend) -> Result<Compiled> {
+        let compiler = RouteCompiler::new(offline_registry(extend), self.platform.clone());
+        Ok(compiler.compile_with_settings(&self.documents).await?)
     }
 
     /// The test kit's bridge on these routes, with the types of `registry`.

@@ -70,7 +70,7 @@ pub(super) async fn trace(bridge: &Bridge, message_id: &str, format: &Format) ->
     let sightings = bridge.trace(message_id).await?;
     format.print(&json!({ "message_id": message_id, "sightings": sightings }), |page| {
         let rows = sightings.iter().cloned().map(|seen| {
-            let (place, attempts) = (seen.place.to_string(), seen.attempts.to_string());
+            let (place, attempts) = (format!("{} {}", seen.place, seen.part.unwrap_or_default()).trim_end().to_owned(), seen.attempts.to_string());
             let (binding, location) = (or_dash(seen.binding), or_dash(seen.location));
             [place, seen.route, binding, location, or_dash(seen.at), attempts, or_dash(seen.error)]
         });

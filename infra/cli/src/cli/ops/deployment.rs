@@ -7,7 +7,7 @@ use std::time::Duration;
 use aws_sdk_sqs::error::ProvideErrorMetadata;
 use pontoon_aws::{Aws, AwsResources, SsmDocuments};
 use pontoon_config::RouteCompiler;
-use pontoon_core::port::config::{Document, Resources};
+use pontoon_core::port::config::{Compiled, Document, Resources};
 use pontoon_core::route::{Config, Stack};
 use pontoon_core::time::SystemClock;
 use pontoon_core::{Clock, Timestamp};
@@ -138,11 +138,15 @@ impl Deployment {
     }
 
     /// The config in force, unless none has been activated.
-    pub async fn config(&self) -> Result<Option<Arc<Config>>> {
+    pub async fn config(&self) -> Result<Option<Config>> {
+        Ok(self.compiled().await?.map(|compiled| compiled.config.clone()))
+    }
+
+    pub async fn compiled(&self) -> Result<Option<Arc<Compiled>>> {
         if self.bridge.config_status().await?.revisions.is_empty() {
             return Ok(None);
         }
-        self.bridge.config(deadline()).await.map(Some).map_err(Failure::unavailable)
+        self.bridge.compiled(deadline()).await.map(Some).map_err(Failure::unavailable)
     }
 
     /// The documents of the config in force, of every owner.

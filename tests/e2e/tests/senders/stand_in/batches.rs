@@ -40,6 +40,7 @@ pub fn sqs(world: &mut World, call: &Call) -> Answer {
         }
         .with("MessageGroupId", entry["MessageGroupId"].as_str())
         .with("MessageDeduplicationId", entry["MessageDeduplicationId"].as_str())
+        .with("DelaySeconds", entry["DelaySeconds"].as_u64().map(|seconds| seconds.to_string()).as_deref())
         .with("TraceHeader", entry["MessageSystemAttributes"]["AWSTraceHeader"]["StringValue"].as_str())
     };
     let messages: Vec<_> = entries(&request).iter().map(read).collect();

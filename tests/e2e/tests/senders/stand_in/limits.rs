@@ -48,13 +48,14 @@ fn text_batch(batch: &[Received], max_bytes: usize) -> Result<(), &'static str> 
                 "an illegal value",
             )?;
         }
-        for id in ["MessageGroupId", "MessageDeduplicationId"].map(|name| message.field(name)) {
-            let legal = |id: &str| (1..=128).contains(&id.len()) && id.chars().all(|c| c.is_ascii_graphic());
-            require(
-                if message.target.ends_with(".fifo") { id.is_some_and(legal) } else { id.is_none() },
-                "a wrong FIFO id",
-            )?;
+        let legal = |id: &str| (1..=128).contains(&id.len()) && id.chars().all(|c| c.is_ascii_graphic());
+        let [group, duplicate] = ["MessageGroupId", "MessageDeduplicationId"].map(|name| message.field(name));
+        if !message.target.ends_with(".fifo") {
+            require(group.is_none_or(legal) && duplicate.is_none(), "a wrong id for a standard destination")?;
+            continue;
         }
+        require(group.is_some_and(legal) && duplicate.is_some_and(legal), "a wrong FIFO id")?;
+        require(message.field("DelaySeconds").is_none(), "a delay on a FIFO queue")?;
         // AWS would take this, and could let the second in after refusing the first.
         require(
             message.field("MessageGroupId").is_none_or(|group| groups.insert(group)),

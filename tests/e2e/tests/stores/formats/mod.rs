@@ -5,6 +5,7 @@ mod broker;
 mod files;
 mod flow;
 mod parameters;
+mod parts;
 mod resume;
 mod story;
 mod teams;

@@ -28,7 +28,9 @@ impl Grants {
     /// What all three functions need.
     pub fn to_deliver(loaded: &Loaded, routes: &[Arc<Route>], settings: &Settings) -> Result<Self> {
         let (mut grants, stack) = (Self::default(), &settings.stack);
-        for (arn, used) in foreign_destinations(routes, stack).into_iter().chain(other_resources(routes)) {
+        for (arn, used) in
+            foreign_destinations(routes, stack).into_iter().chain(other_resources(routes, &loaded.compiled))
+        {
             grants.allow(arn, used.actions);
         }
         // Without ListBucket, S3 answers that a missing object is denied.

@@ -1,10 +1,9 @@
 //! Whether each AWS resource that the routes use exists, and whether the functions may use it.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use pontoon_core::access::{Grant, Presence};
-use pontoon_core::route::Route;
+use pontoon_core::port::config::Compiled;
 
 use crate::cli::exit::Failure;
 use crate::cli::needs::{destinations, other_resources};
@@ -30,7 +29,7 @@ const OTHER: Words = Words {
     if_denied: "deploy what `pontoon attach` prints",
 };
 
-pub(super) async fn check(deployment: &Deployment, routes: &[Arc<Route>], findings: &mut Findings) {
+pub(super) async fn check(deployment: &Deployment, compiled: Option<&Compiled>, findings: &mut Findings) {
     let mut roles = BTreeMap::<String, Vec<&str>>::new();
     for id in [INGRESS, DRAINER, REDRIVE] {
         if let Some(role) = findings.checked(id, deployment.function(id).await).and_then(|function| function.role) {
@@ -39,8 +38,12 @@ pub(super) async fn check(deployment: &Deployment, routes: &[Arc<Route>], findin
     }
     let (iam, stack) = (Iam::new(deployment), &deployment.settings.stack);
     let compiler = deployment.compiler(deployment.resources());
+    let Some(compiled) = compiled else { return };
+    let routes = &compiled.config.routes;
     let sent_to = destinations(routes, stack).into_iter().map(|resource| (resource, &DESTINATION));
-    for ((arn, used), words) in sent_to.chain(other_resources(routes).into_iter().map(|resource| (resource, &OTHER))) {
+    for ((arn, used), words) in
+        sent_to.chain(other_resources(routes, compiled).into_iter().map(|resource| (resource, &OTHER)))
+    {
         let users = format!("these routes {} it: {}", words.verb, Vec::from_iter(used.routes).join(", "));
         let grant = Grant::new(&arn, used.actions.iter().copied());
         // A templated name is not known until a message gives it.

@@ -1,0 +1,76 @@
+//! What version 1 holds of a split message: a part's dead letter, parts in the outbox, and which parts have settled.
+
+use std::path::{Path, PathBuf};
+
+use pontoon_core::port::source::{Arrival, Receipt};
+use pontoon_core::route::{QueueRef, Stack};
+use pontoon_core::{Envelope, Fault, Message, Reason};
+use pontoon_e2e::emulator::repository;
+use pontoon_engine::Fate;
+use pontoon_engine::redrive::{Action, Request};
+use pontoon_testkit::{MemorySource, Response};
+use tempfile::TempDir;
+
+use super::{WRITE_VARIABLE, files, resume_dynamodb, resume_sqlite, write_samples};
+use crate::account::Account;
+use crate::clock::START;
+use crate::rig::Rig;
+
+fn folder() -> PathBuf {
+    repository().join("tests/formats/v1-parts")
+}
+
+fn envelope(id: &str) -> Envelope {
+    Envelope::new(id, "[1, 2, 3]", START)
+}
+
+async fn play(rig: Rig) {
+    rig.destinations.respond(|attempt| match &*attempt.body() {
+        "4" => Some(Response::Fail(Fault::poison(Reason::REJECTED, "it is even"))),
+        "6" => Some(Response::Fail(Fault::retryable(Reason::UNAVAILABLE, "it is down"))),
+        _ => None,
+    });
+    assert_eq!(
+        rig.ingest("direct", [envelope("held")]).await[0].parts,
+        [Fate::Delivered, Fate::DeadLettered, Fate::Retried]
+    );
+    assert_eq!(rig.ingest("stored", [envelope("stored")]).await[0].parts, [Fate::Stored; 3]);
+}
+
+async fn resume(rig: Rig) {
+    let queue = Stack::offline().queue_arn(&QueueRef::named("direct"));
+    let receipt = Receipt { queue: queue.clone(), handle: "second".into(), receive_count: 2 };
+    let again = Arrival { message: Message { source: queue, envelope: envelope("held") }, receipt, fault: None };
+    rig.bridge.ingress(&[again], &MemorySource::new(rig.clock.shared()), rig.deadline()).await;
+    assert_eq!(rig.sent("out"), ["6"], "the parts that had settled are skipped");
+
+    let mut request = Request::default();
+    request.action = Action::Redrive;
+    rig.bridge.redrive(&request, rig.deadline()).await.unwrap();
+    assert_eq!(rig.sent("out"), ["6", "4"], "the dead letter goes on after the split");
+
+    assert_eq!(rig.drain().await.fault, None);
+    assert_eq!(rig.sent("later"), ["2", "4", "6"]);
+}
+
+async fn open(samples: &Path) {
+    resume_sqlite(samples, resume).await;
+    resume_dynamodb(samples, resume).await;
+}
+
+#[tokio::test]
+async fn released_parts_open_whole() {
+    open(&folder()).await;
+}
+
+#[tokio::test]
+async fn todays_samples_of_parts_open_whole() {
+    let scratch = TempDir::new().unwrap();
+    let (samples, account) = (scratch.path(), Account::named("parts").await);
+    write_samples(samples, &account, &std::fs::read_to_string(folder().join("routes.yaml")).unwrap(), play).await;
+
+    open(samples).await;
+    if std::env::var_os(WRITE_VARIABLE).is_some() {
+        files::release(samples, &folder());
+    }
+}
