@@ -43,8 +43,8 @@ pub use cli::cli;
 /// The small languages of a route file, as options and as ways to read a message.
 pub mod expr {
     pub use pontoon_core::expr::{
-        Address, Budget, Condition, Field, Held, Jq, Json, JsonPath, Observer, OnUnreadable, Operator, Raw, Reading,
-        Template, Tested, TooCostly, Value, parse_body,
+        Address, Budget, Condition, Doubt, Field, Held, Jq, Json, JsonPath, Observer, OnUnreadable, Operator, Raw,
+        Reading, Template, Tested, TooCostly, Value, parse_body,
     };
     #[doc(hidden)]
     pub use pontoon_core::expr::{

@@ -34,7 +34,7 @@ struct Findings {
     unavailable: BTreeSet<Finding>,
     hint_work: usize,
     provided: BTreeSet<String>,
-    /// The document and the first line of each `|` block.
+    /// The document and the line of each key whose value is a `|` block.
     blocks: BTreeSet<(String, usize)>,
 }
 
@@ -72,13 +72,13 @@ impl Report {
         self.0.lock().warnings.insert(Finding::new(place, note));
     }
 
-    pub fn note_block(&self, document: &str, first_line: usize) {
-        self.0.lock().blocks.insert((document.into(), first_line));
+    pub fn note_block(&self, document: &str, key_line: usize) {
+        self.0.lock().blocks.insert((document.into(), key_line));
     }
 
     /// The first line of the value of the key at `place`, if that is a `|` block.
     pub fn block_start(&self, place: &Place<'_>) -> Option<usize> {
-        Some(place.line + 1).filter(|line| self.0.lock().blocks.contains(&(place.document.into(), *line)))
+        self.0.lock().blocks.contains(&(place.document.into(), place.line)).then_some(place.line + 1)
     }
 
     /// A warning that probably explains any fault on the same line.

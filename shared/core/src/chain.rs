@@ -16,7 +16,7 @@ use crate::access::Grant;
 use crate::envelope::Envelope;
 use crate::expr::Reading;
 use crate::fault::{Fault, Reason};
-use crate::part::Split;
+use crate::part::{Part, Split};
 use crate::pool::{Holder, Pool, Share};
 use crate::port::state::State;
 use crate::time::{Clock, Entropy, Timestamp};
@@ -68,8 +68,8 @@ pub struct Context<'a> {
     pub route: &'a str,
     /// The binding whose `processors` are running, or `None` for the route's own.
     pub binding: Option<&'a str>,
-    /// After a split, the part as it was split off.
-    pub part: Option<&'a Envelope>,
+    /// After a split, which part the message is.
+    pub part: Option<&'a Part>,
     /// How many times an operator has redriven the message.
     pub redrives: u32,
     /// Whether its source has handed it over before.
@@ -201,7 +201,8 @@ impl<'a> Next<'a> {
         if parts.len() == 0 {
             return Err(Fault::filtered("it has no parts"));
         }
-        self.dispatch.split(Split { parts, later_processors: self.processors.len(), binding: self.binding }).await
+        let (later_processors, doubt) = (self.processors.len(), self.reading.and_then(|it| it.doubt_to_pass_on()));
+        self.dispatch.split(Split { parts, later_processors, binding: self.binding, doubt }).await
     }
 }
 

@@ -4,7 +4,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::digest::digest;
 use crate::envelope::Envelope;
+use crate::expr::Doubt;
 
 /// The most parts that one message may become. If parts are split again, each has an equal share of this.
 pub const MAX_PARTS: usize = 10_000;
@@ -31,6 +33,9 @@ pub struct Part {
     /// The whole message's.
     #[serde(default, skip_serializing_if = "is_default")]
     pub ordering_key: Option<String>,
+    /// What could not be read in the whole message. Its parts must not be discarded for that either.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub doubt: Option<Doubt>,
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -61,14 +66,16 @@ impl fmt::Display for Place {
 }
 
 impl Part {
-    /// What follows the message's id in this part's id.
+    /// What follows the message's id in this part's id: its places, and then `@BINDING` if a binding made it.
     pub fn suffix(&self) -> String {
-        self.places.iter().map(Place::to_string).collect()
+        let binding = self.made_in.iter().map(|binding| format!("@{binding}"));
+        self.places.iter().map(Place::to_string).chain(binding).collect()
     }
 
-    /// Text that sorts as the message's parts were ordered, for the names of stored things.
+    /// Like [`Self::suffix`], for the names of stored things. It sorts as the parts were ordered.
     pub fn order(&self) -> String {
-        self.places.iter().map(|place| format!("-{:05}of{}", place.number, place.of)).collect()
+        let binding = self.made_in.iter().map(|binding| format!("-{}", &digest([binding])[..12]));
+        self.places.iter().map(|place| format!("-{:05}of{}", place.number, place.of)).chain(binding).collect()
     }
 }
 
@@ -76,8 +83,10 @@ impl Part {
 pub fn split_id(id: &str) -> (&str, &str) {
     let is_number = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
     let mut whole = id;
-    while let Some((rest, place)) = whole.rsplit_once('#')
-        && place.split_once("of").is_some_and(|(number, of)| is_number(number) && is_number(of))
+    while let Some((rest, last)) = whole.rsplit_once('#')
+        && let Some((number, of)) = last.split('@').next().and_then(|place| place.split_once("of"))
+        && is_number(number)
+        && is_number(of)
     {
         whole = rest;
     }
@@ -92,4 +101,5 @@ pub struct Split<'a> {
     pub later_processors: usize,
     /// The binding that a processor has chosen.
     pub binding: Option<String>,
+    pub doubt: Option<Doubt>,
 }

@@ -52,7 +52,10 @@ impl TimeBudget {
 
     /// The same division of the time until `end`, for work inside the invocation that must record its own outcomes.
     pub fn until(&self, now: Timestamp, end: Timestamp) -> Self {
-        Self { fair_try: self.fair_try, deadline: self.deadline, ..Self::new(now, end) }
+        let inner = Self::new(now, end);
+        // If it is the invocation's end that makes this time short, half of it is no fair try.
+        let fair_try = if end < self.process_by { inner.fair_try.min(self.fair_try) } else { self.fair_try };
+        Self { fair_try, deadline: self.deadline, ..inner }
     }
 
     /// When work that all messages wait for, such as a config refresh, is cut off: halfway to `send_by`.

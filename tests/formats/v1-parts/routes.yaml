@@ -1,7 +1,7 @@
 receivers:
   - { id: direct, transport: sqs, options: { queue_name: direct } }
   - { id: stored, transport: sqs, options: { queue_name: stored } }
-senders: [{ id: out, transport: sqs }, { id: later, transport: sqs }]
+senders: [{ id: out, transport: sqs, options: { queue_name: out } }, { id: later, transport: sqs, options: { queue_name: later } }]
 processors:
   - { id: items, type: split, options: { path: "$[*]" } }
   - { id: double, type: jq, options: { program: ". * 2" } }

@@ -114,3 +114,19 @@ impl<'a, T> Catalog<'a, T> {
         }
     }
 }
+
+/// A list of ids. A repeat is refused: it would send twice, or wait for its own claim.
+pub(super) fn references<'a>(list: &Cursor<'a>, limit: usize, noun: &str) -> Option<Vec<Cursor<'a>>> {
+    let items = list.items()?;
+    if items.len() > limit {
+        return list.refuse(format!("a route may have {limit} {noun} at most"));
+    }
+    let mut distinct: Vec<Cursor<'_>> = Vec::new();
+    for item in items {
+        match item.node.text().filter(|id| distinct.iter().any(|earlier| earlier.node.text() == Some(id))) {
+            Some(repeated) => item.fault(format!("{} is listed twice", quoted(repeated))),
+            None => distinct.push(item),
+        }
+    }
+    Some(distinct)
+}

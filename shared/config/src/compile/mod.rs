@@ -3,6 +3,7 @@
 
 mod bindings;
 mod catalog;
+mod chains;
 mod loops;
 mod outline;
 mod parts;

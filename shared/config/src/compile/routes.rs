@@ -9,14 +9,14 @@ use pontoon_core::route::{
 };
 
 use super::bindings::{Outlet, Senders};
-use super::catalog::{Catalog, Entry, Section};
+use super::catalog::{Catalog, Entry, Section, references};
 use super::parts::Part;
 use super::policy;
 use super::receivers::{QueueKey, Source, queue_key};
 use super::resolver::Choices;
 use crate::keys::{self, DEFAULT_PARTITIONS};
-use crate::limits::{MAX_BINDINGS, MAX_DURABLES, MAX_PARTITIONS, MAX_PROCESSORS};
-use crate::read::{Cursor, Table, every};
+use crate::limits::{MAX_BINDINGS, MAX_DURABLES, MAX_PARTITIONS};
+use crate::read::{Cursor, Table};
 use crate::report::quoted;
 
 const OUTBOX_KEYS: &[&str] = &["partitions", "swap_over", "memory_limit", "max_outbox_depth"];
@@ -123,7 +123,7 @@ impl<'a> Definitions<'a> {
                 self.steps_of_binding(outlet.processors.as_ref()?, delivery_mode, of_route)?,
             ))
         };
-        let binding_processors = outlets.iter().filter_map(of_binding).collect();
+        let of_bindings = Vec::from_iter(outlets.iter().filter_map(of_binding));
         let routed: Option<Vec<_>> =
             steps.as_ref().map(|steps| steps.iter().flat_map(|step| step.bare.bindings()).collect());
         choices.routed = routed.as_deref();
@@ -158,13 +158,18 @@ impl<'a> Definitions<'a> {
         if let Some(limit) = steps.iter().flatten().find(|step| step.kind == "rate_limit").filter(|_| !is_direct) {
             self.point_to_sender_limit(limit.id, &bindings, &keys.or_null("processors"));
         }
-        let steps = steps.iter().flatten().map(|step| &step.wrapped);
+        let mut all_steps = of_route.iter().chain(of_bindings.iter().flat_map(|(_, steps)| steps));
+        settings.is_rate_limited =
+            all_steps.any(|step| step.kind == "rate_limit") || (is_direct && self.has_limited_sender(&bindings));
+        let wrapped =
+            |steps: &[&Part<'a, dyn Processor>]| Vec::from_iter(steps.iter().map(|step| step.wrapped.clone()));
+        let binding_processors = of_bindings.iter().map(|(id, steps)| (id.clone(), wrapped(steps))).collect();
         let route = Route {
             id: entry.id.into(),
             receiver: source.receiver.clone(),
             delivery_mode: delivery_mode.unwrap_or_default(),
             dispatch_mode: dispatch_mode.unwrap_or_default(),
-            processors: source.payload_fetcher.iter().chain(steps).map(Arc::clone).collect(),
+            processors: source.payload_fetcher.iter().cloned().chain(wrapped(of_route)).collect(),
             bindings,
             resolver: resolver.unwrap_or_default(),
             ordering_key,
@@ -174,20 +179,6 @@ impl<'a> Definitions<'a> {
             policy,
         };
         Some(Wired { route, settings, binding_processors, feeds })
-    }
-
-    /// On `shared_outbox` the chain ends at the outbox, so a processor's limit does not protect a destination.
-    fn point_to_sender_limit(&self, processor: &str, bindings: &[Binding], at: &Cursor<'_>) {
-        let senders = Vec::from_iter(bindings.iter().flat_map(|it| &it.subscribers).map(|it| &it.sender_id));
-        let is_limited = |id: &&String| self.sender_limits.get(*id).is_some_and(|limits| limits.rate_limit.is_some());
-        if let Some(first) = senders.first().filter(|_| !senders.iter().any(is_limited)) {
-            at.warn(format!(
-                "{} limits what enters the outbox, and a backlog leaves it at full speed; \
-                 to limit what the destination sees, give the sender {} its own `rate_limit`",
-                quoted(processor),
-                quoted(first)
-            ));
-        }
     }
 
     /// A binding comes before a sender of the same id.
@@ -203,42 +194,6 @@ impl<'a> Definitions<'a> {
         }
         Some(outlet.clone())
     }
-
-    fn steps(
-        &self,
-        list: &Cursor<'_>,
-        mode: Option<DeliveryMode>,
-        check: impl Fn(&Part<'a, dyn Processor>, &Cursor<'_>),
-    ) -> Option<Vec<&Part<'a, dyn Processor>>> {
-        every(references(list, MAX_PROCESSORS, "processors")?.iter().map(|reference| {
-            let step = self.processors.find(reference)?;
-            let id = quoted(step.id);
-            if mode == Some(DeliveryMode::SharedOutbox) && step.bare.needs_direct_send() {
-                reference.fault(format!(
-                    "{id} needs `delivery_mode: direct_hold`: on `shared_outbox` the chain ends at the outbox write"
-                ));
-            }
-            check(step, reference);
-            Some(step)
-        }))
-    }
-
-    fn steps_of_binding(
-        &self,
-        list: &Cursor<'_>,
-        mode: Option<DeliveryMode>,
-        of_route: &[&Part<'a, dyn Processor>],
-    ) -> Option<Vec<Arc<dyn Processor>>> {
-        let steps = self.steps(list, mode, |step, reference| {
-            let id = quoted(step.id);
-            if !step.bare.bindings().is_empty() {
-                reference.fault(format!("{id} chooses a binding, so it belongs in the route's `processors`"));
-            } else if of_route.iter().any(|other| other.id == step.id) {
-                reference.fault(format!("{id} is in the route's `processors` too, and would run twice"));
-            }
-        });
-        Some(steps?.iter().map(|step| step.wrapped.clone()).collect())
-    }
 }
 
 fn modes(keys: &Table<'_>) -> (Option<DeliveryMode>, Option<DispatchMode>) {
@@ -250,22 +205,6 @@ fn modes(keys: &Table<'_>) -> (Option<DeliveryMode>, Option<DispatchMode>) {
         );
     }
     (delivery, dispatch)
-}
-
-/// A list of ids. A repeat is refused: it would send twice, or wait for its own claim.
-fn references<'a>(list: &Cursor<'a>, limit: usize, noun: &str) -> Option<Vec<Cursor<'a>>> {
-    let items = list.items()?;
-    if items.len() > limit {
-        return list.refuse(format!("a route may have {limit} {noun} at most"));
-    }
-    let mut distinct: Vec<Cursor<'_>> = Vec::new();
-    for item in items {
-        match item.node.text().filter(|id| distinct.iter().any(|earlier| earlier.node.text() == Some(id))) {
-            Some(repeated) => item.fault(format!("{} is listed twice", quoted(repeated))),
-            None => distinct.push(item),
-        }
-    }
-    Some(distinct)
 }
 
 /// A key that may be on the route or in its policy.

@@ -103,9 +103,6 @@ impl<'a> Stream<'a, '_, '_> {
             let tag = quoted(&tag.original());
             self.fault(self.line, &format!("the tag {tag} means nothing here; quote a value that begins with `!`"));
         }
-        if matches!(event.scalar(), Some((_, ScalarStyle::Literal { .. }))) {
-            self.parser.report.note_block(self.document, self.line);
-        }
         let anchor = event.anchor_id();
         let measured = match event {
             Event::Scalar { value, style, tag, .. } => scalar_node(&braces::unmask(&value), style, tag.as_deref()),
@@ -148,6 +145,9 @@ impl<'a> Stream<'a, '_, '_> {
             let is_merge = matches!(event.scalar(), Some(("<<", ScalarStyle::Plain { .. })));
             let key = self.key(event, depth)?;
             let event = self.next()?.ok_or_else(|| self.unreadable("a key has no value"))?;
+            if matches!(event.scalar(), Some((_, ScalarStyle::Literal { .. }))) {
+                self.parser.report.note_block(self.document, line);
+            }
             let value = self.node(event, depth)?;
             (bytes, height) = (bytes + key.len() + value.bytes, height.max(value.height));
             let child = Child { line, node: value.node };

@@ -38,7 +38,7 @@ fn a_field_that_is_taken_for_a_header_says_what_was_probably_meant() {
         ("/customer/country", "`$.customer.country`"),
         ("body", "`$`"),
         ("sum($.items[*].price)", "no functions"),
-        ("{$.tenant}-{$.id}", "`enrich`"),
+        ("{{tenant}}-{id", "single braces"),
         ("sns.message_id", "`meta.sns.message_id`"),
         ("meta.sns.mesage_id", "did you mean `meta.sns.message_id`"),
         ("meta.sns.topic_arn", "`unwrap: sns`"),

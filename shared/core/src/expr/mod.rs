@@ -34,7 +34,7 @@ pub use json::{Json, decimal, members, parse_body, without_bom};
 pub use node::{Kind, Node};
 pub use path::JsonPath;
 pub use pattern::Pattern;
-pub use reading::{Observer, OnUnreadable, Reading};
+pub use reading::{Doubt, Observer, OnUnreadable, Reading};
 pub use regex::Regex;
 pub use template::{Address, Template};
 pub(crate) use top_level::TopLevel;

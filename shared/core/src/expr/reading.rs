@@ -46,6 +46,14 @@ pub enum OnUnreadable {
     Ignore,
 }
 
+/// What a [`Reading`] has noted that does not stop a message, in a form that can be stored.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Doubt {
+    reason: Reason,
+    detail: String,
+    has_guessed: bool,
+}
+
 /// Is told of each condition that is tested. It sees the message's values, so it must not log them.
 pub type Observer = Arc<dyn Fn(&Tested<'_>) + Send + Sync>;
 
@@ -95,6 +103,17 @@ impl Reading {
         let Shared { on_unreadable, observer, now, notes, .. } = &*self.0;
         let (observer, notes) = (observer.clone(), Mutex::new(notes.lock().clone()));
         Self(Arc::new(Shared { on_unreadable: *on_unreadable, observer, now: *now, notes, ..Shared::default() }))
+    }
+
+    /// For the parts of this message to [inherit](Self::inherit).
+    pub(crate) fn doubt_to_pass_on(&self) -> Option<Doubt> {
+        let Notes { doubt, has_guessed, .. } = self.0.notes.lock().clone();
+        doubt.map(|Fault { reason, detail, .. }| Doubt { reason, detail: detail.into(), has_guessed })
+    }
+
+    pub fn inherit(&self, doubt: &Doubt) {
+        self.note_doubt(|| self.unread(Fault::poison(doubt.reason.clone(), &doubt.detail)));
+        self.0.notes.lock().has_guessed = doubt.has_guessed;
     }
 
     pub(super) fn now(&self) -> Option<Timestamp> {

@@ -23,14 +23,11 @@ impl EntryId {
         let (binding, order) = (binding.unwrap_or_default(), envelope.source_order());
         Self(match &envelope.part {
             None => format!("{route}:{order}-{}", &digest([binding, &envelope.id])[..20]),
-            // The binding comes last, so that a message's parts sort in order wherever they failed.
+            // A message's parts sort in order wherever they failed, and just before the whole message, which holds those
+            // that came after them.
             Some(part) => {
-                format!(
-                    "{route}:{order}-{}{}-{}",
-                    &digest([&part.message_id])[..20],
-                    part.order(),
-                    &digest([binding])[..12]
-                )
+                let (whole, binding) = (digest(["", &part.message_id]), digest([binding]));
+                format!("{route}:{order}-{}{}-{}", &whole[..19], part.order(), &binding[..12])
             }
         })
     }

@@ -77,6 +77,8 @@ pub struct RouteSettings {
     pub payload_buckets: Vec<String>,
     /// Whether one of its destinations keeps messages in order, so that a message's parts must go one at a time.
     pub has_ordered_destination: bool,
+    /// Whether a message meets a rate limit in ingress.
+    pub is_rate_limited: bool,
 }
 
 impl Route {

@@ -1,7 +1,5 @@
 //! Settling a part at ingress. It is treated as a message that arrived by itself, under the whole message's receipt.
 
-use std::time::Duration;
-
 use async_trait::async_trait;
 use pontoon_core::port::source::Arrival;
 use pontoon_core::{Fault, Outcome};
@@ -18,29 +16,18 @@ pub(super) struct AtIngress<'a> {
 #[async_trait]
 impl Settler for AtIngress<'_> {
     async fn settle(&self, branch: Branch<'_>, ended: Result<Outcome, Fault>) -> Settlement {
-        let (batch, arrival) = self.as_arrival(branch);
-        batch.settle(&self.inbound(branch, &arrival), ended).await
-    }
-
-    async fn hold_behind(&self, branch: Branch<'_>, wait: Duration) -> Settlement {
-        let (batch, arrival) = self.as_arrival(branch);
-        batch.hold_behind(&self.inbound(branch, &arrival), wait).await
-    }
-}
-
-impl<'a> AtIngress<'a> {
-    fn as_arrival(&self, branch: Branch<'_>) -> (Batch<'a>, Arrival) {
         let batch = Batch { budget: *branch.budget, active: self.batch.active.clone(), ..*self.batch };
-        (batch, Arrival { message: branch.message.clone(), receipt: self.whole.arrival.receipt.clone(), fault: None })
-    }
-
-    fn inbound<'b>(&'b self, branch: Branch<'_>, arrival: &'b Arrival) -> Inbound<'b> {
-        Inbound {
-            arrival,
+        let inbound = Inbound {
+            arrival: &Arrival {
+                message: branch.message.clone(),
+                receipt: self.whole.arrival.receipt.clone(),
+                fault: None,
+            },
             ordering_key: branch.ordering_key.map(String::from),
             has_followers: branch.has_followers || self.whole.has_followers,
             pinned: branch.pinned,
             ..*self.whole
-        }
+        };
+        batch.settle(&inbound, ended).await
     }
 }

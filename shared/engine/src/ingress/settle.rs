@@ -47,7 +47,7 @@ impl Batch<'_> {
         settlement
     }
 
-    /// For a message whose branches have each been settled. It may have to wait longer than some of them, and so expire.
+    /// For a message that has branched. Only the whole is left to deal with: if it is held, it must not expire in its queue.
     pub(super) async fn settle_sum(&self, inbound: &Inbound<'_>, sum: Settlement) -> Settlement {
         let clock = &self.bridge.clock;
         if sum.fate.is_held() {

@@ -3,7 +3,7 @@
 //!
 //! 1. If the message has been here before, read its `progress`, and skip the branches that have settled.
 //! 2. Run each other branch as a journey of its own. Parts that have an ordering key go one after another, and stop at
-//!    the first that is held.
+//!    the first that is held. Any parts stop at a full limit, and when time runs out.
 //! 3. Have the `Settler` deal with each branch as it would with a message. So a part has its own attempts and its own
 //!    dead letter.
 //! 4. Store the progress, if another try could otherwise repeat something that matters.
@@ -14,24 +14,27 @@
 //! A part is stored as it was split off, and not as a place in the whole message. So a thousand parts do not store the
 //! message a thousand times, and a redrive sends the very part that failed, however the route has changed since.
 
-use std::time::Duration;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use async_trait::async_trait;
+use parking_lot::Mutex;
 use pontoon_core::expr::TooCostly;
 use pontoon_core::part::{MAX_PARTS, Part, Place, Split};
 use pontoon_core::route::Binding;
-use pontoon_core::{Envelope, Fault, Message, Outcome};
+use pontoon_core::{Envelope, Fault, Message, Outcome, Reason};
 
 use super::chain::Start;
 use super::dispatch::Dispatcher;
 use super::progress::Progress;
+use super::sum::Sum;
 use super::{Ended, Journey};
 use crate::budget::{TimeBudget, out_of_time};
 use crate::lanes;
 use crate::settlement::Settlement;
 
 /// As many as share one request to SQS.
-const PARTS_AT_ONCE: usize = 10;
+const BRANCHES_AT_ONCE: usize = 10;
 
 /// One branch, as its [`Settler`] sees it.
 #[derive(Clone, Copy)]
@@ -50,57 +53,54 @@ pub(crate) struct Branch<'a> {
 #[async_trait]
 pub(crate) trait Settler: Sync {
     async fn settle(&self, branch: Branch<'_>, ended: Result<Outcome, Fault>) -> Settlement;
-
-    /// For a part that is not tried, because an earlier one of its key is held for `wait`.
-    async fn hold_behind(&self, branch: Branch<'_>, wait: Duration) -> Settlement;
 }
 
 impl<'a> Dispatcher<'a> {
     pub(super) async fn branch_by_part(&self, split: Split<'_>) -> Result<Outcome, Fault> {
-        let Split { parts, later_processors, binding, .. } = split;
-        let (origin, count) = (self.origin(later_processors, binding), parts.len());
+        let Split { parts, later_processors, binding, doubt, .. } = split;
+        let Journey { bridge, active, route, only_binding, .. } = self.journey;
+        let (mut origin, count) = (self.origin(later_processors, binding), parts.len());
+        origin.doubt = doubt;
         let share = origin.places.iter().fold(MAX_PARTS, |share, place| share / place.of.max(1));
         if count > share {
             return Err(TooCostly::Parts(share).into());
         }
-        let budget = self.budget_for_branches();
-        let kind = [origin.processor.as_str(), &count.to_string()];
-        let progress = Progress::read(self, kind, &budget).await?;
+        let (origin, budget) = (&origin, &self.budget_for_branches());
+        let progress = Progress::read(self, [&origin.processor, &count.to_string()], budget).await?;
+        let (sum, is_stopped) = (&Mutex::new(progress.so_far(count)), &AtomicBool::new(false));
 
-        let parts = parts.enumerate();
-        let settle = |(place, envelope): (usize, Envelope), behind: Option<Duration>| {
-            let (origin, budget, progress) = (&origin, &budget, &progress);
-            async move {
-                if let Some(earlier) = progress.settlement(place) {
-                    return (place, earlier);
+        let run = |(place, envelope): (usize, Envelope)| async move {
+            if !sum.lock().fates[place].is_held() || is_stopped.load(Relaxed) {
+                return;
+            }
+            let (message, ordering_key) =
+                (&self.part(origin, Place::new(place + 1, count), envelope), origin.ordering_key.as_deref());
+            let has_followers = ordering_key.is_some() && place + 1 < count;
+            let branch = Branch { message, ordering_key, pinned: only_binding.is_some(), has_followers, budget };
+            let journey = async {
+                match bridge.envelope_of(active, route, message) {
+                    Ok(envelope) => {
+                        Journey { message, budget, ..self.journey }.run_from_start(envelope, self.earlier_keys).await
+                    }
+                    Err(fault) => Ended::Whole(Err(fault)),
                 }
-                let (message, envelope) = self.part(origin, Place::new(place + 1, count), envelope);
-                let (ordering_key, pinned) = (origin.ordering_key.as_deref(), self.journey.only_binding.is_some());
-                let has_followers = ordering_key.is_some() && place + 1 < count;
-                let branch = Branch { message: &message, ordering_key, pinned, has_followers, budget };
-                let journey = Journey { message: &message, budget, ..self.journey };
-                (
-                    place,
-                    match behind {
-                        Some(wait) => self.journey.settler.hold_behind(branch, wait).await,
-                        None => self.run_branch(branch, journey.run_from_start(envelope, self.earlier_keys)).await,
-                    },
-                )
-            }
+            };
+            let settlement = self.run_branch(branch, journey).await;
+            let is_limited = settlement.fault.as_ref().is_some_and(|fault| fault.reason == Reason::RATE_LIMITED);
+            let is_late = bridge.clock.now() >= budget.send_by;
+            is_stopped.fetch_or(settlement.fate.is_held() && (has_followers || is_limited || is_late), Relaxed);
+            sum.lock().add(place, settlement);
         };
-        let settled = if origin.ordering_key.is_some() {
-            let (mut settled, mut behind) = (Vec::with_capacity(count), None);
-            for part in parts {
-                let (place, settlement) = settle(part, behind).await;
-                behind = behind.or(settlement.fate.is_held().then_some(settlement.wait));
-                settled.push((place, settlement));
-            }
-            settled
+        // A part that meets a full rate limit takes a slot in its queue. The message can come back only once, so any
+        // other slot that its parts took would go unused.
+        let is_paced = active.compiled.settings.get(&route.id).is_some_and(|it| it.is_rate_limited);
+        let at_once = if origin.ordering_key.is_some() || is_paced {
+            1
         } else {
-            lanes::run(parts, PARTS_AT_ONCE.min(self.journey.route.policy.max_in_flight), |part| settle(part, None))
-                .await
+            BRANCHES_AT_ONCE.min(route.policy.max_in_flight)
         };
-        self.sum_up(progress, settled, &budget, true).await
+        lanes::run(parts.enumerate().take_while(|_| !is_stopped.load(Relaxed)), at_once, run).await;
+        self.conclude(progress, sum, budget, true).await
     }
 
     pub(super) async fn branch_by_binding(
@@ -108,26 +108,26 @@ impl<'a> Dispatcher<'a> {
         bindings: &[&'a Binding],
         envelope: Envelope,
     ) -> Result<Outcome, Fault> {
-        let budget = self.budget_for_branches();
+        let (budget, envelope) = (&self.budget_for_branches(), &envelope);
         let ids = Vec::from_iter(bindings.iter().map(|binding| binding.id.as_str())).join(" ");
-        let progress = Progress::read(self, ["@bindings", &ids], &budget).await?;
-        let settle = |place: usize| {
-            let (binding, envelope, budget, progress) = (bindings[place], &envelope, &budget, &progress);
-            async move {
-                if let Some(earlier) = progress.settlement(place) {
-                    return (place, earlier);
-                }
-                let mut envelope = envelope.clone();
-                envelope.start_reading(envelope.reading().fork());
-                let (message, ordering_key) = (self.journey.message, self.ordering_key.as_deref());
-                let branch = Branch { message, ordering_key, pinned: true, has_followers: false, budget };
-                let journey = Journey { budget, only_binding: Some(&binding.id), ..self.journey };
-                let start = Start { binding: Some(binding), ..Start::default() };
-                (place, self.run_branch(branch, journey.run_from(start, envelope, self.earlier_keys)).await)
+        let progress = Progress::read(self, ["@bindings", &ids], budget).await?;
+        let sum = &Mutex::new(progress.so_far(bindings.len()));
+
+        let run = |place: usize| async move {
+            if !sum.lock().fates[place].is_held() {
+                return;
             }
+            let (binding, mut envelope) = (bindings[place], envelope.clone());
+            envelope.start_reading(envelope.reading().fork());
+            let (message, ordering_key) = (self.journey.message, self.ordering_key.as_deref());
+            let branch = Branch { message, ordering_key, pinned: true, has_followers: false, budget };
+            let journey = Journey { budget, only_binding: Some(&binding.id), ..self.journey };
+            let start = Start { binding: Some(binding), ..Start::default() };
+            let settlement = self.run_branch(branch, journey.run_from(start, envelope, self.earlier_keys)).await;
+            sum.lock().add(place, settlement);
         };
-        let settled = lanes::run(0..bindings.len(), PARTS_AT_ONCE, settle).await;
-        self.sum_up(progress, settled, &budget, false).await
+        lanes::run(0..bindings.len(), BRANCHES_AT_ONCE, run).await;
+        self.conclude(progress, sum, budget, false).await
     }
 
     /// The branches stop early enough to be settled, and to have their progress stored, before the chain is cut off.
@@ -154,20 +154,16 @@ impl<'a> Dispatcher<'a> {
         origin
     }
 
-    /// A part as it is stored, and as its first processor gets it.
-    fn part(&self, origin: &Part, place: Place, mut envelope: Envelope) -> (Message, Envelope) {
-        let Journey { bridge, active, route, message: whole, .. } = self.journey;
-        let mut part = origin.clone();
+    /// A part as it is stored.
+    fn part(&self, origin: &Part, place: Place, mut envelope: Envelope) -> Message {
+        let (whole, mut part) = (self.journey.message, origin.clone());
         part.places.push(place);
         self.restore(&mut envelope);
         // These make its stored names, which must be the same on every try.
-        envelope.id = format!("{}{place}", whole.envelope.id);
+        envelope.id = part.message_id.clone() + &part.suffix();
         (envelope.sent_at, envelope.sequence) = (whole.envelope.sent_at, whole.envelope.sequence);
         (envelope.part, envelope.ordering_key) = (Some(part.into()), None);
-        bridge.start_reading(active, &route.id, &mut envelope);
-        let message = Message { source: whole.source.clone(), envelope: envelope.clone() };
-        envelope.ordering_key.clone_from(&origin.ordering_key);
-        (message, envelope)
+        Message { source: whole.source.clone(), envelope }
     }
 
     async fn run_branch(&self, branch: Branch<'_>, journey: impl Future<Output = Ended>) -> Settlement {
@@ -182,26 +178,18 @@ impl<'a> Dispatcher<'a> {
         }
     }
 
-    async fn sum_up(
+    async fn conclude(
         &self,
         progress: Progress,
-        mut settled: Vec<(usize, Settlement)>,
+        sum: &Mutex<Sum>,
         budget: &TimeBudget,
         are_parts: bool,
     ) -> Result<Outcome, Fault> {
-        settled.sort_unstable_by_key(|(place, _)| *place);
-        let branches = Vec::from_iter(settled.into_iter().map(|(_, settlement)| settlement));
-        let (mut sum, decisive) = Settlement::of_branches(&branches);
-        for branch in &branches {
-            sum.parts
-                .extend(branch.parts.iter().chain(Some(&branch.fate).filter(|_| are_parts && branch.parts.is_empty())));
-        }
-        if let Some(fault) = sum.fault.as_mut().filter(|_| are_parts) {
-            fault.detail = format!("part {} of {}: {}", decisive + 1, branches.len(), fault.detail).into();
-        }
-        progress.write(self, &branches, &sum, budget).await;
-        let result = sum.to_result(&branches);
-        *self.sum_of_branches.lock() = Some(sum.into());
+        let sum = std::mem::replace(&mut *sum.lock(), Sum::new(Vec::new()));
+        let settlement = sum.settlement(are_parts);
+        progress.write(self, &sum.fates, &settlement, budget).await;
+        let result = sum.result(&settlement);
+        *self.sum_of_branches.lock() = Some(settlement.into());
         result
     }
 }

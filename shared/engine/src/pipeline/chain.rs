@@ -48,15 +48,17 @@ impl<'a> Journey<'a> {
         let binding = part.made_in.as_deref().map(|own| self.only_binding.unwrap_or(own));
         let binding = binding.map(|id| self.route.binding(id).ok_or_else(|| no_such_binding(id))).transpose()?;
         let mut named = self.processors(binding).iter().enumerate().filter(|(_, it)| it.name() == part.processor);
-        let skipped = match named.nth(part.namesakes) {
-            Some((place, _)) => place + 1,
-            // An operator has sent it to another binding, none of whose processors it has been through.
-            None if binding.map(|it| &it.id) != part.made_in.as_ref() => 0,
-            None => {
-                let detail =
-                    format_args!("it goes on after the processor `{}`, which is no longer listed", part.processor);
-                return Err(Fault::deferred(Reason::MISCONFIGURED, detail));
+        // If an operator has sent it to another binding, it has been through none of that one's processors.
+        let is_elsewhere = binding.map(|it| &it.id) != part.made_in.as_ref();
+        let cannot =
+            |why| Fault::deferred(Reason::MISCONFIGURED, format!("it goes on after `{}`, {why}", part.processor));
+        let skipped = match (named.nth(part.namesakes), is_elsewhere) {
+            (None, true) => 0,
+            (None, false) => return Err(cannot("which is no longer listed in `processors`")),
+            (Some((1.., _)), true) => {
+                return Err(cannot("and would miss the processors that this binding has before that"));
             }
+            (Some((place, _)), _) => place + 1,
         };
         Ok(Start { binding, skipped, routed_to: part.routed_to.as_deref() })
     }
@@ -66,7 +68,7 @@ impl<'a> Journey<'a> {
         let mut context = Context::new(&route.id, budget.deadline, &bridge.state, &*bridge.clock);
         (context.redrives, context.was_held) = (self.redrives, self.was_held);
         context.memory = Some(&bridge.memory.payloads);
-        context.part = Some(&message.envelope).filter(|envelope| envelope.part.is_some());
+        context.part = message.envelope.part.as_deref();
         let (now, allowed) = (bridge.clock.now(), route.policy.send_timeout.saturating_add(PROCESSING_ALLOWANCE));
         let given = allowed.min(budget.process_by.since(now));
         context.cut_off = now + given;

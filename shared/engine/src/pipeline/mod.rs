@@ -19,6 +19,7 @@ mod last_value;
 mod open;
 mod outbox;
 pub(crate) mod progress;
+mod sum;
 
 pub(crate) use branches::{Branch, Settler};
 pub(crate) use depth::Depths;

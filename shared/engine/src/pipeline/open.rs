@@ -62,6 +62,7 @@ impl Bridge {
         if let Some(part) = &message.envelope.part {
             let mut envelope = message.envelope.clone();
             envelope.ordering_key.clone_from(&part.ordering_key);
+            part.doubt.iter().for_each(|doubt| reading.inherit(doubt));
             envelope.start_reading(reading);
             return Ok(envelope);
         }

@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Journey;
 use super::dispatch::Dispatcher;
+use super::sum::Sum;
 use crate::budget::TimeBudget;
 use crate::report::Fate;
 use crate::settlement::Settlement;
@@ -57,11 +58,13 @@ pub(super) struct Progress {
 }
 
 impl Progress {
-    /// `kind` says how the message branches. If an edit of the route changes that, the message starts afresh.
+    /// `kind` says how the message branches. If an edit of the route changes that, or an operator's edit changes the
+    /// body, the message starts afresh.
     pub async fn read(at: &Dispatcher<'_>, kind: [&str; 2], budget: &TimeBudget) -> Result<Self, Fault> {
         let Journey { bridge, route, message, redrives, was_held, only_binding, .. } = at.journey;
         let (id, binding) = (message.envelope.id.as_str(), at.binding.map(|it| it.id.as_str()).or(only_binding));
-        let key = Key::new(space(id), digest([&route.id, id, binding.unwrap_or_default(), kind[0], kind[1]]));
+        let names = [&route.id, id, binding.unwrap_or_default(), kind[0], kind[1]].map(str::as_bytes);
+        let key = Key::new(space(id), digest(names.into_iter().chain([&message.envelope.body[..]])));
         if !was_held && redrives == 0 {
             return Ok(Self { key, seen: Seen::default() });
         }
@@ -70,13 +73,14 @@ impl Progress {
         Ok(Self { key, seen })
     }
 
-    /// How the branch at `place` ended on an earlier try, if it did.
-    pub fn settlement(&self, place: usize) -> Option<Settlement> {
-        let letter = self.seen.value.as_ref()?.fates.as_bytes().get(place)?;
-        LETTERS.iter().find(|(_, known)| known == letter).map(|(fate, _)| Settlement::new(*fate, None))
+    /// How each of `count` branches has ended on earlier tries.
+    pub fn so_far(&self, count: usize) -> Sum {
+        let letters = self.seen.value.as_ref().map(|stored| stored.fates.as_bytes()).unwrap_or_default();
+        let fate = |place| LETTERS.iter().find(|(_, letter)| Some(letter) == letters.get(place));
+        Sum::new((0..count).map(|place| fate(place).map_or(Fate::Deferred, |(fate, _)| *fate)).collect())
     }
 
-    pub async fn write(mut self, at: &Dispatcher<'_>, branches: &[Settlement], sum: &Settlement, budget: &TimeBudget) {
+    pub async fn write(mut self, at: &Dispatcher<'_>, fates: &[Fate], sum: &Settlement, budget: &TimeBudget) {
         if self.seen.value.is_none() && !sum.fate.is_held() && sum.fate != Fate::DeadLettered {
             return;
         }
@@ -84,13 +88,13 @@ impl Progress {
         let now = bridge.clock.now();
         // Another copy may have settled other branches meanwhile.
         let merge = |stored: Option<&Branches>| {
-            let letter = |(place, branch): (usize, &Settlement)| {
-                let ours = LETTERS.iter().find(|(fate, _)| *fate == branch.fate).map(|(_, letter)| letter);
+            let letter = |(place, fate): (usize, &Fate)| {
+                let ours = LETTERS.iter().find(|(known, _)| known == fate).map(|(_, letter)| letter);
                 char::from(*ours.or_else(|| stored?.fates.as_bytes().get(place)).unwrap_or(&UNSETTLED))
             };
             let value = Branches {
                 route: route.id.clone(),
-                fates: branches.iter().enumerate().map(letter).collect(),
+                fates: fates.iter().enumerate().map(letter).collect(),
                 at: now,
                 error: sum.fault.as_ref().filter(|_| sum.fate.is_held()).map(Fault::to_string),
                 attempts: sum.attempts.unwrap_or(0),

@@ -71,11 +71,12 @@ struct Leg<'a> {
 struct Replayed {
     fate: Fate,
     fault: Option<Fault>,
+    is_removed: bool,
 }
 
 impl Replayed {
     fn deferred(fault: Fault) -> Self {
-        Self { fate: Fate::Deferred, fault: Some(fault) }
+        Self { fate: Fate::Deferred, fault: Some(fault), is_removed: false }
     }
 
     fn ran_out_of_time(&self) -> bool {
@@ -203,7 +204,7 @@ impl<'a> Replay<'a> {
             return Err(Fault::deferred(Reason::BINDING_REMOVED, detail));
         }
         let redrives = failure.redrives.saturating_add(1);
-        let settler = &AtRedrive { bridge, store: &**store, route, redrives };
+        let settler = &AtRedrive { bridge, store: &**store, route, entry: &failure.id, redrives };
         let journey = Journey {
             bridge,
             active,
@@ -218,7 +219,7 @@ impl<'a> Replay<'a> {
         let ended = match self.run_within_limits(journey).await {
             Ended::Whole(ended) => ended.map(|outcome| (outcome.into(), None)),
             Ended::Branched(sum) => match sum.fault {
-                Some(fault) if sum.fate.is_held() => Err(fault),
+                fault if sum.fate.is_held() => Err(fault.unwrap_or_else(out_of_time)),
                 fault => Ok((sum.fate, fault.filter(|_| sum.fate == Fate::DeadLettered))),
             },
         };
@@ -229,7 +230,7 @@ impl<'a> Replay<'a> {
                 Fate::Deferred => return Err(fault),
                 fate => {
                     store.put(&self.failed_again(failure, redrives, &fault), &arrived).await?;
-                    return Ok(Replayed { fate, fault: Some(fault) });
+                    return Ok(Replayed { fate, fault: Some(fault), is_removed: false });
                 }
             },
         };
@@ -242,7 +243,7 @@ impl<'a> Replay<'a> {
         ending.error = (place == Place::Discarded).then(|| format!("{fate} when it was redriven"));
         join(store.remove(entry), bridge.note_ending(&failure.message_id, ending)).await.0?;
         tracing::info!(route = route.id, message_id = failure.message_id, %fate, "redriven");
-        Ok(Replayed { fate, fault })
+        Ok(Replayed { fate, fault, is_removed: true })
     }
 
     /// A dead letter has no queue to wait in, so it waits here for a rate limit or a ceiling.
@@ -300,7 +301,7 @@ fn account(
         cut_short |= replayed.ran_out_of_time();
         // The cursor stops before this entry. If the entry is still in the DLQ, the next page meets it again and counts
         // it.
-        if cut_short && replayed.fault.is_some() {
+        if cut_short && !replayed.is_removed {
             continue;
         }
         reply.matched += 1;

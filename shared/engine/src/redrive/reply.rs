@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use pontoon_core::part::Part;
 use pontoon_core::port::dead_letters::Failure;
 use pontoon_core::{Class, Envelope, Message};
 use serde::{Deserialize, Serialize};
@@ -146,6 +147,12 @@ pub struct Shown {
     pub body: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub body_base64: Option<String>,
+    /// Where it comes from, if it is a part of a split message.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub part: Option<Box<Part>>,
+    /// A part's `meta.` fields. A whole message has its own in its wrapper.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub meta: BTreeMap<String, String>,
 }
 
 impl From<&Envelope> for Shown {
@@ -154,6 +161,8 @@ impl From<&Envelope> for Shown {
         let typed = envelope.headers.iter().filter(|(_, header)| header.data_type() != "String");
         Self {
             message_id: envelope.id.clone(),
+            part: envelope.part.clone(),
+            meta: envelope.meta.clone(),
             sent_at: envelope.sent_at.to_string(),
             subject: envelope.subject.clone(),
             group_id: envelope.group_id.clone(),

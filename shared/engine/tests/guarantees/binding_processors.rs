@@ -36,7 +36,9 @@ async fn each_binding_gets_its_own_shape() {
 
 #[tokio::test(start_paused = true)]
 async fn on_direct_hold_only_the_chosen_bindings_processors_run() {
-    let bridge = bridge_with("receiver_id: standard, bindings: [x, y]", &definitions("name", "big")).await;
+    let bridge =
+        bridge_with("receiver_id: standard, bindings: [x, y], resolver: { type: static }", &definitions("name", "big"))
+            .await;
     bridge.destinations().respond_next("a", 1, rejecting());
     bridge.push(r#"{"name":"ada"}"#);
     bridge.poll().await;
@@ -83,7 +85,7 @@ async fn parts_that_two_bindings_make_have_their_own_dead_letters_and_go_back_to
     let bridge = fan_out("tags, moody", "tags, moody").await;
     push_grouped(&bridge, &[r#"{"tags":["p","poison"]}"#]);
     bridge.run_for(MINUTE).await;
-    bridge.assert_dead_lettered(&[("m1#2of2", "validation_failed"); 2]).await;
+    bridge.assert_dead_lettered(&[("m1#2of2@x", "validation_failed"), ("m1#2of2@y", "validation_failed")]).await;
 
     bridge.set_routes(&routes_with(FAN_OUT, &definitions("tags", "tags, moody")));
     bridge.redrive(json!({ "action": "redrive" })).await.unwrap();
@@ -91,6 +93,37 @@ async fn parts_that_two_bindings_make_have_their_own_dead_letters_and_go_back_to
     bridge.assert_sent("a", &["p", "poison"]);
     bridge.assert_sent("b", &["p"]);
     assert_eq!((bridge.sent("c").len(), bridge.dead_letters().await.len()), (1, 1));
+}
+
+#[tokio::test(start_paused = true)]
+async fn parts_of_two_bindings_that_are_sent_to_a_third_stay_apart_and_skip_none_of_its_processors() {
+    let bridge = fan_out("tags, moody", "big, tags, moody").await;
+    push_grouped(&bridge, &[r#"{"n":10,"tags":["poison"]}"#]);
+    bridge.run_for(MINUTE).await;
+
+    let reply =
+        bridge.redrive(json!({ "action": "redrive", "filter": { "binding": "x" }, "to_binding": "y" })).await.unwrap();
+    assert!(reply["error"].as_str().unwrap().contains("would miss the processors"), "{reply}");
+    bridge.redrive(json!({ "action": "redrive", "to_binding": "c" })).await.unwrap();
+    bridge.run_for(MINUTE).await;
+    assert_eq!(bridge.sent("c")[1..], ["poison", "poison"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_binding_that_fails_again_does_not_take_the_entry_from_one_that_still_needs_it() {
+    let only_x = "receiver_id: fifo, delivery_mode: shared_outbox, bindings: [x]";
+    let bridge = bridge_with(only_x, &definitions("name", "")).await;
+    push_grouped(&bridge, &["{}"]);
+    bridge.run_for(MINUTE).await;
+
+    bridge.set_routes(&routes_with(FAN_OUT, &definitions("name", "")));
+    bridge.stores().next(StoreCall::Persist, 1, throttled());
+    for _ in 0..2 {
+        bridge.redrive(json!({ "action": "redrive" })).await.unwrap();
+        bridge.run_for(MINUTE).await;
+    }
+    assert_eq!([bridge.sent("b"), bridge.sent("c")], [["{}"], ["{}"]]);
+    bridge.assert_dead_lettered(&[("m1", "transform_failed")]).await;
 }
 
 #[tokio::test(start_paused = true)]

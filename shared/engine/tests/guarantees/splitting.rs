@@ -21,10 +21,10 @@ processors:
   - { id: stamp, type: enrich, options: { set: { x-bridge.tenant-id: acme } } }
 "#;
 const MODES: [&str; 2] = ["direct_hold", "shared_outbox"];
-const RETRIES: &str = "policy: { max_replay_attempts: 3, replay_budget: 5s }";
+const KEYS: &str = "resolver: { type: static }, policy: { max_replay_attempts: 3, replay_budget: 5s }";
 
 fn route(receiver: &str, mode: &str, processors: &str) -> String {
-    format!("receiver_id: {receiver}, delivery_mode: {mode}, processors: [{processors}], bindings: [a, b], {RETRIES}")
+    format!("receiver_id: {receiver}, delivery_mode: {mode}, processors: [{processors}], bindings: [a, b], {KEYS}")
 }
 
 async fn splitting(receiver: &str, mode: &str, processors: &str) -> TestBridge {
@@ -126,7 +126,7 @@ async fn a_retry_does_not_dead_letter_a_part_again_once_an_operator_has_dealt_wi
     bridge.destinations().respond_next("a", 1, down());
     push_in_group(&bridge, r#"["poison", "x"]"#);
     bridge.poll().await;
-    bridge.redrive(json!({ "action": "purge", "route": "r" })).await.unwrap();
+    bridge.redrive(json!({ "action": "purge", "confirm": true })).await.unwrap();
 
     assert_eq!(bridge.run_for(MINUTE).await[0].parts, [Fate::DeadLettered, Fate::Delivered]);
     bridge.assert_dead_lettered(&[]).await;
@@ -212,7 +212,7 @@ async fn a_dead_letter_that_splits_when_it_is_redriven_leaves_only_its_failed_pa
     push_in_group(&bridge, "{ damaged");
     bridge.run_for(SECOND).await;
     let id = &bridge.dead_letters().await[0].id;
-    let edited = json!({ "action": "redrive", "ids": [id], "body": r#"["x", "poison", "sick", "y"]"# });
+    let edited = json!({ "action": "redrive", "filter": { "ids": [id] }, "body": r#"["x", "poison", "sick", "y"]"# });
 
     respond_to(&bridge, "sick", down());
     bridge.redrive(edited.clone()).await.unwrap();
@@ -252,6 +252,54 @@ async fn a_blocking_part_holds_back_its_later_siblings_until_it_is_unblocked() {
     bridge.run_for(HOUR).await;
     bridge.assert_sent("a", &["x", "y"]);
     bridge.assert_dead_lettered(&[("m1#2of3", "validation_failed")]).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn parts_are_not_discarded_for_what_could_not_be_read_in_the_whole_message_even_when_redriven() {
+    let steps = "processors:
+  - { id: read, type: transform, options: { mappings: [{ source: $.meta.shop, target: header.shop }] } }
+  - { id: items, type: split, options: { path: $.items } }
+  - { id: known, type: filter, options: { action: pass, conditions: [{ field: header.shop, operator: exists }] } }";
+    let bridge = bridge_with("receiver_id: standard, processors: [read, items, known], bindings: [a]", steps).await;
+    bridge.push(r#"{"meta":"{\"shop\":1}","items":[1]}"#);
+    bridge.poll().await;
+    redrive(&bridge).await;
+    bridge.assert_dead_lettered(&[("m1#1of1", "invalid_json")]).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_message_that_expires_halfway_is_redriven_from_there_in_order_unless_its_body_is_edited() {
+    for (body, wanted) in [(None, &["a", "b", "c"][..]), (Some(r#"["x", "y", "z"]"#), &["a", "b", "x", "y", "z"])] {
+        let route = "receiver_id: fifo, processors: [items], bindings: [a], policy: { message_ttl: 1m }";
+        let bridge = bridge_with(route, PROCESSORS).await;
+        respond_to(&bridge, "b", rejecting());
+        respond_to(&bridge, "c", down());
+        push_in_group(&bridge, r#"["a", "b", "c"]"#);
+        bridge.run_for(2 * MINUTE).await;
+        let letters = bridge.dead_letters().await;
+        assert_eq!(Vec::from_iter(letters.iter().map(|letter| &letter.message.message_id)), ["m1#2of3", "m1"]);
+
+        bridge.destinations().recover();
+        for (letter, body) in letters.iter().zip([None, body]) {
+            bridge
+                .redrive(json!({ "action": "redrive", "filter": { "ids": [letter.id] }, "body": body }))
+                .await
+                .unwrap();
+        }
+        bridge.assert_sent("a", wanted);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_part_that_hangs_is_given_up_however_long_the_function_may_run() {
+    for timeout in [20 * SECOND, MINUTE, 15 * MINUTE] {
+        let routes = routes_with(&route("fifo", "direct_hold", "items, moody"), PROCESSORS);
+        let bridge = builder(&routes).timeout(timeout).build().await.unwrap();
+        push_in_group(&bridge, r#"["hang", "x"]"#);
+        bridge.run_for(HOUR).await;
+        bridge.assert_dead_lettered(&[("m1#1of2", "retries_exhausted")]).await;
+        bridge.assert_sent("a", &["x"]);
+    }
 }
 
 /// A user's own, whose entries all have one name. It splits at its `options`.

@@ -129,17 +129,10 @@ impl Dedupe {
                 }
             }
         };
-        let fields = self.place_among_siblings(envelope, context).map(|place| format!("{} {place}", self.fields));
+        // A key that is not in a part's own body came with the whole message, so its siblings have that key too.
+        let fields = context.part.filter(|_| !self.key.reads_body()).map(|part| self.fields.clone() + &part.suffix());
         let fields = fields.as_ref().unwrap_or(&self.fields);
         Ok((ledger::key("dedupe", [&*context.chain(), &self.id, fields, &text, &label]), version))
-    }
-
-    /// A part's place, if its key came with it from the whole message, as a header does. All of its siblings have that
-    /// key too, and must not be taken for duplicates of one another.
-    fn place_among_siblings(&self, envelope: &Envelope, context: Context<'_>) -> Option<String> {
-        let split_off =
-            context.part.filter(|it| !self.key.reads_body() && self.key.text(it) == self.key.text(envelope))?;
-        split_off.part.as_ref().map(|part| part.suffix())
     }
 }
 

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use pontoon_core::expr::{JsonPath, Kind, Node, describe_damage, parse_body};
-use pontoon_core::{Envelope, Fault, Reason};
+use pontoon_core::expr::{JsonPath, Kind, Node};
+use pontoon_core::{Envelope, Fault};
 use serde::Deserialize;
 
 use crate::options::writable_header;
@@ -43,22 +43,13 @@ pub(super) fn apply(removals: &[Removal], envelope: &mut Envelope) -> Result<(),
     if paths.is_empty() {
         return Ok(());
     }
-    // What was to be removed may be in a body that cannot be read, so such a body must not go on.
-    if parse_body(&envelope.body).is_err() {
-        reading.note_not_json(&envelope.body);
-        let detail = format_args!("`remove` needs JSON, and the body {}", describe_damage(&envelope.body));
-        return Err(Fault::poison(Reason::TRANSFORM_FAILED, detail));
-    }
-    let (start, had_doubt) = (envelope.body.as_ptr().addr(), reading.doubt().is_some());
-    let mut memory = reading.budget().hold();
-    let mut unwanted = BTreeSet::new();
+    let (start, mut memory, mut unwanted) = (envelope.body.as_ptr().addr(), reading.budget().hold(), BTreeSet::new());
     for path in paths {
-        let found = path.select_in(envelope);
+        // What was to be removed may be in a part that cannot be read, so such a body must not go on.
+        let found = path.select_all_in(envelope)?;
         memory.grow(found.len() * 2 * size_of::<usize>())?;
         unwanted.extend(found.iter().map(|value| value.get().as_ptr().addr() - start));
     }
-    // Nor must one in which a path led into a string that holds JSON.
-    reading.doubt().filter(|_| !had_doubt).map_or(Ok(()), Err)?;
     if let Some(index) = reading.index(&envelope.body)? {
         memory.grow(envelope.body.len())?;
         let mut rest = Vec::with_capacity(envelope.body.len());

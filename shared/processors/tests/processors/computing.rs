@@ -106,7 +106,7 @@ async fn remove_takes_out_paths_and_headers_after_the_mappings() {
 #[tokio::test(start_paused = true)]
 async fn what_remove_cannot_look_into_does_not_go_on() {
     let options = "{ remove: [user.ssn] }";
-    assert_eq!(through("transform", options, "ssn=1").await, Err(Reason::TRANSFORM_FAILED));
+    assert_eq!(through("transform", options, "ssn=1").await, Err(Reason::INVALID_JSON));
     assert_eq!(through("transform", options, r#"{"user": "{\"ssn\": 1}"}"#).await, Err(Reason::INVALID_JSON));
     assert_eq!(
         through("transform", options, r#"{"user":{"ssn":1},"user":{}}"#).await,

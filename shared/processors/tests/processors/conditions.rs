@@ -84,6 +84,7 @@ async fn a_condition_that_is_unclear_or_that_aws_would_refuse_is_refused() {
         ("{ jq: ., of: body }", "applies only to a `pattern`"),
         ("{ pattern: { status: paid } }", "conditions[0].pattern: at `status`"),
         ("{ pattern: '{ status' }", "the pattern is not JSON"),
+        ("{ of: sqs_record, pattern: { attributes: { SenderId: [x] } } }", "has no \"SenderId\""),
         ("{ of: sqs_record, pattern: { awsRegion: [x] } }", "has no \"awsRegion\""),
     ] {
         let errors = refusal("filter", &passing(condition)).await;

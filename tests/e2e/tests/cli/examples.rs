@@ -35,6 +35,22 @@ fn each_durable_does_locally_what_it_promises() {
 }
 
 #[test]
+fn an_exported_part_goes_on_after_its_split() {
+    let (folder, example) = (Folder::new(), repository().join("infra/routes/order-lines"));
+    let routes = fs::read_to_string(example.join("routes.yaml")).unwrap();
+    folder.write("routes.yaml", &routes);
+    folder
+        .write("input.jsonl", fs::read_to_string(example.join("input.jsonl")).unwrap().replace(r#""sku":"CUP","#, ""));
+    folder.pontoon("run routes.yaml --input input.jsonl").says(&["1 dead_lettered"]);
+    folder.write("failed.jsonl", folder.pontoon("dlq export").exits(0).stdout);
+
+    folder.write("routes.yaml", routes.replace("{$.sku}", "{$.order}"));
+    let ran = folder.pontoon("run routes.yaml --input failed.jsonl --state second").exits(0);
+    assert!(matches!(&bodies(&ran)[..], [only] if only.contains(r#""price":4.10"#)));
+    folder.pontoon("explain routes.yaml --input failed.jsonl").exits(0).says(&["would send part 2 of 2"]);
+}
+
+#[test]
 fn init_writes_a_starter_that_runs_and_overwrites_nothing() {
     let folder = Folder::new();
     folder.pontoon("init").exits(0);

@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use pontoon_core::chain::Dispatch;
-use pontoon_core::part::{Place, Split, split_id};
+use pontoon_core::part::{Place, Split};
 use pontoon_core::{Envelope, Fault, Next, Outcome, Processor};
 use std::sync::Arc;
 
@@ -23,8 +23,7 @@ impl Processor for Narrated {
 
     async fn process(&self, envelope: Envelope, next: Next<'_>) -> Result<Outcome, Fault> {
         let (context, reading) = (next.context(), envelope.reading());
-        let part = context.part.map(|part| split_id(&part.id).1.to_owned()).unwrap_or_default();
-        let subject = Subject { part, binding: context.binding.map(String::from) };
+        let subject = Subject::new(context.part, context.binding);
         self.story.enter(&subject, &envelope);
         let unwrapped = self.story.advance_to(&subject, &envelope);
         if !unwrapped.is_empty() {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use pontoon_core::Envelope;
 use pontoon_core::expr::{Tested, Value};
-use pontoon_core::part::split_id;
+use pontoon_core::part::{Part, Place, split_id};
 use pontoon_core::port::sender::preview_body;
 use pontoon_core::text::shorten;
 
@@ -19,12 +19,19 @@ const MAX_SHOWN_VALUE_BYTES: usize = 200;
 pub(super) struct Story(Arc<Mutex<Draft>>);
 
 /// Whose chapter it is.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Subject {
-    /// What follows the message's id in a part's. It is empty for the whole message.
+    /// A part's places, as its id has them. It is empty for the whole message.
     pub part: String,
     /// The binding whose processors are running.
     pub binding: Option<String>,
+}
+
+impl Subject {
+    pub fn new(part: Option<&Part>, binding: Option<&str>) -> Self {
+        let places = part.iter().flat_map(|part| &part.places);
+        Self { part: places.map(Place::to_string).collect(), binding: binding.map(String::from) }
+    }
 }
 
 #[derive(Default)]
@@ -44,8 +51,11 @@ struct Chapter {
 }
 
 impl Story {
-    pub fn beginning_with(&self, arrived: &Envelope) {
-        self.0.lock().chapters.entry(Subject::default()).or_default().envelope = Some(arrived.clone());
+    /// Gives the subject of the first chapter.
+    pub fn beginning_with(&self, arrived: &Envelope) -> Subject {
+        let subject = Subject::new(arrived.part.as_deref(), None);
+        self.advance_to(&subject, arrived);
+        subject
     }
 
     /// Starts the chapter of a binding, if this is its first step.
@@ -89,7 +99,8 @@ impl Story {
         };
         let colon = if found.is_empty() { "" } else { ": " };
         let line = format!("  condition `{}` {verdict}{colon}{found}", tested.condition);
-        self.0.lock().conditions.entry(split_id(tested.message_id).1.into()).or_default().push(line);
+        let places = split_id(tested.message_id).1.split('@').next().unwrap_or_default();
+        self.0.lock().conditions.entry(places.into()).or_default().push(line);
     }
 
     pub fn tell(&self, subject: &Subject, heading: String, details: Vec<String>) {

@@ -44,6 +44,7 @@ fn envelope(shown: Shown) -> anyhow::Result<Envelope> {
     };
     let mut envelope = Envelope::new(shown.message_id, body, SystemClock.now());
     (envelope.subject, envelope.group_id) = (shown.subject, shown.group_id);
+    (envelope.part, envelope.meta) = (shown.part, shown.meta);
     for (name, text) in shown.headers {
         let data_type = shown.header_types.get(&name).map_or("String", String::as_str);
         let value = if data_type.starts_with("Binary") { BASE64_STANDARD.decode(text)? } else { text.into_bytes() };

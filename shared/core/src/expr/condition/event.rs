@@ -16,6 +16,7 @@ use crate::text::shorten;
 
 /// The members of an SQS record that a message still has.
 const OF_RECORD: [&str; 4] = ["body", "messageAttributes", "messageId", "attributes"];
+const ATTRIBUTES: [&str; 3] = ["SentTimestamp", "MessageGroupId", "SequenceNumber"];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -70,10 +71,13 @@ pub(super) struct EventTest {
 impl EventTest {
     pub fn new(WrittenPattern(pattern, json): WrittenPattern, of: Of) -> Result<Self, String> {
         let names = pattern.top_level_names();
-        if let Some(other) = names.iter().find(|name| of == Of::SqsRecord && !OF_RECORD.contains(name)) {
-            return Err(format!("an `sqs_record` has no {other:?}; it has `{}`", OF_RECORD.join("`, `")));
+        let member = |name| members(&json)?.get(name).copied();
+        if of == Of::SqsRecord {
+            check_names(names.iter().copied(), &OF_RECORD)?;
+            let attributes = member("attributes").and_then(members).unwrap_or_default();
+            check_names(attributes.keys().map(|name| &**name).filter(|name| *name != "$or"), &ATTRIBUTES)?;
         }
-        let takes_text = || members(&json).is_some_and(|it| it.get("body").is_some_and(|it| it.get().starts_with('[')));
+        let takes_text = || member("body").is_some_and(|body| body.get().starts_with('['));
         let reads_body = of == Of::Body || (names.contains(&"body") && !takes_text());
         Ok(Self { of, reads_body, shown: shorten(json.get(), MAX_SHOWN_VALUE_BYTES), pattern })
     }
@@ -98,18 +102,22 @@ impl EventTest {
     }
 }
 
+/// A name that the record never has would filter out every message.
+fn check_names<'n>(mut names: impl Iterator<Item = &'n str>, known: &[&str]) -> Result<(), String> {
+    let unknown = names.find(|name| !known.contains(name));
+    unknown
+        .map_or(Ok(()), |name| Err(format!("an `sqs_record` has no {name:?} there; it has `{}`", known.join("`, `"))))
+}
+
 /// The message as a Pipe's filter sees it, with a body that is JSON opened up.
 fn record(envelope: &Envelope, body: Option<&RawValue>) -> String {
     let headers = envelope.headers.iter().map(|(name, header)| {
         let key = if header.is_binary() { "binaryValue" } else { "stringValue" };
         (name.clone(), json!({ key: header.to_text(), "dataType": header.data_type() }))
     });
-    let attributes = [
-        ("SentTimestamp", Some(envelope.sent_at.as_millis().to_string())),
-        ("MessageGroupId", envelope.group_id.clone()),
-        ("SequenceNumber", envelope.sequence.map(|number| number.to_string())),
-    ];
-    let attributes = attributes.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?.into())));
+    let sequence = envelope.sequence.map(|number| number.to_string());
+    let values = [Some(envelope.sent_at.as_millis().to_string()), envelope.group_id.clone(), sequence];
+    let attributes = ATTRIBUTES.iter().zip(values).filter_map(|(name, value)| Some((name.to_string(), value?.into())));
     let (id, headers, attributes) =
         (json!(envelope.id), json!(Map::from_iter(headers)), json!(Map::from_iter(attributes)));
     let body = body.map_or_else(|| json!(String::from_utf8_lossy(&envelope.body)).to_string(), RawValue::to_string);

@@ -1,19 +1,18 @@
 //! From a program's text to what jaq runs.
 
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
 
 use jaq_core::compile::Undefined;
 use jaq_core::load::lex::{StrPart, Token};
 use jaq_core::load::{self, Arena, File, Lexer, Loader, Parser};
 use jaq_core::{Compiler, Filter};
 
+use super::refusal::{Flaw, undefined, unexpected};
 use super::rewrite::{count_calls, rewrite};
 use super::run::Types;
 use super::syntax::{Def, Term, depth, reads_input, text_of, walk};
 use super::{builtins, regexes, tokens, variables};
 use crate::expr::regex::Regex;
-use crate::text::{nearest, shorten};
 
 const MAX_PROGRAM_BYTES: usize = 16 << 10;
 const MAX_NESTING: usize = 256;
@@ -21,47 +20,10 @@ const MAX_REGEX_BYTES: usize = 8 << 20;
 /// jaq's parser recurses, at worst once for each byte. Stack that is never touched takes no memory.
 const STACK_PER_BYTE: usize = 16 << 10;
 const MAIN: &str = "_program";
-const MAX_QUOTED_BYTES: usize = 20;
 
 /// The functions that take a regex first, each with the place of its flags.
 const TAKE_A_REGEX: [(&str, usize); 7] =
     [("test", 1), ("match", 1), ("capture", 1), ("scan", 1), ("splits", 1), ("sub", 2), ("gsub", 2)];
-const REACH_OUTSIDE: &[&str] = &[
-    "$ENV",
-    "env",
-    "input",
-    "inputs",
-    "input_filename",
-    "input_line_number",
-    "halt",
-    "halt_error",
-    "import",
-    "include",
-    "modulemeta",
-];
-/// jaq's definitions that agree with jq. The rest of the functions are in `builtins`.
-const FROM_JAQ: &[&str] = &[
-    "empty",
-    "not",
-    "select",
-    "tostring",
-    "repeat",
-    "paths",
-    "map",
-    "map_values",
-    "first",
-    "last",
-    "to_entries",
-    "isempty",
-    "all",
-    "any",
-];
-
-static PRELUDE: LazyLock<Vec<Def<'static>>> = LazyLock::new(|| {
-    let ours = load::parse(builtins::DEFINITIONS, |parser| parser.defs()).expect("a test compiles every definition");
-    jaq_core::defs().filter(|it| FROM_JAQ.contains(&it.name)).chain(ours).collect()
-});
-
 pub(super) struct Compiled {
     pub text: String,
     pub filter: Filter<Types>,
@@ -70,9 +32,6 @@ pub(super) struct Compiled {
     pub variables: Vec<&'static str>,
     pub reads_body: bool,
 }
-
-/// Why a program is refused, and the part of its text that is at fault.
-struct Flaw<'s>(&'s str, String);
 
 pub(super) fn compile(text: &str) -> Result<Compiled, String> {
     if cfg!(panic = "abort") {
@@ -104,7 +63,7 @@ fn build<'s>(text: &'s str, arena: &'s Arena) -> Result<Compiled, Flaw<'s>> {
     note_names(&mut body, &mut names);
     let mut definitions = vec![Def { name: MAIN, args: Vec::new(), body }];
     // Only the definitions that it needs are compiled. Each can use only those before it.
-    for definition in PRELUDE.iter().rev() {
+    for definition in builtins::DEFINITIONS.iter().rev() {
         if names.contains(definition.name) {
             let mut definition: Def<'s> = definition.clone();
             rewrite(&mut definition.body, arena);
@@ -134,50 +93,15 @@ fn parse(text: &str) -> Result<Term<'_>, Flaw<'_>> {
     })
 }
 
-fn unexpected<'s>(expected: &str, found: &'s str) -> Flaw<'s> {
-    let shown = shorten(found.lines().next().unwrap_or_default(), MAX_QUOTED_BYTES);
-    let why = match (expected, found.chars().next()) {
-        (_, Some('\'' | '“' | '”' | '‘' | '’')) => {
-            format!("found `{shown}`; a string takes plain double quotes")
-        }
-        ("identifier", Some('.' | '[')) => {
-            format!("found `{shown}`; in jq a path begins with `.`, and `$` with a name")
-        }
-        ("token" | "nothing", _) => format!("did not expect `{shown}`"),
-        (_, found) => {
-            let is_literal = expected.len() == 1 || ["then", "as", "end"].contains(&expected);
-            let expected = if is_literal { format!("`{expected}`") } else { expected.replace("term", "a value") };
-            format!("expected {expected}, found {}", found.map_or("the end".into(), |_| format!("`{shown}`")))
-        }
-    };
-    Flaw(found, why)
-}
-
-fn undefined(name: &str, kind: &Undefined) -> String {
-    if REACH_OUTSIDE.contains(&name) {
-        return format!("`{name}` is left out, since a program sees only its message");
-    }
-    let defined = PRELUDE.iter().map(|it| (it.name, it.args.len()));
-    let known = Vec::from_iter(defined.chain(builtins::natives().map(|(name, arguments, _)| (name, arguments.len()))));
-    let hint = |meant: Option<&str>| meant.map(|meant| format!("; did you mean `{meant}`?")).unwrap_or_default();
-    match kind {
-        Undefined::Filter(count) if known.iter().any(|(known, _)| *known == name) => {
-            let plural = if *count == 1 { "" } else { "s" };
-            format!("`{name}` does not take {count} argument{plural}; arguments are separated by `;`")
-        }
-        Undefined::Filter(_) => {
-            let public = known.iter().map(|(name, _)| *name).filter(|name| !name.starts_with(['_', '!']));
-            format!("there is no function `{name}`{}", hint(nearest(name, public)))
-        }
-        _ => format!("there is no {} `{name}`{}", kind.as_str(), hint(nearest(name, variables::NAMES))),
-    }
-}
-
 /// Replaces each `$__loc__` with its value.
 fn locate<'s>(body: &mut Term<'s>, text: &'s str, arena: &'s Arena) {
     let string = |text| Term::Str(None, vec![StrPart::Str(text)]);
     walk(body, &mut |term| {
-        if let Term::Var(name @ "$__loc__") = term {
+        if let Term::Obj(members) = term {
+            for (name, value) in members.iter_mut().filter(|it| matches!(it, (Term::Var("$__loc__"), None))) {
+                *value = Some(std::mem::replace(name, string("__loc__")));
+            }
+        } else if let Term::Var(name @ "$__loc__") = term {
             let line = Term::Num(&**arena.alloc(text[..load::span(text, name).start].split('\n').count().to_string()));
             *term = Term::Obj(vec![(string("file"), Some(string("<top-level>"))), (string("line"), Some(line))]);
         }
@@ -230,17 +154,4 @@ fn fixed_regexes<'s>(body: &mut Term<'s>) -> Result<regexes::Compiled, Flaw<'s>>
         }
     }
     Ok(compiled)
-}
-
-impl Flaw<'_> {
-    fn describe(self, program: &str) -> String {
-        let Self(part, why) = self;
-        // A part that the rewriting has added is not in the text.
-        let before = part.as_ptr().addr().checked_sub(program.as_ptr().addr()).and_then(|offset| program.get(..offset));
-        let Some(before) = before else { return format!("in the jq program: {why}") };
-        let before = if part.is_empty() { before.trim_end() } else { before };
-        let (line, column) =
-            (before.split('\n').count(), before.chars().rev().take_while(|it| *it != '\n').count() + 1);
-        format!("in line {line}, column {column} of the jq program: {why}")
-    }
 }

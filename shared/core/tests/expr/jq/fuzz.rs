@@ -137,7 +137,7 @@ proptest! {
 
     #[test]
     fn every_function_takes_every_value(usage in select(USES), values in vec(select(VALUES), 3)) {
-        let usage = usage.replace('A', &format!("({})", values[1])).replace('B', &format!("({})", values[2]));
+        let usage = usage.replace('A', &format!("(. | {})", values[1])).replace('B', &format!("(. | {})", values[2]));
         assert_sound(&format!("({}) | {usage}", values[0]).parse().unwrap());
     }
 

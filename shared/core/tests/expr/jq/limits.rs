@@ -118,7 +118,7 @@ fn ordinary_work_on_a_megabyte_fits() {
         (0..15_000).map(|n| format!(r#"{{"sku":"SKU-{n:06}","price":{}.90,"n":3,"note":"call 555-0100"}}"#, n % 90));
     let body = format!(r#"{{"items":[{}]}}"#, Vec::from_iter(items).join(","));
     for (program, wanted) in [
-        ("[.items[] | .price * .n] | add", "2038950"),
+        ("[.items[] | .price * .n] | add", "2040300"),
         ("reduce .items[] as $item ({}; .[$item.sku] += $item.n) | length", "15000"),
         ("reduce .items[] as $item ([]; . + [$item.sku]) | length", "15000"),
         ("[foreach .items[] as $item (0; . + 1; select(. > 14999))]", "[15000]"),

@@ -8,7 +8,7 @@ use pontoon_core::{Envelope, Fault, Message, Reason};
 use pontoon_e2e::emulator::repository;
 use pontoon_engine::Fate;
 use pontoon_engine::redrive::{Action, Request};
-use pontoon_testkit::{MemorySource, Response};
+use pontoon_testkit::{Attempt, MemorySource, Response};
 use tempfile::TempDir;
 
 use super::{WRITE_VARIABLE, files, resume_dynamodb, resume_sqlite, write_samples};
@@ -38,19 +38,20 @@ async fn play(rig: Rig) {
 }
 
 async fn resume(rig: Rig) {
+    let sent = |sender| Vec::from_iter(rig.sent(sender).iter().map(Attempt::body));
     let queue = Stack::offline().queue_arn(&QueueRef::named("direct"));
     let receipt = Receipt { queue: queue.clone(), handle: "second".into(), receive_count: 2 };
     let again = Arrival { message: Message { source: queue, envelope: envelope("held") }, receipt, fault: None };
     rig.bridge.ingress(&[again], &MemorySource::new(rig.clock.shared()), rig.deadline()).await;
-    assert_eq!(rig.sent("out"), ["6"], "the parts that had settled are skipped");
+    assert_eq!(sent("out"), ["6"], "the parts that had settled are skipped");
 
     let mut request = Request::default();
     request.action = Action::Redrive;
     rig.bridge.redrive(&request, rig.deadline()).await.unwrap();
-    assert_eq!(rig.sent("out"), ["6", "4"], "the dead letter goes on after the split");
+    assert_eq!(sent("out"), ["6", "4"], "the dead letter goes on after the split");
 
     assert_eq!(rig.drain().await.fault, None);
-    assert_eq!(rig.sent("later"), ["2", "4", "6"]);
+    assert_eq!(sent("later"), ["2", "4", "6"]);
 }
 
 async fn open(samples: &Path) {
