@@ -1,7 +1,7 @@
 //! Things that load, and are probably not what their writer meant. Each gets a warning that says what
 //! was probably meant, and how to write it so that the warning goes if it was meant after all.
 
-use pontoon_core::expr::{Field, pipe_slip, threshold_slip};
+use pontoon_core::expr::{Field, Jq, pattern_slip, threshold_slip};
 use pontoon_core::meta;
 
 use crate::read::Cursor;
@@ -104,12 +104,21 @@ fn path_in(text: &str) -> Option<&str> {
     path[2..].starts_with(|first: char| first.is_alphabetic() || first == '_').then_some(path)
 }
 
+pub(crate) fn in_program(at: &Cursor<'_>, written: &str) {
+    if written.contains('#') && at.report.block_start(&at.place).is_none() {
+        Jq::comment_slip(written).into_iter().for_each(|slip| at.warn(slip));
+    }
+}
+
 /// `at` is a condition.
 pub(crate) fn in_condition(at: &Cursor<'_>) {
     let pattern = at.key("pattern");
     if !pattern.is_null() && at.key("of").is_null() {
-        pipe_slip(&pattern.node.to_json()).into_iter().for_each(|slip| pattern.warn(slip));
+        let unwraps_events = at.report.is_provided("meta.eventbridge");
+        pattern_slip(&pattern.node.to_json(), unwraps_events).into_iter().for_each(|slip| pattern.warn(slip));
     }
+    let program = at.key("jq");
+    program.node.text().and_then(Jq::condition_slip).into_iter().for_each(|slip| program.warn(slip));
     let (operator, value) = (at.key("operator"), at.key("value"));
     let is = |names: &[&str]| operator.node.text().is_some_and(|it| names.iter().any(|name| scalar::spells(it, name)));
     let Some(text) = value.node.text() else { return };

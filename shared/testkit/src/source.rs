@@ -118,8 +118,13 @@ impl MemorySource {
 
     /// When a hidden message next becomes visible.
     pub fn next_visible(&self) -> Option<Timestamp> {
-        let (queues, now) = (self.queues.lock(), self.clock.now());
-        queues.waiting.values().flat_map(BTreeMap::values).map(|held| held.visible_at).filter(|at| *at > now).min()
+        self.first_visible_from(self.clock.now() + Duration::from_millis(1))
+    }
+
+    /// The first time, from `start` on, at which a message became or becomes visible.
+    pub fn first_visible_from(&self, start: Timestamp) -> Option<Timestamp> {
+        let queues = self.queues.lock();
+        queues.waiting.values().flat_map(BTreeMap::values).map(|held| held.visible_at).filter(|at| *at >= start).min()
     }
 }
 

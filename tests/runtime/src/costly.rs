@@ -64,6 +64,10 @@ fn selects(path: &str) -> Vec<(&'static str, Value)> {
     filter("pass", [json!({ "field": path, "operator": "exists" })])
 }
 
+fn jq(program: &str) -> Vec<(&'static str, Value)> {
+    vec![("jq", json!({ "program": program }))]
+}
+
 fn matches(pattern: &str) -> Value {
     json!({ "field": "$.text", "operator": "regex", "value": pattern })
 }
@@ -92,6 +96,12 @@ pub fn loads() -> Vec<Load> {
         sent("`in` with 500 numbers, on 100,000 values", filter("pass", [among]), &values),
         sent(r"A hundred patterns `\w{1,16}`", words, HEALTHY),
         sent("A schema and a wildcard mapping, on 13 MiB of rows in S3", check_and_reshape, &rows),
+        sent(
+            "A jq program that totals 50,000 items",
+            jq("{ total: [.items[] | .sku | length * 19.90] | add }"),
+            &items,
+        ),
+        refused("A jq program that pairs each of them with each", jq("[.items[] as $a | .items[] | [$a, .]]"), &items),
         refused("`$..a..b`, on 960 KB nested 120 deep", selects("$..a..b"), &nested),
         refused("The pattern `a[ab]{2000}c`, on 1 MB", filter("drop", [matches("a[ab]{2000}c")]), &letters),
     ]

@@ -120,8 +120,9 @@ impl Packing {
 }
 
 fn render_group(template: &Template, envelope: &Envelope) -> Result<String, Fault> {
-    let group = template.render(envelope).map_err(|field| {
-        let detail = format_args!("`{field}` in `message_group_id` is missing, or is not text, a number or a boolean");
+    let group = template.key(envelope).map_err(|field| {
+        let detail =
+            format_args!("`{field}` in `message_group_id` is missing, empty, or not text, a number or a boolean");
         Fault::poison(Reason::MISSING_KEY, detail)
     });
     envelope.reading().free_scratch();

@@ -1,7 +1,7 @@
 //! A serde deserializer that lets the wanted type decide what a scalar means.
 
 use pontoon_core::Size;
-use pontoon_core::expr::{Condition, Field, Json, Template};
+use pontoon_core::expr::{Condition, Field, Jq, Json, Template};
 use serde::de::value::SeqAccessDeserializer;
 use serde::de::{Deserializer, Error as _, IntoDeserializer, Visitor};
 
@@ -134,6 +134,7 @@ impl<'de> Deserializer<'de> for Reader<'_, '_> {
                 return visitor.visit_newtype_struct(SeqAccessDeserializer::new(only));
             }
             (Field::NEWTYPE_NAME, Some(text)) => slips::in_field(self.at, text),
+            (Jq::NEWTYPE_NAME, Some(text)) => slips::in_program(self.at, text),
             (Template::NEWTYPE_NAME, Some(text)) => slips::in_template(self.at, text),
             _ => {}
         }

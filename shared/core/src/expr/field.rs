@@ -89,7 +89,7 @@ impl Field {
                 header.or_else(|| envelope.meta.get(name).map(Cow::from))
             }
             Self::Body(path) => return path.select_in(envelope).into_iter().map(Value::from_json).collect(),
-            Self::Template(template) => template.key(envelope).map(Cow::from),
+            Self::Template(template) => template.key(envelope).ok().map(Cow::from),
         };
         text.map(Value::Text).into_iter().collect()
     }

@@ -24,7 +24,7 @@ mod top_level;
 mod tree;
 
 pub use budget::{Budget, Held, TooCostly, output_limit};
-pub use condition::{Condition, Operator, Tested, pipe_slip, threshold_slip};
+pub use condition::{Condition, Operator, Tested, pattern_slip, threshold_slip};
 pub use damage::describe_damage;
 pub use field::{Field, Value};
 pub use index::Index;

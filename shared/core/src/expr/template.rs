@@ -60,12 +60,12 @@ impl Template {
         self.parts.iter().filter_map(|part| if let Part::Value(field) = part { Some(field) } else { None })
     }
 
-    /// The text as a key. An empty value identifies nothing, so it counts as missing.
-    pub(super) fn key(&self, envelope: &Envelope) -> Option<String> {
+    /// Like [`Self::render`], for a key. An empty value identifies nothing, so it counts as missing.
+    pub fn key<'a>(&'a self, envelope: &'a Envelope) -> Result<String, &'a Field> {
         let reading = envelope.reading();
         let mut memory = reading.budget().hold();
         let mut paid_for = |text: &Cow<'_, str>| !text.is_empty() && memory.grow(text.len()).is_ok();
-        join(&self.parts, |field| field.text(envelope).filter(&mut paid_for).ok_or(())).ok()
+        join(&self.parts, |field| field.text(envelope).filter(&mut paid_for).ok_or(field))
     }
 
     /// The text with `placeholder` for every field, to check or describe its shape.

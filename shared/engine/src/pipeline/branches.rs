@@ -19,7 +19,6 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
-use pontoon_core::expr::TooCostly;
 use pontoon_core::part::{MAX_PARTS, Part, Place, Split};
 use pontoon_core::route::Binding;
 use pontoon_core::{Envelope, Fault, Message, Outcome, Reason};
@@ -63,7 +62,10 @@ impl<'a> Dispatcher<'a> {
         origin.doubt = doubt;
         let share = origin.places.iter().fold(MAX_PARTS, |share, place| share / place.of.max(1));
         if count > share {
-            return Err(TooCostly::Parts(share).into());
+            let detail = format!(
+                "its {count} parts are more than {share}, its share of the {MAX_PARTS} that a message may become"
+            );
+            return Err(Fault::poison(Reason::TOO_COSTLY, detail));
         }
         let (origin, budget) = (&origin, &self.budget_for_branches());
         let progress = Progress::read(self, [&origin.processor, &count.to_string()], budget).await?;

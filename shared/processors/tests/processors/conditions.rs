@@ -75,6 +75,30 @@ async fn a_pipes_filter_is_matched_against_the_record_and_is_a_slip_without_that
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_condition_that_would_quietly_sort_messages_wrongly_is_a_slip() {
+    for (condition, wanted) in [
+        ("{ pattern: { source: [shop], detail: { a: [1] } } }", Some("keep only what is under `detail`")),
+        ("{ pattern: { $.status: [paid] } }", Some("not JSONPaths")),
+        ("{ pattern: { “status”: [“paid”] } }", Some("curly quotes")),
+        (r#"{ jq: '.country = "DE"' }"#, Some("`==` compares")),
+        ("{ jq: '[.a # the first\n   | .b]' }", Some("use a `|` block")),
+        ("{ jq: '.a # the first\n   | .b' }", Some("use a `|` block")),
+        (r##"{ jq: '[.channel == "#ops"][0]' }"##, None),
+        ("{ pattern: { detail: [a] }, of: body }", None),
+    ] {
+        let routes =
+            routes("filter", &passing(condition)).replace("queue: ingress", "queue: ingress, unwrap: eventbridge");
+        let bridge = TestBridge::new(&routes).await;
+        let warnings = bridge.handlers().config(bridge.deadline()).await.unwrap().warnings.clone();
+        let about_it = warnings.iter().find(|warning| warning.contains("conditions[0]"));
+        assert!(
+            about_it.map(|it| wanted.is_some_and(|wanted| it.contains(wanted))) == wanted.map(|_| true),
+            "{condition}: {warnings:?}"
+        );
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_condition_that_is_unclear_or_that_aws_would_refuse_is_refused() {
     for (condition, wanted) in [
         ("{ any: [] }", "at least one condition"),

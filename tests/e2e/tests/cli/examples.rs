@@ -51,6 +51,18 @@ fn an_exported_part_goes_on_after_its_split() {
 }
 
 #[test]
+fn a_run_waits_for_a_message_that_is_due_again_at_once() {
+    let processors = "processors:
+  - { id: items, type: split, options: { path: $ } }
+  - { id: slow, type: rate_limit, options: { max_requests: 1, window: 1s } }";
+    // The parts take longer than one local invocation, so the message is held with no wait.
+    let folder = Folder::with_route("processors: [items, slow]", processors);
+    folder.write("input.jsonl", "[1, 2, 3, 4, 5, 6, 7, 8]");
+    let ran = folder.pontoon("run routes.yaml --input input.jsonl --wait 5m").exits(0);
+    assert_eq!(bodies(&ran), ["1", "2", "3", "4", "5", "6", "7", "8"]);
+}
+
+#[test]
 fn init_writes_a_starter_that_runs_and_overwrites_nothing() {
     let folder = Folder::new();
     folder.pontoon("init").exits(0);

@@ -9,7 +9,7 @@ use crate::{keeps, pontoon};
 fn every_route_key_and_value_is_kept() {
     keeps("route-keys", |release| {
         let root = pontoon(release, "schema").exits(0).json();
-        let mut walk = Walk { root: &root, facts: Facts::default() };
+        let mut walk = Walk { root: &root, facts: Facts::default(), inside: Vec::new() };
         walk.visit("$", &root, false);
         walk.facts
     });
@@ -18,6 +18,8 @@ fn every_route_key_and_value_is_kept() {
 struct Walk<'a> {
     root: &'a Value,
     facts: Facts,
+    /// The definitions that are being visited.
+    inside: Vec<String>,
 }
 
 fn items<'a>(schema: &'a Value, keyword: &str) -> impl Iterator<Item = &'a Value> + use<'a> {
@@ -31,8 +33,11 @@ impl Walk<'_> {
         if !is_choice {
             self.add_limits(path, schema);
         }
-        if let Some(reference) = schema["$ref"].as_str() {
+        // A condition can hold conditions.
+        if let Some(reference) = schema["$ref"].as_str().filter(|it| !self.inside.iter().any(|open| open == it)) {
+            self.inside.push(reference.into());
             self.visit(path, self.root.pointer(&reference[1..]).expect("a definition"), is_choice);
+            self.inside.pop();
         }
         items(schema, "anyOf").chain(items(schema, "oneOf")).for_each(|choice| self.visit(path, choice, true));
         for case in items(schema, "allOf") {

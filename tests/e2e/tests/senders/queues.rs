@@ -63,7 +63,9 @@ async fn message_group_id_names_the_group_on_a_fifo_or_a_standard_destination() 
         for rig in [queue, Rig::with(Kind::Sns, grouped("topic_arn", format!("{TOPIC_ARN}{suffix}"))).await] {
             let keyed = message(r#"{"sku":7}"#).edit(|envelope| envelope.ordering_key = Some("key".into()));
             assert_eq!(rig.deliver(keyed).await.field("MessageGroupId"), Some("sku-7"));
-            assert_eq!(sort(&rig.fail(message("{}")).await), (Class::Poison, Reason::MISSING_KEY));
+            for keyless in ["{}", r#"{"sku":""}"#] {
+                rig.assert_poison(message(keyless), Reason::MISSING_KEY).await;
+            }
         }
     }
 }

@@ -1,6 +1,6 @@
 //! A run with no account: input from a file, and each send printed.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -42,7 +42,18 @@ pub(super) async fn run(
         addressing.route(&local.config)?;
     }
     let (source, condemned, totals) = (MemorySource::new(Arc::new(SystemClock)), HashMap::new(), Totals::default());
-    let mut run = PreviewRun { local, source, condemned, totals, closed, unrouted: false, held_bytes: 0, wait };
+    let mut run = PreviewRun {
+        local,
+        source,
+        condemned,
+        totals,
+        closed,
+        unrouted: false,
+        held_bytes: 0,
+        wait,
+        polled_at: Timestamp::default(),
+        cut_short: HashSet::new(),
+    };
 
     let fed = match input {
         Some(path) => run.feed(path, addressing).await,
@@ -81,6 +92,10 @@ struct PreviewRun {
     held_bytes: usize,
     /// What is left of `--wait`.
     wait: Duration,
+    /// When the last poll began. A message that has become visible since then is due.
+    polled_at: Timestamp,
+    /// The ids of the messages that are held only because an invocation ran out of time, as on a large split.
+    cut_short: HashSet<String>,
 }
 
 fn held_size(message: &Message) -> usize {
@@ -135,7 +150,9 @@ impl PreviewRun {
     async fn wait_for_room(&mut self) -> Result<bool> {
         while self.held_bytes > MAX_HELD_BYTES {
             let (now, end) = (SystemClock.now(), SystemClock.now() + self.wait);
-            let Some(due) = self.source.next_visible().filter(|due| *due < end) else { return Ok(false) };
+            let Some(due) = self.source.first_visible_from(self.polled_at).filter(|due| *due < end) else {
+                return Ok(false);
+            };
             SystemClock.sleep(due.since(now)).await;
             self.poll().await?;
             self.wait = end.since(SystemClock.now());
@@ -146,6 +163,7 @@ impl PreviewRun {
     /// Handles every message that is due, and says whether any went to the outbox.
     async fn poll(&mut self) -> Result<bool> {
         let mut stored = false;
+        self.polled_at = SystemClock.now();
         for queue in self.source.queues() {
             // All at once, so that messages which are held again cannot keep this going.
             let mut arrivals = self.source.receive(&queue, usize::MAX, Duration::from_hours(12));
@@ -159,7 +177,12 @@ impl PreviewRun {
             self.totals.ingested(&ingested.report);
             for (arrival, settlement) in arrivals.iter().zip(ingested.settlements) {
                 stored |= settlement.fate == Fate::Stored;
-                self.unrouted |= settlement.fault.is_some_and(|fault| fault.reason == Reason::NO_ROUTE);
+                let reason = settlement.fault.map(|fault| fault.reason);
+                self.unrouted |= reason == Some(Reason::NO_ROUTE);
+                self.cut_short.remove(&arrival.message.envelope.id);
+                if reason == Some(Reason::DEADLINE) {
+                    self.cut_short.insert(arrival.message.envelope.id.clone());
+                }
                 if !settlement.fate.is_held() {
                     self.held_bytes -= held_size(&arrival.message);
                     self.source.delete(&arrival.receipt);
@@ -177,14 +200,16 @@ impl PreviewRun {
         drained.fault.map_or(Ok((drained.next_due, drained.busy_until)), |fault| Err(Failure::unavailable(fault)))
     }
 
-    /// Goes on until nothing more is due by `end`, or by now if that is later.
+    /// Goes on until nothing more is due by `end`, or by now if that is later, and until every message has had its turn.
     async fn finish(&mut self, end: Timestamp) -> Result<()> {
         self.check_stdout()?;
         loop {
             let (next_due, busy_until) = self.drain().await?;
             let now = SystemClock.now();
-            let retries =
-                [next_due.filter(|due| *due <= end.max(now)), self.source.next_visible().filter(|at| *at <= end)];
+            let retries = [
+                next_due.filter(|due| *due <= end.max(now)),
+                self.source.first_visible_from(self.polled_at).filter(|at| *at <= end || !self.cut_short.is_empty()),
+            ];
             let Some(next) = retries.into_iter().chain([busy_until]).flatten().min() else { return Ok(()) };
             if Some(next) == busy_until {
                 note("Waiting for the leases of a run that was killed to end.");

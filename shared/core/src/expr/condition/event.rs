@@ -46,17 +46,24 @@ impl TryFrom<Json> for WrittenPattern {
     }
 }
 
-/// A warning for a `pattern` with no `of`, if it looks like a Pipe's. Matched against the body, that would filter out
-/// every message.
-pub fn pipe_slip(json: &str) -> Option<&'static str> {
+/// Why a `pattern` with no `of` probably matches nothing. `unwraps_events` says that a receiver has
+/// `unwrap: eventbridge`.
+pub fn pattern_slip(json: &str, unwraps_events: bool) -> Option<String> {
     let WrittenPattern(pattern, _) = Json(serde_json::from_str(json).ok()?).try_into().ok()?;
     let names = pattern.top_level_names();
-    let is_pipes =
-        names.iter().all(|name| OF_RECORD.contains(name)) && names.iter().any(|name| OF_RECORD[..2].contains(name));
-    is_pipes.then_some(
-        "it is matched against the body, and looks like a Pipe's filter: \
-         add `of: sqs_record` beside it, or `of: body` if the body itself has these members",
-    )
+    let has_any = |wanted: &[&str]| names.iter().any(|name| wanted.contains(name));
+    let slip = if has_any(&OF_RECORD[..2]) && names.iter().all(|name| OF_RECORD.contains(name)) {
+        "looks like a Pipe's filter: add `of: sqs_record`"
+    } else if unwraps_events && has_any(&["detail", "detail-type"]) {
+        "after `unwrap: eventbridge` that is the event's `detail` alone: keep only what is under `detail`"
+    } else if has_any(&["$"]) {
+        "its keys are names and not JSONPaths: leave out the `$.`"
+    } else if names.iter().any(|name| name.starts_with(['“', '‘'])) {
+        "curly quotes are part of a name: type plain ones"
+    } else {
+        return None;
+    };
+    Some(format!("the pattern is matched against the body, and {slip} (if it is meant as it is, add `of: body`)"))
 }
 
 #[derive(Clone, Debug)]

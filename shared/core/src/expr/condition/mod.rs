@@ -13,7 +13,7 @@ use serde_json::value::RawValue;
 use self::comparison::Comparison;
 pub use self::comparison::Operator;
 use self::event::EventTest;
-pub use self::event::pipe_slip;
+pub use self::event::pattern_slip;
 pub use self::threshold::threshold_slip;
 use super::field::{Field, Value};
 use super::jq::Jq;

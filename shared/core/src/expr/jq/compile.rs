@@ -37,11 +37,16 @@ pub(super) fn compile(text: &str) -> Result<Compiled, String> {
     if cfg!(panic = "abort") {
         return Err("jq stops a costly program by unwinding, so it needs a build with `panic = \"unwind\"`".into());
     }
+    with_stack_for(text, || build(text, &Arena::default()).map_err(|flaw| flaw.describe(text)))?
+}
+
+/// Runs `work` with all the stack that parsing `text` can take.
+pub(super) fn with_stack_for<T>(text: &str, work: impl FnOnce() -> T) -> Result<T, String> {
     if text.len() > MAX_PROGRAM_BYTES {
         return Err(format!("a jq program may be {} KiB long at most", MAX_PROGRAM_BYTES >> 10));
     }
     let stack = (1 << 20) + text.len() * STACK_PER_BYTE;
-    stacker::maybe_grow(stack, stack, || build(text, &Arena::default()).map_err(|flaw| flaw.describe(text)))
+    Ok(stacker::maybe_grow(stack, stack, work))
 }
 
 fn build<'s>(text: &'s str, arena: &'s Arena) -> Result<Compiled, Flaw<'s>> {
