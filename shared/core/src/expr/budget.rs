@@ -113,13 +113,16 @@ pub struct Held {
 impl Held {
     pub fn grow(&mut self, bytes: usize) -> Result<(), TooCostly> {
         self.bytes += bytes;
-        let held = self.budget.0.held_bytes.fetch_add(bytes, Relaxed) + bytes;
+        // Like `spend`, this and `shrink` do without atomic arithmetic.
+        let held = self.budget.0.held_bytes.load(Relaxed) + bytes;
+        self.budget.0.held_bytes.store(held, Relaxed);
         if held > MAX_HELD_BYTES { Err(self.budget.refuse(TooCostly::Memory)) } else { Ok(()) }
     }
 
     pub(super) fn shrink(&mut self, bytes: usize) {
         self.bytes -= bytes;
-        self.budget.0.held_bytes.fetch_sub(bytes, Relaxed);
+        let held = &self.budget.0.held_bytes;
+        held.store(held.load(Relaxed).saturating_sub(bytes), Relaxed);
     }
 
     /// For memory that shrinks and grows again, of which only the peak counts.
@@ -130,6 +133,6 @@ impl Held {
 
 impl Drop for Held {
     fn drop(&mut self) {
-        self.budget.0.held_bytes.fetch_sub(self.bytes, Relaxed);
+        self.shrink(self.bytes);
     }
 }

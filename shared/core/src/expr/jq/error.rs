@@ -3,10 +3,10 @@
 
 use std::cell::RefCell;
 
-use super::json::preview;
 use super::meter;
 use super::number::Number;
 use super::value::{List, Text, Value};
+use super::write::preview;
 use crate::text::shorten;
 
 const STEPS_PER_ERROR: usize = 60;

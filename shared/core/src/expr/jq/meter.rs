@@ -54,6 +54,7 @@ pub(super) fn with_budget<T>(work: impl FnOnce(&Budget) -> Result<T, TooCostly>)
     with(|meter| work(&meter.budget))
 }
 
+#[inline]
 fn with<T>(change: impl FnOnce(&mut Meter) -> Result<T, TooCostly>) -> T {
     or_stop(METER.with_borrow_mut(|meter| change(meter.as_mut().expect("values exist only during a run"))))
 }

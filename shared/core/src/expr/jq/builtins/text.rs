@@ -1,14 +1,12 @@
 //! Functions on strings, and conversions to and from them.
 
-use bytes::Bytes;
 use jaq_core::ValT;
 
 use super::{Builtin, functions};
-use crate::expr::index::Index;
 use crate::expr::jq::error::{Answer, fail};
-use crate::expr::jq::meter;
 use crate::expr::jq::number::Number;
 use crate::expr::jq::operators::split;
+use crate::expr::jq::read::read;
 use crate::expr::jq::value::{Text, Value};
 use crate::expr::json::parse_body;
 
@@ -47,9 +45,7 @@ pub(super) fn all() -> Vec<Builtin> {
 }
 
 fn from_json(input: Value, []: [Value; 0]) -> Answer {
-    let text = Bytes::copy_from_slice(input.text()?.as_bytes());
-    let json = parse_body(&text).map_err(|_| fail("{} is not JSON", &[&input]))?;
-    Ok(meter::with_budget(|budget| Index::new(&text, json, budget)).root().into())
+    parse_body(input.text()?.as_bytes()).map(read).map_err(|_| fail("{} is not JSON", &[&input]))
 }
 
 fn character(code: &Value) -> Answer<char> {

@@ -1,41 +1,21 @@
-//! Values from JSON text, and back.
+//! Values as JSON text.
 
 use std::fmt::{self, Write};
 
 use super::meter;
 use super::number::Number;
-use super::value::{List, Members, Object, Text, Value};
-use crate::expr::node::{Kind, Node};
+use super::value::{Text, Value};
 
 /// How much of a value an error quotes.
 const PREVIEW_BYTES: usize = 29;
 const STEPS_PER_VALUE: usize = 4;
-
-impl From<Node<'_>> for Value {
-    fn from(node: Node<'_>) -> Self {
-        meter::spend(STEPS_PER_VALUE);
-        match node.kind() {
-            Kind::Null => Self::Null,
-            Kind::Boolean => Self::Bool(node.text() == "true"),
-            Kind::Number => Self::Number(Number::from_json(&node.text())),
-            Kind::String => node.text().into_owned().into(),
-            Kind::Array => Self::List(List::new(node.items().map(Self::from).collect())),
-            Kind::Object => {
-                // An index sorts members by name, and a program keeps the order that they were written in.
-                let mut members = Vec::from_iter(node.members());
-                members.sort_unstable_by_key(|(name, _)| name.range().start);
-                let members = members.into_iter().map(|(name, value)| (Text::new(name.text().into()), value.into()));
-                Self::Object(Object::new(Members::from_iter(members)))
-            }
-        }
-    }
-}
 
 impl Value {
     pub fn to_json(&self) -> Text {
         let mut json = Counting { text: String::new(), memory: meter::Memory::default() };
         write(self, &mut json).expect("only a preview refuses text");
         drop(json.memory);
+        json.text.shrink_to_fit();
         Text::new(json.text)
     }
 
@@ -52,8 +32,13 @@ struct Counting {
 }
 
 impl Write for Counting {
+    #[inline]
     fn write_str(&mut self, more: &str) -> fmt::Result {
-        self.memory.grow_to((self.text.len() + more.len()).next_multiple_of(1024));
+        if more.len() > self.text.capacity() - self.text.len() {
+            let room = (self.text.len() + more.len()).next_multiple_of(1024).max(self.text.len() / 2 * 3);
+            self.memory.grow_to(room);
+            self.text.reserve_exact(room - self.text.len());
+        }
         self.text.write_str(more)
     }
 }
@@ -75,17 +60,20 @@ pub(super) fn preview(value: &Value) -> String {
     start.0 + ellipsis
 }
 
-fn write(value: &Value, out: &mut dyn Write) -> fmt::Result {
+fn write(value: &Value, out: &mut impl Write) -> fmt::Result {
     meter::spend(STEPS_PER_VALUE);
     match value {
         Value::Null => out.write_str("null"),
         Value::Bool(truth) => out.write_str(if *truth { "true" } else { "false" }),
+        Value::Number(Number::Integer(integer)) => write!(out, "{integer}"),
         Value::Number(number) => out.write_str(&number.to_json()),
         Value::Text(text) => write_string(text, out),
         Value::List(items) => {
             out.write_str("[")?;
             for (place, item) in items.iter().enumerate() {
-                out.write_str(if place > 0 { "," } else { "" })?;
+                if place > 0 {
+                    out.write_str(",")?;
+                }
                 write(item, out)?;
             }
             out.write_str("]")
@@ -93,7 +81,9 @@ fn write(value: &Value, out: &mut dyn Write) -> fmt::Result {
         Value::Object(members) => {
             out.write_str("{")?;
             for (place, (name, value)) in members.iter().enumerate() {
-                out.write_str(if place > 0 { "," } else { "" })?;
+                if place > 0 {
+                    out.write_str(",")?;
+                }
                 write_string(name, out)?;
                 out.write_str(":")?;
                 write(value, out)?;
@@ -104,7 +94,7 @@ fn write(value: &Value, out: &mut dyn Write) -> fmt::Result {
 }
 
 /// Escapes a piece at a time, so that a long string neither escapes the count nor is copied whole for a preview.
-fn write_string(mut text: &str, out: &mut dyn Write) -> fmt::Result {
+fn write_string(mut text: &str, out: &mut impl Write) -> fmt::Result {
     out.write_str("\"")?;
     while !text.is_empty() {
         let (piece, rest) = text.split_at(text.floor_char_boundary(1024));
