@@ -15,6 +15,7 @@ use pontoon_core::route::{QueueOptions, QueueRef, Stack, StackQueue, is_fifo};
 use pontoon_core::{Fault, Reason, Size};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde::de::{Deserializer, Error as _};
 use serde_json::{Value, json};
 
 use super::send_batch::{Entry, MAX_BYTES, SendBatch};
@@ -27,6 +28,17 @@ use crate::{Aws, faults, trace};
 const MAX_DELAY_SECONDS: u16 = 900;
 const NO_FIFO_DELAY: &str = "a FIFO queue takes no `delay_seconds`; set the queue's own `DelaySeconds`";
 const NAME_RULE: &str = "the name of a queue: 1 to 80 of `A-Z a-z 0-9 _ -`, and `.fifo` if FIFO";
+
+/// Stored routes may have `0` or `false`. Both leave the queue's own delay in force, so a FIFO queue takes them too.
+fn delay_unless_off<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u16>, D::Error> {
+    let written = Value::deserialize(deserializer)?;
+    let text = written.as_str().map_or_else(|| written.to_string(), str::to_ascii_lowercase);
+    if written.is_null() || ["0", "false", "no", "off"].contains(&text.as_str()) {
+        return Ok(None);
+    }
+    let refusal = || format!("expected a whole number of seconds, up to {MAX_DELAY_SECONDS}, found `{written}`");
+    text.parse().map(Some).map_err(|_| D::Error::custom(refusal()))
+}
 
 /// The `sqs` transport.
 pub struct SqsTransport(Aws);
@@ -54,6 +66,7 @@ pub struct Options {
     message_group_id: Option<Template>,
     /// How long the queue hides each message at first. A FIFO queue takes no delay for a single message.
     #[schemars(range(max = MAX_DELAY_SECONDS))]
+    #[serde(default, deserialize_with = "delay_unless_off")]
     delay_seconds: Option<u16>,
     /// The headers to send, most important first. By default all.
     forward_headers: Option<Vec<String>>,

@@ -81,6 +81,16 @@ async fn delay_seconds_is_sent_and_is_refused_where_sqs_would_refuse_it() {
 }
 
 #[tokio::test]
+async fn a_delay_that_is_off_leaves_the_queues_own_in_force() {
+    for off in [json!(0), json!("0"), json!(false), json!("Off"), json!("no")] {
+        let rig = Rig::with(Kind::Sqs, json!({ "delay_seconds": off })).await;
+        assert_eq!(rig.deliver(message("a")).await.field("DelaySeconds"), None);
+        let fifo = Rig::with(Kind::Sqs, json!({ "queue_name": "orders.fifo", "delay_seconds": off })).await;
+        assert!(fifo.sender.destination(None).is_ok());
+    }
+}
+
+#[tokio::test]
 async fn attributes_keep_their_types_and_values() {
     let typed = [
         ("big", Header::number("12345678901234567890123456789012345678")),
