@@ -67,7 +67,7 @@ impl Facts {
             let may_go = |fact: &str| is_demand(fact) || is_freed && fact.starts_with("may be ");
             let lost = then.difference(now).filter(|fact| !may_go(fact));
             breaks.extend(lost.map(|fact| format!("{name}: lost `{fact}`")));
-            let added = now.iter().filter(|fact| is_demand(fact) && !then.iter().any(|old| implies(old, fact)));
+            let added = now.iter().filter(|fact| is_demand(fact) && !was_met(then, fact));
             breaks.extend(added.map(|fact| format!("{name}: now {fact}")));
         }
         breaks
@@ -76,6 +76,14 @@ impl Facts {
 
 fn is_demand(fact: &str) -> bool {
     fact.starts_with("needs ")
+}
+
+/// Whether all that a release took meets `demand`. A list of values meets a bound if each of its numbers does.
+fn was_met(released: &BTreeSet<String>, demand: &str) -> bool {
+    let numbers = Vec::from_iter(released.iter().filter_map(|fact| fact.strip_prefix("may be ")?.parse::<f64>().ok()));
+    let meets = |number| ["least", "most"].iter().any(|end| implies(&format!("needs at {end} {number}"), demand));
+    released.iter().any(|old| implies(old, demand))
+        || released.contains(LISTED) && !numbers.is_empty() && numbers.iter().all(meets)
 }
 
 /// Whether whatever meets the demand `old` also meets `new`.
@@ -112,5 +120,15 @@ fn removals_renames_and_tighter_demands_fail() {
     assert_eq!(
         breaks("mode | may be a | may be b | needs a key\nsize | needs at least 3 | needs at most 9"),
         ["mode: now needs a key", "size: now needs at least 3", "size: now needs at most 9"]
+    );
+}
+
+#[test]
+fn a_bound_that_replaces_a_list_must_take_its_numbers() {
+    let breaks = |today| Facts::read(today).breaks(&Facts::read("delay | may be 0 | may be 5 | needs a listed value"));
+    assert_eq!(breaks("delay | needs at least 0 | needs at most 900"), [""; 0]);
+    assert_eq!(
+        breaks("delay | needs at least 1 | needs at most 4"),
+        ["delay: now needs at least 1", "delay: now needs at most 4"]
     );
 }
