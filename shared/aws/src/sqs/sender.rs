@@ -32,7 +32,7 @@ const NAME_RULE: &str = "the name of a queue: 1 to 80 of `A-Z a-z 0-9 _ -`, and 
 /// Stored routes may have `0` or `false`. Both leave the queue's own delay in force, so a FIFO queue takes them too.
 fn delay_unless_off<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u16>, D::Error> {
     let written = Value::deserialize(deserializer)?;
-    let text = written.as_str().map_or_else(|| written.to_string(), str::to_ascii_lowercase);
+    let text = written.as_str().map_or_else(|| written.to_string(), |text| text.trim().to_ascii_lowercase());
     if written.is_null() || ["0", "false", "no", "off"].contains(&text.as_str()) {
         return Ok(None);
     }

@@ -81,7 +81,7 @@ async fn a_condition_that_would_quietly_sort_messages_wrongly_is_a_slip() {
         ("{ pattern: { $.status: [paid] } }", Some("not JSONPaths")),
         ("{ pattern: { “status”: [“paid”] } }", Some("curly quotes")),
         (r#"{ jq: '.country = "DE"' }"#, Some("`==` compares")),
-        ("{ jq: '[.a # the first\n   | .b]' }", Some("use a `|` block")),
+        (r#"{ jq: "[.a # the first\n | .b]" }"#, Some("use a `|` block")),
         ("{ jq: '.a # the first\n   | .b' }", Some("use a `|` block")),
         (r##"{ jq: '[.channel == "#ops"][0]' }"##, None),
         ("{ pattern: { detail: [a] }, of: body }", None),
