@@ -99,10 +99,9 @@ impl Value {
     fn child(&self, place: usize) -> (Self, Self) {
         match self {
             Self::List(list) => (place.into(), list[place].clone()),
-            Self::Object(object) => object
-                .get_index(place)
-                .map(|(name, value)| (Self::Text(name.clone()), value.clone()))
-                .unwrap_or_default(),
+            Self::Object(object) => {
+                object.get(place).map(|(name, value)| (Self::Text(name.clone()), value.clone())).unwrap_or_default()
+            }
             _ => Default::default(),
         }
     }

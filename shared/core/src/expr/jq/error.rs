@@ -34,13 +34,13 @@ pub(super) fn fail(template: &str, values: &[&Value]) -> Error {
         template.split("{}").zip(described).map(|(words, value)| words.to_owned() + &value).collect::<String>()
     };
     let text = fill(|value| format!("{} ({})", value.kind(), preview(value)));
-    raise(Text::new(text), fill(|value| value.kind().into()), None)
+    raise(Text::new(text.into()), fill(|value| value.kind().into()), None)
 }
 
 pub(super) fn cannot_index(value: &Value, index: &Value) -> Error {
     let outline = format!("Cannot index {} with {}", value.kind(), index.kind());
     let name = if let Value::Text(name) = index { Some(name.clone()) } else { None };
-    raise(Text::new(format!("{outline} ({})", preview(index))), outline, name)
+    raise(Text::new(format!("{outline} ({})", preview(index)).into()), outline, name)
 }
 
 pub(super) fn raise(text: Text, outline: String, name: Option<Text>) -> Error {

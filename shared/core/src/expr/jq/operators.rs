@@ -57,7 +57,7 @@ impl Mul for Value {
                 };
                 // Stops the run before the string is made, if there is no room for it.
                 drop(Memory::of(text.len().saturating_mul(times)));
-                text.repeat(times).into()
+                text.as_str().repeat(times).into()
             }
             (Self::Object(ours), Self::Object(theirs)) => Self::Object(merge(ours, &theirs)),
             (ours, theirs) => return Err(fail("{} and {} cannot be multiplied", &[&ours, &theirs])),

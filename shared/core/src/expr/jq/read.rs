@@ -4,18 +4,17 @@ use std::borrow::Cow;
 
 use serde_json::value::RawValue;
 
+use super::members::Members;
 use super::meter::{self, Memory};
 use super::number::Number;
 use super::shared::Content;
-use super::value::{List, Members, Object, Text, Value};
+use super::value::{List, Object, Text, Value};
 use crate::expr::budget::TooCostly;
 use crate::expr::index::MAX_DEPTH;
 use crate::expr::json::unquote;
 
 const STEPS_PER_VALUE: usize = 4;
 const RECENT_NAMES: usize = 64;
-/// An object starts with room for this many members, which spares most objects a second table.
-const FIRST_MEMBERS: usize = 4;
 const MEMBERS_PER_COUNT: usize = 1024;
 
 pub(super) fn read(json: &RawValue) -> Value {
@@ -37,7 +36,7 @@ impl<'a> Reader<'a> {
             b'[' | b'{' if depth == MAX_DEPTH => meter::stop(TooCostly::Depth(MAX_DEPTH)),
             b'[' => Value::List(self.children(List::default(), |reader, list| list.push(reader.value(depth + 1)))),
             b'{' => Value::Object(self.object(depth + 1)),
-            b'"' => self.string().into_owned().into(),
+            b'"' => Value::Text(Text::new(self.string().into())),
             _ => match self
                 .take(self.rest.bytes().take_while(|byte| !matches!(byte, 0..=b' ' | b',' | b']' | b'}')).count())
             {
@@ -52,13 +51,12 @@ impl<'a> Reader<'a> {
     fn object(&mut self, depth: usize) -> Object {
         // A large object counts as it grows, and a small one once it is made.
         let mut memory = Memory::default();
-        let members =
-            self.children(Members::with_capacity_and_hasher(FIRST_MEMBERS, <_>::default()), |reader, members| {
-                members.insert(reader.name(), reader.value(depth));
-                if members.len() % MEMBERS_PER_COUNT == 0 {
-                    memory.grow_to(members.bytes());
-                }
-            });
+        let members = self.children(Members::default(), |reader, members| {
+            members.insert(reader.name(), reader.value(depth));
+            if members.len() % MEMBERS_PER_COUNT == 0 {
+                memory.grow_to(members.bytes());
+            }
+        });
         drop(memory);
         Object::new(members)
     }

@@ -4,8 +4,11 @@ use std::cell::Cell;
 use std::ops::Deref;
 use std::rc::Rc;
 
+use compact_str::CompactString;
+
+use super::members::Members;
 use super::meter::{self, Memory};
-use super::value::{Members, Value};
+use super::value::Value;
 use crate::expr::budget::TooCostly;
 use crate::expr::index::MAX_DEPTH;
 
@@ -32,7 +35,7 @@ pub(super) trait Content: Clone + Default {
     fn children(&self) -> impl Iterator<Item = &Value>;
 }
 
-impl Content for String {
+impl Content for CompactString {
     fn bytes(&self) -> usize {
         HEADER_BYTES + self.len()
     }
@@ -58,7 +61,7 @@ impl Content for Members {
     }
 
     fn children(&self) -> impl Iterator<Item = &Value> {
-        self.values()
+        self.iter().map(|(_, value)| value)
     }
 }
 

@@ -4,8 +4,9 @@ use std::borrow::Borrow;
 use std::cmp::Ordering;
 use std::hash::{Hash, Hasher};
 
-use indexmap::IndexMap;
+use compact_str::CompactString;
 
+use super::members::Members;
 use super::meter;
 use super::number::Number;
 use super::shared::Shared;
@@ -21,10 +22,10 @@ pub(super) enum Value {
     Object(Object),
 }
 
-pub(super) type Text = Shared<String>;
+/// Short text takes no allocation beside the one that shares it.
+pub(super) type Text = Shared<CompactString>;
 pub(super) type List = Shared<Vec<Value>>;
 pub(super) type Object = Shared<Members>;
-pub(super) type Members = IndexMap<Text, Value, foldhash::fast::RandomState>;
 
 impl Text {
     pub fn push(&mut self, more: &str) {
@@ -41,8 +42,12 @@ impl List {
 
 impl Object {
     pub fn find(&self, name: &str) -> Option<&Value> {
+        self.find_place(name).map(|place| &self[place].1)
+    }
+
+    pub fn find_place(&self, name: &str) -> Option<usize> {
         meter::scan(name.len() + 8);
-        self.get(name)
+        self.place_of(name)
     }
 
     pub fn set(&mut self, name: Text, value: Value) {
@@ -51,7 +56,7 @@ impl Object {
     }
 
     /// Its members in the order of their names.
-    pub fn sorted(&self) -> Vec<(&Text, &Value)> {
+    pub fn sorted(&self) -> Vec<&(Text, Value)> {
         let mut members = Vec::from_iter(self.iter());
         members.sort_by(|(ours, _), (theirs, _)| compare_text(ours, theirs));
         members
@@ -118,8 +123,8 @@ impl Value {
             (Self::Object(ours), Self::Object(theirs)) => {
                 meter::spend(ours.len() + theirs.len());
                 let (ours, theirs) = (ours.sorted(), theirs.sorted());
-                compare_lists(&ours, &theirs, |ours, theirs| compare_text(ours.0, theirs.0))
-                    .then_with(|| compare_lists(&ours, &theirs, |ours, theirs| ours.1.compare(theirs.1)))
+                compare_lists(&ours, &theirs, |ours, theirs| compare_text(&ours.0, &theirs.0))
+                    .then_with(|| compare_lists(&ours, &theirs, |ours, theirs| ours.1.compare(&theirs.1)))
             }
             _ => self.rank().cmp(&other.rank()),
         }
@@ -164,7 +169,7 @@ conversions! {
     usize: |number| Value::Number(Number::Integer(number as i64)),
     i64: |number| Value::Number(Number::Integer(number)),
     f64: |number| Value::Number(Number::from_float(number)),
-    String: |text| Value::Text(Text::new(text)),
+    String: |text: String| Value::Text(Text::new(text.into())),
     &str: |text: &str| Value::Text(Text::new(text.into())),
 }
 

@@ -16,7 +16,7 @@ impl Value {
         write(self, &mut json).expect("only a preview refuses text");
         drop(json.memory);
         json.text.shrink_to_fit();
-        Text::new(json.text)
+        Text::new(json.text.into())
     }
 
     /// A string as it is, and any other value as JSON.

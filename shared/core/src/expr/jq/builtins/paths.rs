@@ -54,9 +54,10 @@ fn modify<'a>((mut context, mut value): Call<'a>) -> ValX<'a, Value> {
 fn take_path(value: &mut Value, path: &[Value]) -> Answer {
     let Some((step, rest)) = path.split_first() else { return Ok(take(value)) };
     match (&mut *value, step) {
-        (Value::Object(object), Value::Text(name)) if object.find(name).is_some() => {
-            object.edit(0, |members| take_path(&mut members[name.as_str()], rest))
-        }
+        (Value::Object(object), Value::Text(name)) => match object.find_place(name) {
+            Some(place) => object.edit(0, |members| take_path(members.value_mut(place), rest)),
+            None => take_path(&mut Value::Null, rest),
+        },
         (Value::List(list), Value::Number(number)) => match place(number, list.len()).filter(|it| *it < list.len()) {
             Some(place) => list.edit(0, |items| take_path(&mut items[place], rest)),
             None => take_path(&mut Value::Null, rest),
@@ -143,7 +144,7 @@ fn remove(mut value: Value, steps: &[&Value]) -> Answer {
     for step in steps {
         let only = |place: Option<usize>| place.filter(|place| *place < length).map_or(0..0, |place| place..place + 1);
         let places = match (&value, step) {
-            (Value::Object(object), Value::Text(_)) => only(object.get_index_of(step.text()?)),
+            (Value::Object(object), Value::Text(_)) => only(object.place_of(step.text()?)),
             (Value::List(_), Value::Number(number)) => only(place(number, length)),
             (Value::List(_), Value::Object(bounds)) => span(bounds, length)?,
             _ => return Err(cannot_index(&value, step)),
@@ -154,7 +155,7 @@ fn remove(mut value: Value, steps: &[&Value]) -> Answer {
     let mut is_kept = is_kept.into_iter();
     match &mut value {
         Value::List(list) => list.edit(0, |items| items.retain(|_| is_kept.next() == Some(true))),
-        Value::Object(object) => object.edit(0, |members| members.retain(|_, _| is_kept.next() == Some(true))),
+        Value::Object(object) => object.edit(0, |members| members.retain(|| is_kept.next() == Some(true))),
         _ => {}
     }
     Ok(value)
