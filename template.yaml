@@ -18,7 +18,7 @@ Parameters:
     Default: ""
     AllowedPattern: ^(arn:[^, ]+(,arn:[^, ]+)*)?$
     ConstraintDescription: must be ARNs, separated by commas with no spaces
-    Description: Queues, topics, event buses, IoT topics and S3 objects that routes may send to, beyond those named after the stack.
+    Description: What routes may send to or look up in, beyond what is named after the stack, and the roles that they may assume.
   KmsKeyArns:
     Type: String
     Default: ""
@@ -673,24 +673,31 @@ Resources:
             Action: ["s3:DeleteObject", "s3:GetObject", "s3:ListBucket", "s3:PutObject"]
             Resource: [!GetAtt PayloadBucket.Arn, !Sub "${PayloadBucket.Arn}/*"]
           # CloudFormation shortens a long stack name in a generated one, so the stack's queues are listed.
+          # Functions are left out, or a message could invoke the stack's own redrive function.
           - Sid: SendToNamesakes
             Effect: Allow
             Action:
               - events:DescribeEventBus
               - events:PutEvents
+              - firehose:PutRecordBatch
               - iot:Publish
               - iot:RetainPublish
+              - kinesis:PutRecords
               - sns:Publish
               - sqs:GetQueueAttributes
               - sqs:SendMessage*
+              - states:StartExecution
             Resource:
               - !GetAtt IngressQueue.Arn
               - !GetAtt IngressFifoQueue.Arn
               - !GetAtt SampleOutQueue.Arn
               - !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/${AWS::StackName}-*
+              - !Sub arn:${AWS::Partition}:firehose:${AWS::Region}:${AWS::AccountId}:deliverystream/${AWS::StackName}-*
               - !Sub arn:${AWS::Partition}:iot:${AWS::Region}:${AWS::AccountId}:topic/${AWS::StackName}/*
+              - !Sub arn:${AWS::Partition}:kinesis:${AWS::Region}:${AWS::AccountId}:stream/${AWS::StackName}-*
               - !Sub arn:${AWS::Partition}:sns:${AWS::Region}:${AWS::AccountId}:${AWS::StackName}-*
               - !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${AWS::StackName}-*
+              - !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:stateMachine:${AWS::StackName}-*
           - Sid: NeverSendToInternalQueues
             Effect: Deny
             Action: sqs:SendMessage*
@@ -727,6 +734,7 @@ Resources:
                 - dynamodb:BatchWriteItem
                 - dynamodb:ConditionCheckItem
                 - dynamodb:DeleteItem
+                - dynamodb:DescribeTable
                 - dynamodb:GetItem
                 - dynamodb:PutItem
                 - dynamodb:Query
@@ -745,14 +753,29 @@ Resources:
           - Sid: SendToDestinations
             Effect: Allow
             Action:
+              - appsync:GraphQL
+              - dynamodb:DescribeTable
+              - dynamodb:GetItem
+              - es:ESHttpGet
+              - es:ESHttpPatch
+              - es:ESHttpPost
+              - es:ESHttpPut
               - events:DescribeEventBus
               - events:PutEvents
+              - execute-api:Invoke
+              - firehose:PutRecordBatch
               - iot:Publish
               - iot:RetainPublish
+              - kinesis:PutRecords
+              - lambda:InvokeFunction
+              - lambda:InvokeFunctionUrl
               - s3:PutObject
               - sns:Publish
               - sqs:GetQueueAttributes
               - sqs:SendMessage*
+              - states:StartExecution
+              - sts:AssumeRole
+              - vpc-lattice-svcs:Invoke
             Resource: !Split [",", !Ref DestinationArns]
 
   # Lambda makes the network interfaces with the function's role. The function's own code may not.

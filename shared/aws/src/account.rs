@@ -5,15 +5,18 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use aws_config::retry::RetryConfig;
 use aws_config::stalled_stream_protection::StalledStreamProtectionConfig;
+use aws_config::sts::AssumeRoleProvider;
 use aws_config::timeout::TimeoutConfig;
 use aws_config::{BehaviorVersion, Region, SdkConfig};
+use aws_credential_types::provider::SharedCredentialsProvider;
 use aws_smithy_runtime_api::client::http::{SharedHttpConnector, http_client_fn};
 use parking_lot::Mutex;
 use pontoon_core::Clock;
-use pontoon_core::extension::SetupError;
 use pontoon_core::time::SystemClock;
 
+use crate::credentials::CachedCredentials;
 use crate::pool::{CONNECT_TIMEOUT, Pool};
 
 /// Short enough that a connection which died while the function was frozen leaves time for another.
@@ -44,7 +47,19 @@ pub async fn sdk_config(profile: Option<&str>, region: Option<&str>) -> SdkConfi
 pub struct Aws {
     config: Arc<SdkConfig>,
     clock: Arc<dyn Clock>,
+    /// The credentials of the role that it calls as, if it has one.
+    assumed: Option<CachedCredentials>,
     clients: Arc<Mutex<Clients>>,
+    /// Kept so that a role's credentials outlive a change of config.
+    variants: Arc<Mutex<HashMap<Variant, Aws>>>,
+}
+
+/// How one sender's calls differ from the process's own.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Variant {
+    pub role_arn: Option<String>,
+    pub external_id: Option<String>,
+    pub is_tried_once: bool,
 }
 
 /// By the client's type and its region.
@@ -63,7 +78,13 @@ impl Aws {
     fn with_pool(config: SdkConfig, pool: Pool) -> Self {
         let pool = SharedHttpConnector::new(pool);
         let config = config.into_builder().http_client(http_client_fn(move |_, _| pool.clone())).build();
-        Self { config: Arc::new(config), clock: Arc::new(SystemClock), clients: Arc::default() }
+        Self {
+            config: Arc::new(config),
+            clock: Arc::new(SystemClock),
+            assumed: None,
+            clients: Arc::default(),
+            variants: Arc::default(),
+        }
     }
 
     /// Times caches and pacing by `clock`.
@@ -98,6 +119,36 @@ impl Aws {
         &self.clock
     }
 
+    /// A handle on the same connections, whose calls are made as `variant` says. `session` is what CloudTrail calls
+    /// the user of a role. The role is assumed by the first call.
+    pub(crate) async fn variant(&self, variant: Variant, session: &str) -> Self {
+        if variant == Variant::default() {
+            return self.clone();
+        }
+        let (mut config, mut assumed) = (self.config.to_builder(), None);
+        if variant.is_tried_once {
+            config = config.retry_config(RetryConfig::disabled());
+        }
+        // An offline handle has no credentials to assume a role with.
+        if let Some(role) = variant.role_arn.as_ref().filter(|_| self.config.credentials_provider().is_some()) {
+            let own = self.config.to_builder().time_source(self.config.time_source().unwrap_or_default()).build();
+            let provider = AssumeRoleProvider::builder(role).session_name(session).configure(&own);
+            let provider = variant.external_id.iter().fold(provider, |provider, id| provider.external_id(id));
+            let cached =
+                CachedCredentials::new(Some(SharedCredentialsProvider::new(provider.build().await)), &self.clock);
+            config = config.credentials_provider(SharedCredentialsProvider::new(cached.clone()));
+            assumed = Some(cached);
+        }
+        let (config, clock) = (Arc::new(config.build()), self.clock.clone());
+        let new = Self { config, clock, assumed, clients: Arc::default(), variants: Arc::default() };
+        self.variants.lock().entry(variant).or_insert(new).clone()
+    }
+
+    /// What it signs with.
+    pub(crate) fn credentials(&self) -> CachedCredentials {
+        self.assumed.clone().unwrap_or_else(|| CachedCredentials::new(self.config.credentials_provider(), &self.clock))
+    }
+
     /// The one client of its type for `region`, or for the handle's own.
     pub(crate) fn client<C: Clone + Send + 'static>(&self, region: Option<&str>, make: fn(&SdkConfig) -> C) -> C {
         let region = region.or(self.config.region().map(Region::as_ref));
@@ -116,38 +167,4 @@ impl Aws {
     fn config_in(&self, region: Option<&str>) -> SdkConfig {
         self.config.to_builder().region(region.map(|region| Region::new(region.to_owned()))).build()
     }
-}
-
-/// A region becomes part of a host name, so it may hold nothing else.
-fn check_region(option: &str, region: &str) -> Result<(), SetupError> {
-    let legal = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
-    if region.contains('-') && region.bytes().all(legal) {
-        return Ok(());
-    }
-    Err(SetupError::invalid(option, format!("{region:?} is not a region; write one like `eu-west-1`")))
-}
-
-/// The region and the resource in an ARN of `service`.
-pub(crate) fn read_arn<'a>(arn: &'a str, service: &str) -> Option<(&'a str, &'a str)> {
-    match arn.split(':').collect::<Vec<_>>()[..] {
-        ["arn", _, named, region, account, resource] if named == service && !account.is_empty() => {
-            Some((region, resource))
-        }
-        _ => None,
-    }
-}
-
-/// The region of a resource whose ARN or URL may say `own`, given the `region` option.
-pub(crate) fn choose_region(own: Option<&str>, option: Option<&str>, default: &str) -> Result<String, SetupError> {
-    if let (Some(own), Some(option)) = (own, option)
-        && own != option
-    {
-        return Err(SetupError::invalid(
-            "region",
-            format!("`region` is {option:?}, but the destination is in {own:?}"),
-        ));
-    }
-    let region = own.or(option).unwrap_or(default);
-    check_region(if option.is_some() { "region" } else { "" }, region)?;
-    Ok(region.to_owned())
 }

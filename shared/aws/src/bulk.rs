@@ -1,14 +1,13 @@
-//! What AWS's batch calls have in common: ten entries, one size limit, and a result for each entry
-//! inside a reply that says 200.
+//! What AWS's batch calls have in common: a limit on entries, one on size, and a result for each entry inside a reply
+//! that says 200.
 
 use async_trait::async_trait;
 use futures::future::join_all;
 use pontoon_core::batch::{BatchCall, Batcher};
 use pontoon_core::{Class, Fault, Reason};
+use serde::Deserialize;
 
 use crate::faults;
-
-const MAX_ENTRIES: usize = 10;
 
 /// One of AWS's batch calls.
 #[async_trait]
@@ -17,6 +16,7 @@ pub(crate) trait BulkCall: Send + Sync + 'static {
 
     /// Its IAM name.
     const ACTION: &'static str;
+    const MAX_ENTRIES: usize = 10;
 
     /// Whether `entry` may share a request with `batch`, which is not empty.
     fn fits(&self, batch: &[Self::Entry], entry: &Self::Entry) -> bool;
@@ -41,6 +41,30 @@ impl EntryResult {
     }
 }
 
+/// One entry of a reply that lists its results in the request's order.
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub(crate) struct Positional {
+    /// What the service calls an entry that it has accepted.
+    #[serde(alias = "EventId", alias = "SequenceNumber")]
+    record_id: Option<String>,
+    error_code: Option<String>,
+    error_message: Option<String>,
+}
+
+/// The results of a request of `sent` entries.
+pub(crate) fn by_position<C: BulkCall>(listed: Vec<Positional>, sent: usize) -> Result<Vec<EntryResult>, Fault> {
+    // Results have no ids, so with one missing there is no telling whose the others are.
+    if listed.len() != sent {
+        return Err(Fault::retryable(Reason::UNAVAILABLE, format!("{}: the reply left an entry out", C::ACTION)));
+    }
+    let read = |(position, Positional { record_id, error_code, error_message })| {
+        let refusal = error_code.filter(|code| !code.is_empty()).map(|code| (code, error_message));
+        (refusal.is_some() || record_id.is_some()).then_some(EntryResult { position: Some(position), refusal })
+    };
+    Ok(listed.into_iter().enumerate().filter_map(read).collect())
+}
+
 /// Gathers entries into requests, and gives each its own result.
 pub(crate) type Bulk<C> = Batcher<Isolating<C>>;
 
@@ -49,7 +73,7 @@ pub(crate) fn bulk<C: BulkCall>(call: C) -> Bulk<C> {
 }
 
 /// Keeps one entry's fault from its batch mates.
-pub(crate) struct Isolating<C>(C);
+pub(crate) struct Isolating<C>(pub C);
 
 #[async_trait]
 impl<C: BulkCall> BatchCall for Isolating<C> {
@@ -57,7 +81,7 @@ impl<C: BulkCall> BatchCall for Isolating<C> {
     type Reply = Result<(), Fault>;
 
     fn max_items(&self) -> usize {
-        MAX_ENTRIES
+        C::MAX_ENTRIES
     }
 
     fn fits(&self, batch: &[C::Entry], entry: &C::Entry) -> bool {

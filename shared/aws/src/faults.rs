@@ -14,6 +14,10 @@ pub(crate) fn of_call<E>(action: &str, error: &SdkError<E, HttpResponse>) -> Fau
 where
     E: ProvideErrorMetadata + std::error::Error + 'static,
 {
+    // A role could not be assumed, which the SDK reports as a failure to send.
+    if let Some(fault) = cause::<Fault>(error) {
+        return fault.clone();
+    }
     let reason = match error {
         SdkError::ServiceError(refusal) => {
             return of_reply(action, Some(refusal.raw().status().as_u16()), error.code(), error.message());
@@ -23,6 +27,11 @@ where
         _ => Reason::UNAVAILABLE,
     };
     Fault::retryable(reason, format!("{action}: {}", with_causes(error)))
+}
+
+/// The first of `error`'s causes that is a `T`.
+pub(crate) fn cause<'e, T: std::error::Error + 'static>(error: &'e (dyn std::error::Error + 'static)) -> Option<&'e T> {
+    std::iter::successors(Some(error), |error| (*error).source()).find_map(|cause| cause.downcast_ref())
 }
 
 /// A refusal, of a call or (with no `status`) of one entry in it.
@@ -42,7 +51,9 @@ pub(crate) fn blameless(fault: Fault) -> Fault {
 pub(crate) fn presence<T>(action: &str, described: Result<T, pontoon_signed::Error>) -> Presence {
     match described {
         Ok(_) => Presence::Found,
-        Err(error) if error.code().is_some_and(|code| code.contains("NotFound")) => Presence::Missing,
+        Err(error) if error.code().is_some_and(|code| MISSING_CODES.iter().any(|word| code.contains(word))) => {
+            Presence::Missing
+        }
         Err(error) => Presence::Unknown(of_call(action, &error).detail.into()),
     }
 }
@@ -52,13 +63,16 @@ fn classify(status: Option<u16>, code: &str, message: &str) -> (Class, Reason) {
     let says = |words: &[&str]| words.iter().any(|word| message.contains(word));
     let has = |words: &[&str]| words.iter().any(|word| code.contains(word));
     match (code, status) {
-        _ if has(&["Throttl", "TooManyRequests", "SlowDown", "RequestLimitExceeded"]) => {
-            (Class::Retryable, Reason::THROTTLED)
-        }
+        _ if has(THROTTLING_CODES) => (Class::Retryable, Reason::THROTTLED),
+        // Firehose has no code of its own for a stream's limits.
+        ("ServiceUnavailable", _) if says(&["Slow down"]) => (Class::Retryable, Reason::THROTTLED),
         (_, Some(429)) => (Class::Retryable, Reason::THROTTLED),
         (_, Some(500..)) => (Class::Retryable, Reason::UNAVAILABLE),
-        ("BatchRequestTooLong" | "RequestEntityTooLarge", _) | (_, Some(413)) => (Class::Poison, Reason::TOO_LARGE),
+        ("BatchRequestTooLong" | "RequestEntityTooLarge" | "RequestTooLarge", _) | (_, Some(413)) => {
+            (Class::Poison, Reason::TOO_LARGE)
+        }
         ("InvalidMessageContents" | "MalformedDetail", _) => (Class::Poison, Reason::INVALID_BODY),
+        ("InvalidExecutionInput" | "InvalidRequestContent", _) => (Class::Poison, Reason::REJECTED),
         (
             "InvalidParameter"
             | "InvalidParameterValue"
@@ -70,7 +84,7 @@ fn classify(status: Option<u16>, code: &str, message: &str) -> (Class, Reason) {
             _,
         ) => {
             // These codes serve for a bad destination as well as a bad message.
-            if says(&["TopicArn", "Topic Name", "QueueUrl", "EventBusName", "eventBusName"]) {
+            if says(DESTINATION_WORDS) {
                 (Class::Retryable, Reason::MISCONFIGURED)
             } else if says(&["must be shorter than", "too long"]) {
                 (Class::Poison, Reason::TOO_LARGE)
@@ -79,26 +93,45 @@ fn classify(status: Option<u16>, code: &str, message: &str) -> (Class, Reason) {
             }
         }
         (_, Some(301 | 401 | 403..=405)) => (Class::Retryable, Reason::MISCONFIGURED),
-        _ if has(SET_UP_CODES) => (Class::Retryable, Reason::MISCONFIGURED),
+        _ if has(SET_UP_CODES) || has(MISSING_CODES) => (Class::Retryable, Reason::MISCONFIGURED),
         _ => (Class::Retryable, Reason::UNAVAILABLE),
     }
 }
 
-/// Parts of the codes that mean a missing destination, permission or key.
+/// Parts of the codes that ask for less traffic.
+const THROTTLING_CODES: &[&str] = &["LimitExceeded", "SlowDown", "Throttl", "ThroughputExceeded", "TooManyRequests"];
+
+/// What a refusal says if it is about the destination.
+const DESTINATION_WORDS: &[&str] = &[
+    "EventBusName",
+    "QueueUrl",
+    "StreamARN",
+    "StreamName",
+    "Topic Name",
+    "TopicArn",
+    "delivery stream type",
+    "eventBusName",
+    "streamARN",
+    "streamName",
+];
+
+const MISSING_CODES: &[&str] = &["DoesNotExist", "NoSuch", "NonExistent", "NotFound"];
+
+/// Parts of the codes that mean a permission, a key or a destination that cannot be used.
 const SET_UP_CODES: &[&str] = &[
     "AccessDenied",
     "Authoriz",
-    "DoesNotExist",
     "ExpiredToken",
     "InvalidAddress",
+    "InvalidArn",
     "InvalidClientTokenId",
     "InvalidKeyId",
     "InvalidSecurity",
+    "InvalidSource",
     "KMS",
     "Kms",
-    "NoSuch",
-    "NonExistent",
-    "NotFound",
+    "RegionDisabled",
+    "StateMachineDeleting",
     "Unauthorized",
     "UnrecognizedClient",
     "UnsupportedOperation",

@@ -8,6 +8,7 @@ use pontoon_core::Processor;
 use pontoon_core::access::{Grant, Presence};
 use pontoon_core::extension::{ProcessorType, SenderType, Setup, SetupError, StoreType};
 use pontoon_core::json_schema::OptionsSchema;
+use pontoon_core::port::lookup::Answers;
 use pontoon_core::port::sender::Sender;
 use pontoon_core::route::{Stack, Unwrap};
 
@@ -29,6 +30,7 @@ pub struct Registry {
     pub(crate) stores: BTreeMap<&'static str, RegisteredStore>,
     pub(crate) unwraps: BTreeMap<&'static str, Arc<dyn Unwrap>>,
     pub(crate) payload_fetcher: Option<PayloadFetcher>,
+    pub(crate) answers: Option<Arc<dyn Answers>>,
 }
 
 impl Registry {
@@ -68,6 +70,12 @@ impl Registry {
     #[must_use]
     pub fn with_payload_fetcher(self, fetcher: PayloadFetcher) -> Self {
         Self { payload_fetcher: Some(fetcher), ..self }
+    }
+
+    /// Has every look-up ask `answers`, and make no call.
+    #[must_use]
+    pub fn with_answers(self, answers: Arc<dyn Answers>) -> Self {
+        Self { answers: Some(answers), ..self }
     }
 
     /// Routes use what `wrap` makes of each sender's id, its transport and the sender. Addresses are

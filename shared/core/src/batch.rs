@@ -24,6 +24,21 @@ pub trait BatchCall: Send + Sync + 'static {
     /// Whether `item` may share a request with `batch`, which is neither empty nor full.
     fn fits(&self, batch: &[Self::Item], item: &Self::Item) -> bool;
 
+    /// Waits for more items. `count` gives how many there are so far. Override it if a request costs more than a wait.
+    async fn gather(&self, count: &(dyn Fn() -> usize + Sync)) {
+        let mut seen = 0;
+        // Yield to the other callers that are ready to run, until the batch is full or a whole round has added nothing.
+        poll_fn(|context| {
+            let count = count();
+            if count >= self.max_items() || count == std::mem::replace(&mut seen, count) {
+                return Poll::Ready(());
+            }
+            context.waker().wake_by_ref();
+            Poll::Pending
+        })
+        .await;
+    }
+
     /// Makes the request, and returns one reply for each item in order.
     async fn call(&self, batch: Vec<Self::Item>) -> Vec<Self::Reply>;
 }
@@ -79,17 +94,7 @@ impl<C: BatchCall> Batcher<C> {
 }
 
 async fn gather_and_call<C: BatchCall>(call: Arc<C>, items: Items<C>) -> Arc<[C::Reply]> {
-    let mut seen = 0;
-    // Yield to the other callers that are ready to run, until the batch is full or a whole round has added nothing.
-    poll_fn(|context| {
-        let count = items.lock().as_ref().map_or(0, Vec::len);
-        if count >= call.max_items() || count == std::mem::replace(&mut seen, count) {
-            return Poll::Ready(());
-        }
-        context.waker().wake_by_ref();
-        Poll::Pending
-    })
-    .await;
+    call.gather(&|| items.lock().as_ref().map_or(0, Vec::len)).await;
     let batch = items.lock().take().unwrap_or_default();
     call.call(batch).await.into()
 }

@@ -17,7 +17,7 @@ use crate::envelope::Envelope;
 use crate::expr::Reading;
 use crate::fault::{Fault, Reason};
 use crate::part::{Part, Split};
-use crate::pool::{Holder, Pool, Share};
+use crate::pool::{Holder, Pool, Share, request_size};
 use crate::port::state::State;
 use crate::time::{Clock, Entropy, Timestamp};
 
@@ -45,6 +45,11 @@ pub trait Processor: Send + Sync {
 
     /// What the functions need from IAM to run this processor.
     fn grants(&self) -> Vec<Grant> {
+        Vec::new()
+    }
+
+    /// The names of the secrets that it reads.
+    fn secrets(&self) -> Vec<String> {
         Vec::new()
     }
 }
@@ -85,6 +90,8 @@ pub struct Context<'a> {
     pub entropy: &'a Entropy,
     /// The process's memory for bodies. See [`Context::reserve`].
     pub memory: Option<&'a Pool>,
+    /// The process's memory and sockets for calls. See [`Context::reserve_request`].
+    pub requests: Option<&'a Pool>,
 }
 
 impl<'a> Context<'a> {
@@ -102,6 +109,7 @@ impl<'a> Context<'a> {
             clock,
             entropy,
             memory: None,
+            requests: None,
         }
     }
 
@@ -114,8 +122,24 @@ impl<'a> Context<'a> {
     /// Waits until the process has memory for a body of `bytes` that is about to be fetched. Keep the
     /// result for as long as the body. A message that would have to wait too long is deferred.
     pub async fn reserve(&self, bytes: usize) -> Result<Option<Share>, Fault> {
-        let (Some(memory), now) = (self.memory, self.clock.now()) else { return Ok(None) };
-        let share = self.clock.until(now + self.cut_off.since(now) / 3, memory.take(Holder::named(self.route), bytes));
+        self.take(self.memory, Holder::named(self.route), bytes).await
+    }
+
+    /// Like [`Self::reserve`], on behalf of `whom` and not of the route. Use it if the message may have reserved memory
+    /// already. It would otherwise wait behind the route's other messages, which wait for what it has.
+    pub async fn reserve_for(&self, whom: &str, bytes: usize) -> Result<Option<Share>, Fault> {
+        self.take(self.memory, Holder::named((self.route, whom)), bytes).await
+    }
+
+    /// Like [`Self::reserve`], for a call of `bytes` to `whom`. It shares the process's sockets with the sends. Drop the
+    /// result when the call ends, and before the rest of the chain runs.
+    pub async fn reserve_request(&self, whom: &str, bytes: usize) -> Result<Option<Share>, Fault> {
+        self.take(self.requests, Holder::named(whom), request_size(bytes)).await
+    }
+
+    async fn take(&self, pool: Option<&Pool>, holder: Holder, bytes: usize) -> Result<Option<Share>, Fault> {
+        let (Some(pool), now) = (pool, self.clock.now()) else { return Ok(None) };
+        let share = self.clock.until(now + self.cut_off.since(now) / 3, pool.take(holder, bytes));
         let crowded = || Fault::deferred(Reason::DEADLINE, "other messages kept the memory that it needs");
         share.await.map(Some).ok_or_else(crowded)
     }

@@ -11,6 +11,7 @@ use crate::chain::Processor;
 use crate::json_schema::OptionsSchema;
 use crate::port::config::Resources;
 use crate::port::dead_letters::DeadLetterStore;
+use crate::port::lookup::Answers;
 use crate::port::outbox::OutboxStore;
 use crate::port::sender::Sender;
 use crate::port::state::StateStore;
@@ -112,10 +113,14 @@ pub struct Setup<'a> {
     pub id: &'a str,
     pub stack: &'a Stack,
     pub resources: &'a Arc<dyn Resources>,
+    /// Whether the entry has a `rate_limit`. If so, a sender should not repeat a failed request by itself.
+    pub is_paced: bool,
+    /// Set in a test or a preview, where a processor must ask this and call nothing.
+    pub answers: Option<&'a Arc<dyn Answers>>,
 }
 
 impl<'a> Setup<'a> {
     pub fn new(id: &'a str, stack: &'a Stack, resources: &'a Arc<dyn Resources>) -> Self {
-        Self { id, stack, resources }
+        Self { id, stack, resources, is_paced: false, answers: None }
     }
 }

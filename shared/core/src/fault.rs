@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::text::shorten;
 
-/// Keeps a dead letter's description, which may quote a destination's reply, within one item.
+/// For the detail and for the reply. It keeps a dead letter's description within one item.
 const MAX_DETAIL_BYTES: usize = 1024;
 
 /// What the bridge does about a [`Fault`].
@@ -57,6 +57,7 @@ reasons! {
     TRANSFORM_FAILED = "transform_failed": "A mapping could not be applied, or a jq program raised an error.",
     VALIDATION_FAILED = "validation_failed": "`validate` or `enrich` found a field missing or the body empty.",
     SCHEMA_VIOLATION = "schema_violation": "The body does not fit the schema.",
+    NOT_FOUND = "not_found": "A `lookup` found nothing for its key.",
     TENANT_REFUSED = "tenant_refused": "The tenant is missing, unknown or inactive.",
     UNWRAP_FAILED = "unwrap_failed": "It is not the wrapper or pointer that the receiver expects.",
     UNREADABLE = "unreadable": "The record was malformed; the dead letter's body is the raw record.",
@@ -73,9 +74,10 @@ reasons! {
     ROUTE_REMOVED = "route_removed": "Its route left the config while it waited in the outbox.",
     BINDING_REMOVED = "binding_removed": "Its binding or subscriber left the config while it waited in the outbox.",
     UNAVAILABLE = "unavailable": "The destination failed or could not be reached.",
+    FUNCTION_FAILED = "function_failed": "A Lambda function raised an error, or crashed.",
     THROTTLED = "throttled": "The destination asked for less traffic.",
     MISCONFIGURED = "misconfigured": "The destination does not exist, or permission is missing.",
-    TIMED_OUT = "timed_out": "A send or a processor did not finish in time.",
+    TIMED_OUT = "timed_out": "A send, a look-up or a processor did not finish in time.",
     NO_ROUTE = "no_route": "No route reads its queue.",
     NO_CONFIG = "no_config": "There is no usable config.",
     CONFIG_CHANGING = "config_changing": "Its key waits for a change of layout to finish.",
@@ -121,6 +123,8 @@ pub struct Fault {
     pub processor: Option<Box<str>>,
     /// The binding that it happened at. The dispatcher fills this in.
     pub binding: Option<Box<str>>,
+    /// The start of the destination's own answer. It may quote the message, so it goes only into a dead letter.
+    pub(crate) reply: Option<Box<str>>,
     pub(crate) placed: bool,
     /// The message may only have been unreadable, though `reason` names something else.
     pub(crate) in_doubt: bool,
@@ -136,6 +140,7 @@ impl Fault {
             retry_after: None,
             processor: None,
             binding: None,
+            reply: None,
             placed: false,
             in_doubt: false,
         }
@@ -178,6 +183,21 @@ impl Fault {
     pub fn at_binding(mut self, binding: &str) -> Self {
         self.binding = Some(binding.into());
         self
+    }
+
+    /// Keeps the start of what the destination answered, for the dead letter. It must hold no secret.
+    #[must_use]
+    pub fn with_reply(self, reply: &str) -> Self {
+        let reply = Some(reply.trim()).filter(|reply| !reply.is_empty());
+        Self { reply: reply.map(|reply| shorten(reply, MAX_DETAIL_BYTES).into()), ..self }
+    }
+
+    /// The detail, and the destination's reply if it was kept. This is for a dead letter, and is never logged.
+    pub fn detail_with_reply(&self) -> String {
+        match &self.reply {
+            Some(reply) => format!("{}; the reply: {reply}", self.detail),
+            None => self.detail.to_string(),
+        }
     }
 
     /// Adds `more` to its detail, unless that says it already.

@@ -18,6 +18,14 @@ use parking_lot::Mutex;
 
 use crate::time::{Clock, Timestamp};
 
+/// What even an empty request counts as. That allows fewer than 700 sockets at once, of Lambda's 1,024 open files.
+const MIN_REQUEST_BYTES: usize = 24 << 10;
+
+/// What a request with `bytes` of payload takes from the process's pool for requests.
+pub fn request_size(bytes: usize) -> usize {
+    bytes.max(MIN_REQUEST_BYTES)
+}
+
 /// On whose behalf a share is taken, as a hash of its name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Holder(u64);

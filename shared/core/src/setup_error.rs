@@ -16,4 +16,15 @@ impl SetupError {
     pub fn invalid(option: impl Into<String>, message: impl ToString) -> Self {
         Self::Invalid { option: option.into(), message: message.to_string() }
     }
+
+    /// For an error about one of the options that are nested under `parent`.
+    #[must_use]
+    pub fn within(self, parent: &str) -> Self {
+        match self {
+            Self::Invalid { option, message } => {
+                Self::invalid(format!("{parent}.{option}").trim_end_matches('.'), message)
+            }
+            other => other,
+        }
+    }
 }

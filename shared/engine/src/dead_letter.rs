@@ -39,7 +39,7 @@ impl Bridge {
             key: casualty.ordering_key.map(|key| digest([key])),
             class: fault.class,
             reason: fault.reason.clone(),
-            error: fault.detail.to_string(),
+            error: fault.detail_with_reply(),
             attempts: failures.attempts,
             redrives: casualty.redrives,
             first_failed_at: failures.first_at,

@@ -21,6 +21,7 @@ mod attempts;
 mod blocks;
 mod budget;
 mod config;
+mod convoy;
 mod dead_letter;
 mod drainer;
 mod endings;

@@ -13,15 +13,13 @@ const PAGE_BYTES: usize = 24 << 20;
 const PAYLOAD_BYTES: usize = 24 << 20;
 /// Smaller than the others, since a request is copied about four times on its way to the wire.
 const REQUEST_BYTES: usize = 16 << 20;
-/// What even an empty request counts as. That allows fewer than 700 sockets at once, of Lambda's 1,024 open files.
-const MIN_REQUEST_BYTES: usize = 24 << 10;
 
 pub(crate) struct Memory {
     /// Records that were read from the outbox.
     pub pages: Pool,
     /// Bodies that were fetched from S3 or unpacked.
     pub payloads: Pool,
-    /// Sends and outbox writes that are in flight. A send's holder in this pool is its address.
+    /// Sends, look-ups and outbox writes that are in flight. A send's holder in this pool is its address.
     pub requests: Pool,
 }
 
@@ -30,11 +28,6 @@ impl Memory {
         let pool = |capacity| Pool::new(capacity, capacity / 4, clock.clone());
         Self { pages: pool(PAGE_BYTES), payloads: pool(PAYLOAD_BYTES), requests: pool(REQUEST_BYTES) }
     }
-}
-
-/// What a request with `bytes` of payload takes from [`Memory::requests`].
-pub(crate) fn request_size(bytes: usize) -> usize {
-    bytes.max(MIN_REQUEST_BYTES)
 }
 
 /// About the size of `envelope` in a stored record, where JSON's escapes make some bytes longer.

@@ -6,12 +6,11 @@ use pontoon_core::content::media_type;
 use pontoon_core::extension::SetupError;
 use pontoon_core::forwarding::{Forwarding, Room, SUBJECT, subject_header};
 use pontoon_core::port::config::Resources;
-use pontoon_core::port::sender::Outgoing;
-use pontoon_core::{Fault, Header, Reason};
-use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
+use pontoon_core::{Envelope, Fault, Header, Reason};
+use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 
+use crate::redaction::Secrets;
 use crate::setting::Setting;
-use crate::signature;
 
 const IDEMPOTENCY_KEY: &str = "idempotency-key";
 const TRACE_ID: &str = "x-amzn-trace-id";
@@ -35,14 +34,17 @@ const ROUTING: &[&str] = &[
     "x-real-ip",
     "x-rewrite-url",
 ];
+/// AWS's services take their operation, its target and its permissions from such headers, and would trust signed ones.
+const AWS_PREFIX: &str = "x-amz-";
+const FORBIDDEN: &str = "is one that a message may not set";
 
 pub(crate) struct Headers {
     configured: Vec<(HeaderName, Setting)>,
     /// The plain names that the config or the sender sets.
     taken: Vec<String>,
     forwarding: Forwarding,
-    /// Whether the idempotency key goes as a structured field's string, as the IETF's draft has it.
-    pub quotes_key: bool,
+    /// Whether the request is signed for AWS.
+    pub is_for_aws: bool,
 }
 
 /// Many servers treat names that differ in case, or in `_` for `-`, as one.
@@ -51,14 +53,14 @@ fn plain(name: &str) -> String {
 }
 
 impl Headers {
+    /// `own` are the names that the sender sets itself.
     pub(crate) fn new(
         settings: BTreeMap<String, Setting>,
-        signs: bool,
+        own: impl Iterator<Item = &'static str>,
         forwarding: Forwarding,
     ) -> Result<Self, SetupError> {
-        let own = [IDEMPOTENCY_KEY].into_iter().chain(signature::HEADERS.into_iter().filter(|_| signs));
-        let taken = own.map(Into::into).collect();
-        let mut headers = Self { configured: Vec::new(), taken, forwarding, quotes_key: false };
+        let taken = own.chain([IDEMPOTENCY_KEY]).map(Into::into).collect();
+        let mut headers = Self { configured: Vec::new(), taken, forwarding, is_for_aws: false };
         for (name, setting) in settings {
             let invalid = |flaw| SetupError::invalid("headers", format!("the header {name:?} {flaw}"));
             let parsed = HeaderName::try_from(&name).map_err(|_| invalid("is not a legal name"))?;
@@ -78,32 +80,65 @@ impl Headers {
         self.configured.iter().map(|(_, setting)| setting)
     }
 
-    /// Everything but the config's headers and the signature.
-    pub(crate) fn of_message(&self, outgoing: &Outgoing) -> Result<HeaderMap, Fault> {
-        let envelope = &outgoing.envelope;
-        let subject = subject_header(envelope);
-        let candidates = (subject.iter().map(|subject| (SUBJECT, subject)))
-            .chain(envelope.headers.iter().map(|(name, header)| (name.as_str(), header)))
-            .filter(|(name, _)| !self.taken.contains(&plain(name)));
-        let measure = |name: &str, header: &Header| {
-            forwarded(name, header).map(|(_, value)| name.len() + value.len() + BYTES_PER_HEADER)
-        };
-        let selected = self.forwarding.select(candidates, ROOM, measure)?;
-        let mut headers: HeaderMap = selected.into_iter().flat_map(|(name, header)| forwarded(name, header)).collect();
-        let key = if self.quotes_key { value(&format!("\"{}\"", outgoing.id)) } else { value(&outgoing.id) };
-        headers.extend(key.map(|key| (HeaderName::from_static(IDEMPOTENCY_KEY), key)));
+    /// What a send takes from its message.
+    pub(crate) fn of_delivery(&self, envelope: &Envelope, idempotency_key: &str) -> Result<HeaderMap, Fault> {
+        let mut headers = self.of_message(envelope, |_| true)?;
+        headers.extend(value(idempotency_key).map(|key| (HeaderName::from_static(IDEMPOTENCY_KEY), key)));
         if let Some(trace) = envelope.trace_header.as_deref().and_then(value) {
             headers.entry(TRACE_ID).or_insert(trace);
         }
-        if !self.configured.iter().any(|(name, _)| name == CONTENT_TYPE) {
-            headers.entry(CONTENT_TYPE).or_insert_with(|| HeaderValue::from_static(media_type(&envelope.body)));
+        self.add_default(&mut headers, CONTENT_TYPE, || media_type(&envelope.body));
+        Ok(headers)
+    }
+
+    /// What a look-up takes from its message. It has only the `listed` headers, so that messages can share it.
+    pub(crate) fn of_question(
+        &self,
+        envelope: &Envelope,
+        listed: &[String],
+        has_body: bool,
+    ) -> Result<HeaderMap, Fault> {
+        let mut headers = self.of_message(envelope, |name| listed.iter().any(|it| it == name))?;
+        self.add_default(&mut headers, ACCEPT, || "application/json");
+        if has_body {
+            self.add_default(&mut headers, CONTENT_TYPE, || media_type(&envelope.body));
         }
         Ok(headers)
     }
 
-    pub(crate) async fn add_configured(&self, headers: &mut HeaderMap, resources: &dyn Resources) -> Result<(), Fault> {
+    fn of_message(&self, envelope: &Envelope, is_wanted: impl Fn(&str) -> bool) -> Result<HeaderMap, Fault> {
+        let subject = subject_header(envelope);
+        let candidates = (subject.iter().map(|subject| (SUBJECT, subject)))
+            .chain(envelope.headers.iter().map(|(name, header)| (name.as_str(), header)))
+            .filter(|(name, _)| is_wanted(name) && !self.taken.contains(&plain(name)));
+        let measure = |name: &str, header: &Header| match plain(name).starts_with(AWS_PREFIX) && self.is_for_aws {
+            true => Err(FORBIDDEN),
+            false => forwarded(name, header).map(|(_, value)| name.len() + value.len() + BYTES_PER_HEADER),
+        };
+        let selected = self.forwarding.select(candidates, ROOM, measure)?;
+        Ok(selected.into_iter().flat_map(|(name, header)| forwarded(name, header)).collect())
+    }
+
+    fn add_default(&self, headers: &mut HeaderMap, name: HeaderName, text: impl FnOnce() -> &'static str) {
+        if !self.configured.iter().any(|(configured, _)| *configured == name) {
+            headers.entry(name).or_insert_with(|| HeaderValue::from_static(text()));
+        }
+    }
+
+    pub(crate) async fn add_configured(
+        &self,
+        headers: &mut HeaderMap,
+        resources: &dyn Resources,
+        secrets: &mut Secrets,
+    ) -> Result<(), Fault> {
         for (name, setting) in &self.configured {
-            let mut value = value(setting.resolve(resources).await?.expose()).ok_or_else(|| {
+            let text = setting.resolve(resources).await?;
+            if setting.secret_name().is_some() || CREDENTIALS.contains(&name.as_str()) {
+                // The credential follows any scheme, such as `Bearer`.
+                secrets.add(text.expose().split_once(' ').map_or(text.expose(), |(_, credential)| credential));
+                secrets.add(text.expose());
+            }
+            let mut value = value(text.expose()).ok_or_else(|| {
                 Fault::retryable(Reason::MISCONFIGURED, format!("{setting} holds a control character"))
             })?;
             value.set_sensitive(true);
@@ -112,15 +147,14 @@ impl Headers {
         Ok(())
     }
 
-    /// All the headers for people to read, with no secret and no credential.
-    pub(crate) fn shown(&self, outgoing: &Outgoing) -> Result<BTreeMap<String, String>, Fault> {
-        let own = self.of_message(outgoing)?;
+    /// The config's headers and a message's `own`, for people to read, with no secret and no credential.
+    pub(crate) fn shown(&self, own: &HeaderMap) -> BTreeMap<String, String> {
         let own = own.iter().map(|(name, value)| (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into()));
         let configured = self.configured.iter().map(|(name, setting)| match setting {
             Setting::Text(_) if CREDENTIALS.contains(&name.as_str()) => (name.to_string(), "<hidden>".into()),
             _ => (name.to_string(), setting.to_string()),
         });
-        Ok(own.chain(configured).collect())
+        own.chain(configured).collect()
     }
 }
 
@@ -129,7 +163,7 @@ fn forwarded(name: &str, header: &Header) -> Result<(HeaderName, HeaderValue), &
     if [FRAMING, CREDENTIALS].iter().any(|names| names.contains(&plain.as_str()))
         || ROUTING.iter().any(|start| plain.starts_with(start))
     {
-        return Err("is one that a message may not set");
+        return Err(FORBIDDEN);
     }
     let name = HeaderName::try_from(name).map_err(|_| "is not a legal HTTP name")?;
     Ok((name, value(&header.to_text()).ok_or("holds a control character")?))

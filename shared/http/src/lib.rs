@@ -1,7 +1,12 @@
-//! The HTTP sender.
+//! The HTTP sender, and look-ups over HTTP.
 
+mod auth;
 mod clients;
+mod endpoint;
 mod headers;
+mod oauth2;
+mod origin;
+mod redaction;
 mod reply;
 mod sender;
 mod setting;
@@ -10,11 +15,12 @@ mod target;
 
 use std::sync::Arc;
 
+pub use origin::HttpOrigins;
 use pontoon_config::Registry;
 use pontoon_core::time::SystemClock;
 pub use sender::HttpTransport;
 
-/// Adds the `http` sender.
+/// Adds the `http` sender. For `auth: { type: sigv4 }`, register an [`HttpTransport`] that has signers.
 pub fn register(registry: Registry) -> Registry {
     registry.with_sender(HttpTransport::new(Arc::new(SystemClock)))
 }

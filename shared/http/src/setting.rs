@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use pontoon_core::extension::SetupError;
 use pontoon_core::json_schema::named;
 use pontoon_core::port::config::{Resources, Secret};
 use pontoon_core::{Fault, Reason};
@@ -17,6 +18,16 @@ pub(crate) enum Setting {
 impl Setting {
     pub(crate) fn secret_name(&self) -> Option<&str> {
         if let Self::Secret(name) = self { Some(name) } else { None }
+    }
+
+    /// Routes are no place for a credential: anyone who may read them would have it, and so would their history.
+    pub(crate) fn must_be_secret(self, option: &str) -> Result<Self, SetupError> {
+        match self {
+            Self::Text(_) => {
+                Err(SetupError::invalid(option, format!("`{option}` must be written `{{ secret: NAME }}`")))
+            }
+            secret => Ok(secret),
+        }
     }
 
     /// The value as it is now, since a secret rotates.

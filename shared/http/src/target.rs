@@ -1,6 +1,8 @@
 //! The request's URL. The config chooses the host; a message only fills in parts of the path and
 //! the query, and its values stay text there.
 
+use std::fmt;
+
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use pontoon_core::expr::{Address, Template};
 use pontoon_core::{Fault, Reason};
@@ -15,6 +17,13 @@ const MAX_ADDRESS_BYTES: usize = 8 * 1024;
 pub(crate) struct Suffix {
     path: String,
     query: Option<String>,
+}
+
+impl fmt::Display for Suffix {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.path)?;
+        self.query.iter().try_for_each(|query| write!(f, "?{query}"))
+    }
 }
 
 impl Suffix {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pontoon_aws::Aws;
+use pontoon_aws::{Aws, DynamoDbOrigins, LambdaOrigins, SigV4Signers};
 use pontoon_config::Registry;
 use pontoon_core::extension::{Reach, StoreType};
 use pontoon_core::port::dead_letters::DeadLetterStore;
@@ -11,6 +11,8 @@ use pontoon_core::port::state::StateStore;
 use pontoon_core::port::store::{StoreError, StoreSpec};
 use pontoon_core::time::SystemClock;
 use pontoon_dynamodb::{DynamoDb, Tables};
+use pontoon_http::HttpTransport;
+use pontoon_processors::LookupType;
 
 /// The built-in types, which call AWS through `aws`. The command line puts working `memory` and `sqlite` stores in the
 /// place of the two here.
@@ -19,7 +21,9 @@ pub fn built_in(aws: &Aws, tables: Tables) -> Registry {
         .with_store(DynamoDb::new(aws.sdk_config(), tables, Arc::new(SystemClock)))
         .with_store(LocalOnly("memory", Reach::Process))
         .with_store(LocalOnly("sqlite", Reach::Machine));
-    pontoon_http::register(pontoon_aws::register(pontoon_processors::register(registry), aws))
+    let http = HttpTransport::new(Arc::new(SystemClock)).with_signers(Arc::new(SigV4Signers::new(aws)));
+    let lookup = LookupType::new(http.origins(), LambdaOrigins::new(aws), DynamoDbOrigins::new(aws));
+    pontoon_aws::register(pontoon_processors::register(registry), aws).with_sender(http).with_processor(lookup)
 }
 
 /// A store type that is known by name alone, so that a config which asks for it is told why Lambda

@@ -7,6 +7,7 @@ mod dedupe;
 mod enrich;
 mod filter;
 mod jq;
+mod lookup;
 mod message;
 mod options;
 mod rate_limit;
@@ -19,9 +20,10 @@ mod validate;
 
 use std::sync::Arc;
 
+pub use lookup::LookupType;
 use pontoon_config::Registry;
 
-/// Adds every built-in processor type and unwrap to `registry`.
+/// Adds every built-in processor type and unwrap to `registry`, except [`LookupType`], which needs the network.
 pub fn register(registry: Registry) -> Registry {
     registry
         .with_processor(circuit_breaker::CircuitBreakerType)

@@ -26,6 +26,8 @@ pub enum Hosts {
     GovCloudIsFips,
     /// One host for a whole partition, named as IAM's is.
     Global,
+    /// Like `Regional`, but GovCloud's dual-stack hosts always have `-fips`, and the IPv4 host of its home region never.
+    GovCloudDualStackHasFips,
 }
 
 /// Where a request goes, and what it is signed for.
@@ -94,7 +96,9 @@ impl Service {
                 Hosts::Regional => false,
                 Hosts::GovCloudIpv4IsFips => !dual_stack,
                 Hosts::GovCloudIsFips | Hosts::Global => true,
+                Hosts::GovCloudDualStackHasFips => !dual_stack && region == partition.home_region,
             };
+        let fips = fips || (dual_stack && partition.name == GOV_CLOUD && self.hosts == Hosts::GovCloudDualStackHasFips);
         let name = format!("{}{}", self.name, if fips && !is_fips_anyway { "-fips" } else { "" });
         Ok(match self.hosts {
             Hosts::Global => {

@@ -33,6 +33,11 @@ impl Request {
         request.header("content-type", "application/x-amz-json-1.1").header("x-amz-target", target)
     }
 
+    /// Like [`Self::json`], for a service that speaks `awsJson1_0`.
+    pub fn json_1_0(target: &str, input: &impl Serialize) -> Self {
+        Self::json(target, input).header("content-type", "application/x-amz-json-1.0")
+    }
+
     /// For a service that speaks `awsQuery`, and so answers in XML.
     pub fn query(form: Form) -> Self {
         let request = Self::new("POST", "/", Format::Xml).body(form.into_text());

@@ -15,7 +15,7 @@ use pontoon_engine::{Bridge, Drained, Parts, Settlement, Wake};
 use serde_json::Value;
 
 use crate::builder::ROUTES;
-use crate::{Builder, Destinations, MemoryDocuments, MemorySource, StoreFaults};
+use crate::{Builder, Destinations, Lookups, MemoryDocuments, MemorySource, StoreFaults};
 
 const BATCH_SIZE: usize = 100;
 
@@ -32,6 +32,7 @@ pub(crate) struct Surroundings {
     pub timeout: Duration,
     pub source: MemorySource,
     pub destinations: Destinations,
+    pub lookups: Lookups,
     pub stores: Arc<StoreFaults>,
     pub documents: Arc<MemoryDocuments>,
     pub messages: AtomicU64,
@@ -70,6 +71,10 @@ impl TestBridge {
     /// The handlers themselves, for the operator's calls and for invocations made by hand.
     pub fn handlers(&self) -> &Bridge {
         &self.bridge
+    }
+
+    pub fn lookups(&self) -> &Lookups {
+        &self.surroundings.lookups
     }
 
     pub fn source(&self) -> &MemorySource {

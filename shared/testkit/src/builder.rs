@@ -17,8 +17,9 @@ use pontoon_engine::Parts;
 use pontoon_local::{Memory, MemoryState};
 
 use crate::bridge::Surroundings;
+use crate::stand_in_origins::with_lookup;
 use crate::{
-    Destinations, Linked, MemoryDocuments, MemoryResources, MemorySource, StoreFaults, TestBridge, TestClock,
+    Destinations, Linked, Lookups, MemoryDocuments, MemoryResources, MemorySource, StoreFaults, TestBridge, TestClock,
     stand_in_senders,
 };
 
@@ -41,7 +42,7 @@ pub struct Builder {
 impl Default for Builder {
     fn default() -> Self {
         Self {
-            registry: stand_in_senders(pontoon_processors::register(Registry::new())),
+            registry: stand_in_senders(with_lookup(pontoon_processors::register(Registry::new()))),
             documents: MemoryDocuments::default(),
             resources: Arc::new(MemoryResources::default()),
             seed: 0,
@@ -108,8 +109,9 @@ impl Builder {
     pub fn unloaded(self) -> TestBridge {
         let clock: Arc<dyn Clock> = Arc::new(TestClock::new());
         let (destinations, stores) = (Destinations::new(clock.clone()), Arc::new(StoreFaults::default()));
-        let intercepting = destinations.clone();
-        let mut registry = self.registry.wrap_senders(move |id, _, sender| intercepting.intercept(id, sender));
+        let (intercepting, lookups) = (destinations.clone(), Lookups::default());
+        let registry = self.registry.with_answers(Arc::new(lookups.clone()));
+        let mut registry = registry.wrap_senders(move |id, _, sender| intercepting.intercept(id, sender));
         for (name, reach) in [("memory", Reach::Process), ("sqlite", Reach::Machine), ("dynamodb", Reach::Cluster)] {
             let posing = Posing { name, reach, memory: Memory::new(clock.clone()) };
             registry = registry.with_store(Linked::new(Arc::new(posing), stores.clone()));
@@ -129,6 +131,7 @@ impl Builder {
             timeout,
             source,
             destinations,
+            lookups,
             stores,
             documents,
             messages,

@@ -35,8 +35,10 @@ mod clock;
 pub mod conformance;
 mod destinations;
 mod documents;
+mod lookups;
 mod source;
 mod stand_in;
+mod stand_in_origins;
 mod stores;
 
 pub use bridge::TestBridge;
@@ -44,6 +46,7 @@ pub use builder::Builder;
 pub use clock::{TestClock, run};
 pub use destinations::{Attempt, Destinations, Response};
 pub use documents::{MemoryDocuments, MemoryResources};
+pub use lookups::{Asked, Lookups};
 /// The types that [`TestBridge::handlers`] takes and gives.
 #[doc(hidden)]
 pub use pontoon_engine as engine;

@@ -4,6 +4,8 @@ pub mod cli;
 pub mod deployment;
 pub mod emulator;
 pub mod http;
+pub mod objects;
+pub mod partner;
 pub mod queue;
 pub mod stack;
 pub mod wait;

@@ -36,6 +36,8 @@ pub enum Bug {
     PartsShareDeliveryId,
     /// The parts of a message are all stored under one record id, and so share a tombstone.
     PartsShareRecordId,
+    /// A request that fails for its first message still delivers those behind it.
+    CarryPastFailure,
 }
 
 /// The world's queues, as ingress reaches them.

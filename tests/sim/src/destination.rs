@@ -62,20 +62,27 @@ impl Destination {
     }
 }
 
-fn accept(world: &World, send: Accepted) {
-    world.trace(format_args!("{} accepts m{}", send.sender, send.number));
-    world.ledger.lock().accepted.push(send);
+fn accept(world: &World, sends: Vec<Accepted>) {
+    for send in sends {
+        world.trace(format_args!("{} accepts m{}", send.sender, send.number));
+        world.ledger.lock().accepted.push(send);
+    }
 }
 
-#[async_trait]
-impl Sender for Destination {
-    async fn send(&self, mut outgoing: Outgoing) -> Result<(), Fault> {
+impl Destination {
+    /// One request, which is accepted whole or not at all. Those `behind` are sound.
+    async fn request(&self, mut first: Outgoing, behind: &[&Outgoing]) -> Result<(), Fault> {
         let world = &self.process.world;
-        if let (Some(Bug::PartsShareDeliveryId), Some(part)) = (world.trial.bug, &outgoing.envelope.part) {
-            outgoing.id = format!("{}/{}", self.id, part.message_id);
+        if let (Some(Bug::PartsShareDeliveryId), Some(part)) = (world.trial.bug, &first.envelope.part) {
+            first.id = format!("{}/{}", self.id, part.message_id);
         }
         let lasts = Duration::from_millis(world.roll(1..=30));
-        let (send, fact) = self.begin(&outgoing, lasts);
+        let (send, fact) = self.begin(&first, lasts);
+        let mut sends = vec![send];
+        for outgoing in behind {
+            sends.push(self.begin(outgoing, lasts).0);
+            world.ledger.lock().count("messages sent with an earlier one of their key");
+        }
         let unavailable = || Err(Fault::retryable(Reason::UNAVAILABLE, "simulated"));
         world.clock.sleep(lasts).await;
         let is_sick = is_sick(&world.scenario, self.id, &fact) && !world.is_healed();
@@ -84,19 +91,45 @@ impl Sender for Destination {
             _ if is_sick && world.scenario.weather == (Weather::SickAddress { hangs: true }) => return pending().await,
             Nature::Poison if !world.is_healed() => return Err(Fault::poison(Reason::REJECTED, "simulated")),
             Nature::AlwaysFails if !world.is_healed() => return unavailable(),
-            _ if is_sick || is_down || world.strikes("sends failed", |odds| odds.send_fails) => return unavailable(),
+            _ if is_sick || is_down || world.strikes("sends failed", |odds| odds.send_fails) => {
+                if world.trial.bug == Some(Bug::CarryPastFailure) {
+                    accept(world, sends.split_off(1));
+                }
+                return unavailable();
+            }
             _ => {}
         }
         if world.strikes("sends that landed after their timeout", |odds| odds.send_stalls) {
             let world = world.clone();
             tokio::spawn(async move {
                 world.pass(1000..=40_000).await;
-                accept(&world, send);
+                accept(&world, sends);
             });
             return pending().await;
         }
-        accept(world, send);
+        accept(world, sends);
         if world.strikes("send replies lost", |odds| odds.send_loses_reply) { unavailable() } else { Ok(()) }
+    }
+}
+
+#[async_trait]
+impl Sender for Destination {
+    async fn send(&self, outgoing: Outgoing) -> Result<(), Fault> {
+        self.request(outgoing, &[]).await
+    }
+
+    fn batches_in_order(&self) -> bool {
+        self.process.world.scenario.batches_in_order
+    }
+
+    async fn send_in_order(&self, first: &Outgoing, behind: &[&Outgoing]) -> Result<usize, Fault> {
+        let world = &self.process.world;
+        let may_join = |next: &&&Outgoing| {
+            let nature = world.ledger.lock().facts[number_of(&next.envelope)].nature;
+            next.address == first.address && !matches!(nature, Nature::Poison | Nature::AlwaysFails)
+        };
+        let taken = behind.iter().take(world.roll(0..=20) as usize).take_while(may_join).count();
+        self.request(first.clone(), &behind[..taken]).await.map(|()| taken)
     }
 
     fn preview(&self, _: &Outgoing) -> Result<serde_json::Value, Fault> {

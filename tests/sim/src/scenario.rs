@@ -75,6 +75,8 @@ pub(crate) struct Scenario {
     /// Last values stay behind in the former outbox, so such a run has no traffic for them.
     pub moves_outbox: bool,
     pub splitting: Option<Splitting>,
+    /// Whether the senders take several messages of a key in one request, as the one for S3 does.
+    pub batches_in_order: bool,
 }
 
 impl Scenario {
@@ -131,6 +133,7 @@ impl Scenario {
             receive_limit,
             moves_outbox: rng.u8(..8) == 0,
             splitting: [Splitting::InRoutes, Splitting::InBindings].get(rng.usize(..4)).copied(),
+            batches_in_order: rng.u8(..3) == 0,
         }
     }
 

@@ -32,6 +32,7 @@ fn the_seeds_meet_every_hazard_and_keep_every_promise() {
         "addresses sick for minutes",
         "messages held with some parts settled",
         "parts dead-lettered",
+        "messages sent with an earlier one of their key",
     ] {
         assert!(halves.iter().any(|half| half.counts.contains_key(event)), "these seeds never met: {event}");
     }
@@ -56,6 +57,7 @@ fn each_planted_bug_is_caught_with_a_replay_command() {
         (Bug::OneConnection, Promise::HealthyKeysFlow),
         (Bug::PartsShareDeliveryId, Promise::DistinctIds),
         (Bug::PartsShareRecordId, Promise::NoLoss),
+        (Bug::CarryPastFailure, Promise::OrderPerKey),
     ];
     for (bug, promise) in planted {
         let mut violations = (0..300).filter_map(|seed| Trial { seed, messages: MESSAGES, bug: Some(bug) }.run().err());

@@ -2,14 +2,15 @@
 
 use std::path::PathBuf;
 
-use pontoon_core::route::{Config, Stack};
+use pontoon_core::port::config::Compiled;
+use pontoon_core::route::Stack;
 use serde_json::{Value, json};
 
 use crate::cli::Extend;
 use crate::cli::documents::Reading;
 use crate::cli::exit::{Exit, Failure, Result};
 use crate::cli::local::RouteFiles;
-use crate::cli::needs::{DESTINATIONS, SOURCES, foreign_destinations, foreign_sources, too_long};
+use crate::cli::needs::{DESTINATIONS, SOURCES, foreign_sources, to_be_listed, too_long};
 use crate::cli::ops::{Needs, StackOptions};
 use crate::cli::terminal::{counted, json_line, note, say, warn, write_out};
 
@@ -75,7 +76,8 @@ impl Check {
             routes.platform.stack = deployment.settings.stack.clone();
         }
 
-        let config = routes.compile(extend).await?;
+        let compiled = routes.compile_with_settings(extend).await?;
+        let config = &compiled.config;
         checked.routes = config.routes.iter().map(|route| route.id.clone()).collect();
         checked.warnings.extend(config.warnings.iter().cloned());
         routes.platform = routes.platform.clustered();
@@ -88,8 +90,8 @@ impl Check {
         }
 
         checked.parameters = match &deployment {
-            Some(deployment) => Needs::of(&config.routes, deployment).await.parameters(),
-            None => offline_parameters(&config, &routes.platform.stack),
+            Some(deployment) => Needs::of(&config.routes, &compiled, deployment).await.parameters(),
+            None => offline_parameters(&compiled, &routes.platform.stack),
         };
         checked.notes.extend(checked.parameters.iter().filter_map(|(parameter, value)| too_long(parameter, value)));
         let has_order =
@@ -101,14 +103,15 @@ impl Check {
     }
 }
 
-fn offline_parameters(config: &Config, stack: &Stack) -> Vec<(&'static str, String)> {
+fn offline_parameters(compiled: &Compiled, stack: &Stack) -> Vec<(&'static str, String)> {
     // Offline, a resource that is given by name alone has a made-up region and account.
     let unlocated = |arns: Vec<String>| {
         let anywhere = arns.join(",").replace(&format!(":{}:{}:", stack.region, stack.account), ":REGION:ACCOUNT:");
         anywhere.replace(&format!(":{}:", stack.account), ":ACCOUNT:")
     };
-    let destinations = foreign_destinations(&config.routes, stack).into_keys().collect();
-    let lists = [(SOURCES, foreign_sources(&config.routes, stack)), (DESTINATIONS, destinations)];
+    let routes = &compiled.config.routes;
+    let destinations = to_be_listed(routes, compiled, stack).into_keys().collect();
+    let lists = [(SOURCES, foreign_sources(routes, stack)), (DESTINATIONS, destinations)];
     lists.into_iter().filter(|(_, arns)| !arns.is_empty()).map(|(name, arns)| (name, unlocated(arns))).collect()
 }
 

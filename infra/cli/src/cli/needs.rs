@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use pontoon_core::Processor;
 use pontoon_core::port::config::Compiled;
 use pontoon_core::port::sender::Destination;
 use pontoon_core::route::{Route, Stack, Subscriber};
@@ -11,6 +12,15 @@ pub(crate) const SOURCES: &str = "SourceQueueArns";
 pub(crate) const DESTINATIONS: &str = "DestinationArns";
 const MAX_SOURCES: usize = 10;
 const MAX_PARAMETER_BYTES: usize = 4096;
+/// What the template allows on each of `DestinationArns`, of the actions that a processor may need.
+const LOOKUP_ACTIONS: [&str; 6] = [
+    "dynamodb:DescribeTable",
+    "dynamodb:GetItem",
+    "execute-api:Invoke",
+    "lambda:InvokeFunction",
+    "lambda:InvokeFunctionUrl",
+    "sts:AssumeRole",
+];
 
 /// How a config uses one resource.
 #[derive(Default)]
@@ -39,15 +49,11 @@ pub(crate) fn destinations(routes: &[Arc<Route>], stack: &Stack) -> BTreeMap<Str
     destinations
 }
 
-/// By ARN, what the processors need, and what the senders need beside their destinations. No parameter of the stack
-/// allows these.
+/// By ARN, what the processors need, and what the senders need beside their destinations.
 pub(crate) fn other_resources(routes: &[Arc<Route>], compiled: &Compiled) -> BTreeMap<String, Use> {
     let mut resources = BTreeMap::<String, Use>::new();
     let of_senders = subscribers(routes).map(|(route, subscriber)| (route, destination(subscriber).other_grants));
-    let of_processors = routes.iter().flat_map(|route| {
-        let of_bindings = route.bindings.iter().flat_map(|binding| compiled.processors_of(&route.id, &binding.id));
-        route.processors.iter().chain(of_bindings).map(|processor| (&**route, processor.grants()))
-    });
+    let of_processors = processors(routes, compiled).map(|(route, processor)| (route, processor.grants()));
     for (route, grants) in of_senders.chain(of_processors) {
         for grant in grants {
             resources.entry(grant.arn).or_default().add(route, grant.actions);
@@ -63,6 +69,14 @@ pub(crate) fn foreign_destinations(routes: &[Arc<Route>], stack: &Stack) -> BTre
     destinations
 }
 
+/// What `DestinationArns` must list: the foreign destinations, and what the look-ups call.
+pub(crate) fn to_be_listed(routes: &[Arc<Route>], compiled: &Compiled, stack: &Stack) -> BTreeMap<String, Use> {
+    let mut listed = other_resources(routes, compiled);
+    listed.retain(|_, used| used.actions.iter().all(|action| LOOKUP_ACTIONS.contains(action)));
+    listed.extend(foreign_destinations(routes, stack));
+    listed
+}
+
 /// The ARNs of the source queues that are not the stack's own, sorted.
 pub(crate) fn foreign_sources(routes: &[Arc<Route>], stack: &Stack) -> Vec<String> {
     let sources: BTreeSet<_> = routes.iter().map(|route| stack.queue_arn(&route.receiver.queue)).collect();
@@ -71,6 +85,17 @@ pub(crate) fn foreign_sources(routes: &[Arc<Route>], stack: &Stack) -> Vec<Strin
 
 pub(crate) fn subscribers(routes: &[Arc<Route>]) -> impl Iterator<Item = (&Route, &Subscriber)> {
     routes.iter().flat_map(|route| route.bindings.iter().flat_map(|it| &it.subscribers).map(|it| (&**route, it)))
+}
+
+/// Those of the routes and of their bindings.
+pub(crate) fn processors<'a>(
+    routes: &'a [Arc<Route>],
+    compiled: &'a Compiled,
+) -> impl Iterator<Item = (&'a Route, &'a Arc<dyn Processor>)> {
+    routes.iter().flat_map(|route| {
+        let of_bindings = route.bindings.iter().flat_map(|binding| compiled.processors_of(&route.id, &binding.id));
+        route.processors.iter().chain(of_bindings).map(|processor| (&**route, processor))
+    })
 }
 
 pub(crate) fn destination(subscriber: &Subscriber) -> Destination {
@@ -123,6 +148,9 @@ fn is_allowed(arn: &str, stack: &Stack) -> bool {
         ("sns", format!("{name}-")),
         ("events", format!("event-bus/{name}-")),
         ("iot", format!("topic/{name}/")),
+        ("kinesis", format!("stream/{name}-")),
+        ("firehose", format!("deliverystream/{name}-")),
+        ("states", format!("stateMachine:{name}-")),
     ];
     beginnings.iter().any(|(service, beginning)| arn.starts_with(&(own_arn(stack, service) + beginning)))
 }

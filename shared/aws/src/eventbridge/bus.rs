@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use pontoon_core::{Fault, Reason};
+use pontoon_core::Fault;
 use pontoon_signed::{Client, Error, Hosts, Request, Service};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::bulk::{BulkCall, EntryResult};
+use crate::bulk::{BulkCall, EntryResult, Positional, by_position};
 use crate::cache::{Cache, kept_if_ok};
 use crate::{Aws, faults};
 
@@ -56,15 +56,7 @@ struct Entry<'a> {
 #[serde(rename_all = "PascalCase")]
 struct Reply {
     #[serde(default)]
-    entries: Vec<Outcome>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct Outcome {
-    event_id: Option<String>,
-    error_code: Option<String>,
-    error_message: Option<String>,
+    entries: Vec<Positional>,
 }
 
 impl Event {
@@ -83,6 +75,12 @@ impl Bus {
         self.client.send(Request::json("AWSEvents.DescribeEventBus", &json!({ "Name": self.name }))).await.map(drop)
     }
 
+    /// `PutEvents` reports success for a bus that does not exist, and the event is gone.
+    pub(super) async fn verify(&self) -> Result<(), Fault> {
+        let Some(existence) = &self.existence else { return Ok(()) };
+        existence.get(&self.name, async |_| kept_if_ok(self.check_exists().await, EXISTENCE_LIFETIME)).await
+    }
+
     async fn check_exists(&self) -> Result<(), Fault> {
         self.describe().await.map_err(|error| faults::blameless(faults::of_call(DESCRIBE, &error)))
     }
@@ -99,27 +97,10 @@ impl BulkCall for Bus {
     }
 
     async fn request(&self, batch: &[Event]) -> Result<Vec<EntryResult>, Fault> {
-        // `PutEvents` reports success for a bus that does not exist, and the event is gone.
-        if let Some(existence) = &self.existence {
-            existence.get(&self.name, async |_| kept_if_ok(self.check_exists().await, EXISTENCE_LIFETIME)).await?;
-        }
+        self.verify().await?;
         let entries = batch.iter().map(|event| Entry { event_bus_name: &self.name, event }).collect();
         let reply = self.client.call(Request::json("AWSEvents.PutEvents", &PutEvents { entries })).await;
         let reply: Reply = reply.map_err(|error| faults::of_call(Self::ACTION, &error))?;
-        // Results have no ids, so with one missing there is no telling whose the others are.
-        if reply.entries.len() != batch.len() {
-            return Err(Fault::retryable(
-                Reason::UNAVAILABLE,
-                format!("{}: the reply left an entry out", Self::ACTION),
-            ));
-        }
-        let entry_results = reply.entries.iter().enumerate().filter_map(|(position, result)| {
-            let id = position.to_string();
-            match &result.error_code {
-                Some(code) => Some(EntryResult::refused(&id, code, result.error_message.as_deref())),
-                None => result.event_id.as_ref().map(|_| EntryResult::accepted(&id)),
-            }
-        });
-        Ok(entry_results.collect())
+        by_position::<Self>(reply.entries, batch.len())
     }
 }

@@ -19,15 +19,18 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use self::bus::{Bus, DESCRIBE, Event, MAX_BYTES};
-use crate::account::{choose_region, read_arn};
 use crate::bulk::{Bulk, BulkCall, bulk};
 use crate::message::{too_large, without_nulls};
+use crate::naming::{Located, Naming, is_word, read_arn};
+use crate::role::{Caller, ExternalId, RoleArn};
 use crate::{Aws, faults, trace};
 
 /// An event has no place for an id of the sender's choosing, so it follows this in one of its `resources`.
 const ID_RESOURCE_PREFIX: &str = "arn:pontoon:bridge:::id/";
 const MAX_NAME_CHARACTERS: usize = 256;
 const MAX_DETAIL_TYPE_CHARACTERS: usize = 128;
+const BUSES: Naming =
+    Naming { service: "events", kind: "event-bus/", is_name: |name| is_word(name, MAX_NAME_CHARACTERS, "._-/") };
 
 /// The `eventbridge` transport.
 pub struct EventBridgeTransport(Aws);
@@ -58,6 +61,8 @@ pub struct Options {
     forward_headers: Option<Vec<String>>,
     #[serde(default = "leave_out")]
     on_header_overflow: Overflow,
+    role_arn: Option<RoleArn>,
+    external_id: Option<ExternalId>,
 }
 
 fn default_bus() -> String {
@@ -93,10 +98,11 @@ impl SenderType for EventBridgeTransport {
             return Err(SetupError::invalid("detail_type", "`detail_type` must be 1 to 128 characters"));
         }
         let name = options.event_bus_name;
-        let (region, arn) = locate(&name, options.region.as_deref(), setup.stack)?;
+        let Caller { aws, stack, role } = Caller::new(&self.0, options.role_arn, options.external_id, setup).await?;
+        let Located { region, arn, .. } = BUSES.locate("event_bus_name", &name, options.region.as_deref(), &stack)?;
         let verifies = options.verify_bus;
-        Ok(Arc::new(EventBridgeSender {
-            batches: bulk(Bus::new(&self.0, &region, name.clone(), verifies)),
+        Ok(role.wrap(EventBridgeSender {
+            batches: bulk(Bus::new(&aws, &region, name.clone(), verifies)),
             verifies,
             forwarding: Forwarding::new(options.forward_headers, options.on_header_overflow),
             source: options.source,
@@ -129,23 +135,6 @@ impl SenderType for EventBridgeTransport {
 
 fn has_length(text: &str, max_characters: usize) -> bool {
     (1..=max_characters).contains(&text.chars().count())
-}
-
-/// The region and the ARN of a bus that is given by its name or its ARN.
-fn locate(bus: &str, region: Option<&str>, stack: &Stack) -> Result<(String, String), SetupError> {
-    let in_arn = read_arn(bus, "events").and_then(|(region, rest)| Some((region, rest.strip_prefix("event-bus/")?)));
-    let name = in_arn.map_or(bus, |(_, name)| name);
-    if !has_length(name, MAX_NAME_CHARACTERS) || !name.chars().all(|c| c.is_ascii_alphanumeric() || "._-/".contains(c))
-    {
-        let rule = "`event_bus_name` must be a bus's name, or like arn:aws:events:REGION:ACCOUNT:event-bus/NAME";
-        return Err(SetupError::invalid("event_bus_name", rule));
-    }
-    let region = choose_region(in_arn.map(|(region, _)| region), region, &stack.region)?;
-    let arn = match in_arn {
-        Some(_) => bus.to_owned(),
-        None => format!("arn:{}:events:{region}:{}:event-bus/{name}", stack.partition, stack.account),
-    };
-    Ok((region, arn))
 }
 
 struct EventBridgeSender {
@@ -203,6 +192,10 @@ impl Sender for EventBridgeSender {
         self.batches.submit(self.event(&outgoing)?).await
     }
 
+    async fn warm_up(&self) -> Result<(), Fault> {
+        self.batches.call().0.verify().await
+    }
+
     fn preview(&self, outgoing: &Outgoing) -> Result<Value, Fault> {
         let event = self.event(outgoing)?;
         Ok(without_nulls(json!({
@@ -219,7 +212,8 @@ impl Sender for EventBridgeSender {
         match address {
             Some(_) => Err("an `eventbridge` sender takes no address; put fields in its `detail_type`".into()),
             None => {
-                Ok(Destination::resource(&self.arn, [Bus::ACTION].into_iter().chain(self.verifies.then_some(DESCRIBE))))
+                let actions = [Bus::ACTION].into_iter().chain(self.verifies.then_some(DESCRIBE));
+                Ok(Destination::resource(&self.arn, actions))
             }
         }
     }

@@ -7,12 +7,13 @@ pub(crate) mod pointer;
 
 use bytes::Bytes;
 use pontoon_core::digest::digest;
-use pontoon_core::expr::Template;
+use pontoon_core::expr::{Template, describe_damage, missing_key, without_bom};
 use pontoon_core::forwarding::{Forwarding, Room, SUBJECT, subject_header};
 use pontoon_core::headers::is_bridge_header;
 use pontoon_core::port::sender::{Destination, Outgoing};
 use pontoon_core::route::is_fifo;
 use pontoon_core::{Envelope, Fault, Header, Reason};
+use serde::de::IgnoredAny;
 use serde_json::{Map, Value, json};
 
 pub(crate) use self::body::OnBinaryBody;
@@ -87,7 +88,7 @@ impl Packing {
     /// A standard queue or topic gets a group only if the sender names one. There it shares out deliveries fairly.
     fn group_id(&self, envelope: &Envelope, fifo: bool) -> Result<Option<String>, Fault> {
         let key = match &self.message_group_id {
-            Some(template) => render_group(template, envelope)?,
+            Some(template) => render_key(template, "message_group_id", envelope)?,
             None if fifo => {
                 envelope.ordering_key.as_ref().or(envelope.group_id.as_ref()).unwrap_or(&envelope.id).clone()
             }
@@ -119,14 +120,27 @@ impl Packing {
     }
 }
 
-fn render_group(template: &Template, envelope: &Envelope) -> Result<String, Fault> {
-    let group = template.key(envelope).map_err(|field| {
-        let detail =
-            format_args!("`{field}` in `message_group_id` is missing, empty, or not text, a number or a boolean");
-        Fault::poison(Reason::MISSING_KEY, detail)
-    });
+/// The key that `template`, which is the value of `option`, gives for `envelope`.
+pub(crate) fn render_key(template: &Template, option: &str, envelope: &Envelope) -> Result<String, Fault> {
+    let key = template.key(envelope).map_err(|field| missing_key(field, option));
     envelope.reading().free_scratch();
-    group
+    key
+}
+
+/// The body, for a destination that takes only JSON of up to `max_bytes`. `what` is the destination's word for it.
+pub(crate) fn json_body<'a>(envelope: &'a Envelope, what: &str, max_bytes: usize) -> Result<&'a str, Fault> {
+    let body = without_bom(&envelope.body);
+    if body.len() > max_bytes {
+        return Err(too_large(body.len(), max_bytes));
+    }
+    str::from_utf8(body).ok().filter(|text| serde_json::from_str::<IgnoredAny>(text).is_ok()).ok_or_else(|| {
+        Fault::poison(Reason::INVALID_BODY, format_args!("{what} must be JSON, and the body {}", describe_damage(body)))
+    })
+}
+
+/// For a sender that has one destination. `advice` says what to do in place of an address.
+pub(crate) fn no_address(address: Option<&Template>, transport: &str, advice: &str) -> Result<(), String> {
+    address.map_or(Ok(()), |_| Err(format!("the transport `{transport}` takes no address; {advice}")))
 }
 
 pub(crate) fn too_large(bytes: usize, max_bytes: usize) -> Fault {

@@ -22,7 +22,8 @@ use serde_json::Value;
 use self::pace::{Pace, RETAIN_INTERVAL};
 use self::plane::DataPlanes;
 use self::publication::{Publication, Publishing};
-use crate::account::choose_region;
+use crate::naming::choose_region;
+use crate::role::{Caller, ExternalId, RoleArn};
 use crate::{Aws, faults};
 
 const PUBLISH: &str = "iot:Publish";
@@ -30,13 +31,18 @@ const RETAIN_PUBLISH: &str = "iot:RetainPublish";
 
 /// The `mqtt` transport. What it has looked up and paced outlives a change of config.
 pub struct MqttTransport {
+    aws: Aws,
     planes: Arc<DataPlanes>,
     pace: Arc<Pace>,
 }
 
 impl MqttTransport {
     pub fn new(aws: &Aws) -> Self {
-        Self { planes: Arc::new(DataPlanes::new(aws)), pace: Arc::new(Pace::new(aws.clock().clone())) }
+        Self {
+            aws: aws.clone(),
+            planes: Arc::new(DataPlanes::new(aws)),
+            pace: Arc::new(Pace::new(aws.clock().clone())),
+        }
     }
 }
 
@@ -59,6 +65,8 @@ pub struct Options {
     forward_headers: Option<Vec<String>>,
     #[serde(default)]
     on_header_overflow: Overflow,
+    role_arn: Option<RoleArn>,
+    external_id: Option<ExternalId>,
 }
 
 fn at_least_once() -> u8 {
@@ -88,15 +96,18 @@ impl SenderType for MqttTransport {
         let endpoint = options.endpoint.as_deref().map(plane::endpoint_url).transpose()?;
         let own_region = endpoint.as_deref().and_then(plane::region_of);
         let region = choose_region(own_region, options.region.as_deref(), &setup.stack.region)?;
-        Ok(Arc::new(MqttSender {
-            topics_arn: format!("arn:{}:iot:{region}:{}:topic/", setup.stack.partition, setup.stack.account),
+        let Caller { aws, stack, role } = Caller::new(&self.aws, options.role_arn, options.external_id, setup).await?;
+        // Other credentials need clients of their own, and another account has another data plane.
+        let is_own = !role.is_assumed() && !setup.is_paced;
+        Ok(role.wrap(MqttSender {
+            topics_arn: format!("arn:{}:iot:{region}:{}:topic/", stack.partition, stack.account),
             publishing: Publishing {
                 qos,
                 retain: options.retain,
                 default_topic: options.default_topic,
                 forwarding: Forwarding::new(options.forward_headers, options.on_header_overflow),
             },
-            planes: self.planes.clone(),
+            planes: if is_own { self.planes.clone() } else { Arc::new(DataPlanes::new(&aws)) },
             pace: self.pace.clone(),
             endpoint,
             region,
@@ -120,7 +131,7 @@ impl Sender for MqttSender {
         let Publication { topic, payload, user_properties } = self.publishing.prepare(&outgoing)?;
         let client = self.planes.client(&self.region, self.endpoint.as_deref()).await?;
         if retain {
-            self.pace.claim([self.endpoint.as_ref().unwrap_or(&self.region).clone(), topic.clone()])?;
+            self.pace.claim([self.endpoint.as_ref().unwrap_or(&self.topics_arn).clone(), topic.clone()])?;
         }
         // The SDK encodes the properties as base64 itself.
         let user_properties = (!user_properties.is_empty()).then(|| Value::from(user_properties).to_string());
@@ -133,6 +144,10 @@ impl Sender for MqttSender {
             }
             fault => Err(fault),
         }
+    }
+
+    async fn warm_up(&self) -> Result<(), Fault> {
+        self.planes.client(&self.region, self.endpoint.as_deref()).await.map(drop)
     }
 
     fn preview(&self, outgoing: &Outgoing) -> Result<Value, Fault> {

@@ -19,10 +19,11 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use self::topic::{Entry, Topic};
-use crate::account::{choose_region, read_arn};
 use crate::bulk::{Bulk, BulkCall, bulk};
 use crate::message::pointer::Offload;
 use crate::message::{OnBinaryBody, Packing, without_nulls};
+use crate::naming::{choose_region, read_arn};
+use crate::role::{Caller, ExternalId, RoleArn};
 use crate::{Aws, trace};
 
 const DEFAULT_MAX_BYTES: usize = 256 * 1024;
@@ -58,6 +59,8 @@ pub struct Options {
     forward_headers: Option<Vec<String>>,
     #[serde(default)]
     on_header_overflow: Overflow,
+    role_arn: Option<RoleArn>,
+    external_id: Option<ExternalId>,
 }
 
 #[async_trait]
@@ -73,6 +76,7 @@ impl SenderType for SnsTransport {
     }
 
     async fn build(&self, options: Options, setup: Setup<'_>) -> Result<Arc<dyn Sender>, SetupError> {
+        let Caller { aws, role, .. } = Caller::new(&self.0, options.role_arn, options.external_id, setup).await?;
         let (region, _) =
             read_arn(&options.topic_arn, "sns").filter(|(_, name)| is_topic_name(name)).ok_or_else(|| {
                 SetupError::invalid("topic_arn", "`topic_arn` must be like arn:aws:sns:REGION:ACCOUNT:NAME")
@@ -82,14 +86,14 @@ impl SenderType for SnsTransport {
         if !TOPIC_SIZE_LIMITS.contains(&max_bytes) {
             return Err(SetupError::invalid("max_message_bytes", "`max_message_bytes` must be from 1024 to 1048576"));
         }
-        let topic = Topic::new(&self.0, &region, options.topic_arn, max_bytes);
+        let topic = Topic::new(&aws, &region, options.topic_arn, max_bytes);
         let packing = Packing {
             message_group_id: options.message_group_id,
             offload: Offload::new(options.payload_bucket, options.offload_over, &setup.stack.name)?,
             on_binary_body: options.on_binary_body,
             forwarding: Forwarding::new(options.forward_headers, options.on_header_overflow),
         };
-        Ok(Arc::new(SnsSender { batches: bulk(topic.clone()), topic, packing, aws: self.0.clone(), region }))
+        Ok(role.wrap(SnsSender { batches: bulk(topic.clone()), topic, packing, aws, region }))
     }
 
     async fn probe(&self, topic: &Grant, _: &Stack) -> Option<Presence> {

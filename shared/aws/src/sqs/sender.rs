@@ -19,10 +19,11 @@ use serde::de::{Deserializer, Error as _};
 use serde_json::{Value, json};
 
 use super::send_batch::{Entry, MAX_BYTES, SendBatch};
-use crate::account::choose_region;
 use crate::bulk::{Bulk, BulkCall, bulk};
 use crate::message::pointer::Offload;
 use crate::message::{OnBinaryBody, Packing, without_nulls};
+use crate::naming::choose_region;
+use crate::role::{Caller, ExternalId, RoleArn};
 use crate::{Aws, faults, trace};
 
 const MAX_DELAY_SECONDS: u16 = 900;
@@ -78,6 +79,8 @@ pub struct Options {
     payload_bucket: Option<String>,
     /// A smaller size from which to use `payload_bucket`.
     offload_over: Option<Size>,
+    role_arn: Option<RoleArn>,
+    external_id: Option<ExternalId>,
 }
 
 #[async_trait]
@@ -93,7 +96,11 @@ impl SenderType for SqsTransport {
     }
 
     async fn build(&self, options: Options, setup: Setup<'_>) -> Result<Arc<dyn Sender>, SetupError> {
-        let mut stack = setup.stack.clone();
+        if options.queue.is_some() && options.role_arn.is_some() {
+            return Err(SetupError::invalid("role_arn", "the stack's own queues need no `role_arn`"));
+        }
+        let Caller { aws, mut stack, role } =
+            Caller::new(&self.0, options.role_arn, options.external_id, setup).await?;
         if let (Some(region), None) = (&options.region, options.queue) {
             stack.region.clone_from(region);
         }
@@ -114,10 +121,10 @@ impl SenderType for SqsTransport {
             on_binary_body: options.on_binary_body,
             offload: Offload::new(options.payload_bucket, options.offload_over, &stack.name)?,
         };
-        Ok(Arc::new(SqsSender {
-            aws: self.0.clone(),
-            queues_url: self.0.queues_url(&region, queue.account.as_ref().unwrap_or(&stack.account)),
-            batches: bulk(SendBatch { aws: self.0.clone(), region: region.clone() }),
+        Ok(role.wrap(SqsSender {
+            queues_url: aws.queues_url(&region, queue.account.as_ref().unwrap_or(&stack.account)),
+            batches: bulk(SendBatch { aws: aws.clone(), region: region.clone() }),
+            aws,
             region,
             queue,
             stack,

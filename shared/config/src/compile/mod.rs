@@ -56,13 +56,23 @@ impl RouteCompiler {
     async fn build(&self, outline: Outline<'_>, documents: &[Document], report: &Report) -> Option<Compiled> {
         let (registry, stack) = (&self.registry, &self.platform.stack);
         let schemas = Schemas::before(&self.platform.resources, documents);
+        let answers = registry.answers.as_ref();
         let (senders, processors) = futures::join!(
-            parts::build(outline.senders, "transport", keys::of::<keys::Sender>(), &registry.senders, stack, &schemas),
+            parts::build(
+                outline.senders,
+                "transport",
+                keys::of::<keys::Sender>(),
+                &registry.senders,
+                answers,
+                stack,
+                &schemas
+            ),
             parts::build(
                 outline.processors,
                 "type",
                 keys::of::<keys::Processor>(),
                 &registry.processors,
+                answers,
                 stack,
                 &schemas
             ),

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use futures::future::join_all;
 use pontoon_core::extension::{Setup, SetupError};
+use pontoon_core::port::lookup::Answers;
 use pontoon_core::route::Stack;
 
 use super::catalog::{Catalog, Entry, Section};
@@ -30,6 +31,7 @@ pub(super) async fn build<'a, T: ?Sized>(
     type_key: &'static str,
     keys: &[&'static str],
     types: &Types<T>,
+    answers: Option<&Arc<dyn Answers>>,
     stack: &Stack,
     schemas: &Schemas,
 ) -> Catalog<'a, Part<'a, T>> {
@@ -37,13 +39,9 @@ pub(super) async fn build<'a, T: ?Sized>(
     let other_keys = Vec::from_iter(keys.iter().copied().filter(|key| !["id", type_key, "options"].contains(key)));
     let mut builds = Vec::new();
     for entry in &entries {
-        builds.push(build_one(
-            entry,
-            type_key,
-            &other_keys,
-            types,
-            Setup::new(entry.id, stack, schemas.of(entry.keys.at.owner())),
-        ));
+        let mut setup = Setup::new(entry.id, stack, schemas.of(entry.keys.at.owner()));
+        (setup.is_paced, setup.answers) = (entry.keys.get("rate_limit").is_some(), answers);
+        builds.push(build_one(entry, type_key, &other_keys, types, setup));
     }
     let parts = join_all(builds).await;
     section.catalog(&entries, parts)

@@ -36,7 +36,7 @@ pub use path::JsonPath;
 pub use pattern::Pattern;
 pub use reading::{Doubt, Observer, OnUnreadable, Reading};
 pub use regex::Regex;
-pub use template::{Address, Template};
+pub use template::{Address, Template, missing_key};
 pub(crate) use top_level::TopLevel;
 pub use top_level::{Member, list_members, list_members_within};
 pub use tree::parse_tree;

@@ -62,10 +62,19 @@ impl Template {
 
     /// Like [`Self::render`], for a key. An empty value identifies nothing, so it counts as missing.
     pub fn key<'a>(&'a self, envelope: &'a Envelope) -> Result<String, &'a Field> {
+        self.escaped_key(envelope, |value| value)
+    }
+
+    /// Like [`Self::key`], with `escape` applied to what came from the message, and only to that.
+    pub fn escaped_key<'a>(
+        &'a self,
+        envelope: &'a Envelope,
+        escape: impl Fn(Cow<'a, str>) -> Cow<'a, str>,
+    ) -> Result<String, &'a Field> {
         let reading = envelope.reading();
         let mut memory = reading.budget().hold();
         let mut paid_for = |text: &Cow<'_, str>| !text.is_empty() && memory.grow(text.len()).is_ok();
-        join(&self.parts, |field| field.text(envelope).filter(&mut paid_for).ok_or(field))
+        join(&self.parts, |field| field.text(envelope).filter(&mut paid_for).map(&escape).ok_or(field))
     }
 
     /// The text with `placeholder` for every field, to check or describe its shape.
@@ -91,6 +100,12 @@ impl Template {
         });
         Ok(Address { parts: parts.collect::<Result<_, _>>()? })
     }
+}
+
+/// The fault for a `field` that [`Template::key`] did not find, in the template of `option`.
+pub fn missing_key(field: &Field, option: &str) -> Fault {
+    let detail = format_args!("`{field}` in `{option}` is missing, empty, or not text, a number or a boolean");
+    Fault::poison(Reason::MISSING_KEY, detail)
 }
 
 fn address_value(value: Option<Cow<'_, str>>) -> Result<String, &'static str> {

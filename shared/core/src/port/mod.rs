@@ -5,8 +5,10 @@
 
 pub mod config;
 pub mod dead_letters;
+pub mod lookup;
 pub mod outbox;
 pub mod sender;
+pub mod sigv4;
 pub mod source;
 pub mod state;
 pub mod store;

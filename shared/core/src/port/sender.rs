@@ -32,6 +32,30 @@ pub trait Sender: Send + Sync {
     /// `Ok` means that the destination has accepted the message. The caller sets the timeout.
     async fn send(&self, outgoing: Outgoing) -> Result<(), Fault>;
 
+    /// Fetches what a send will need, such as a token. It is called before a send waits for the sender's `rate_limit`.
+    /// Otherwise a slow fetch would hold back the sends of one window until they arrive with those of the next.
+    async fn warm_up(&self) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    /// Like `send`, and called in its place if the sender has a `rate_limit`. The first request is already counted.
+    /// Override this if a send can make another, or can be slow to make its first, and then ask `pace`.
+    async fn send_paced(&self, outgoing: Outgoing, _pace: &dyn Pace) -> Result<(), Fault> {
+        self.send(outgoing).await
+    }
+
+    /// Whether [`Self::send_in_order`] can deliver more than one message. If not, a key's next message is not started
+    /// until the one before it is settled.
+    fn batches_in_order(&self) -> bool {
+        false
+    }
+
+    /// Delivers `first`, and as many of those `behind` it as fit in the same request, and says how many of those it
+    /// took. They have one ordering key, so the destination must keep their order, and accept all of them or none.
+    async fn send_in_order(&self, first: &Outgoing, _behind: &[&Outgoing]) -> Result<usize, Fault> {
+        self.send(first.clone()).await.map(|()| 0)
+    }
+
     /// What `send` would put on the wire, as a JSON object without secrets, or the fault that it
     /// would find before sending. Does no I/O.
     fn preview(&self, outgoing: &Outgoing) -> Result<serde_json::Value, Fault>;
@@ -45,6 +69,13 @@ pub trait Sender: Send + Sync {
     async fn examine(&self) -> Vec<String> {
         Vec::new()
     }
+}
+
+/// A sender's `rate_limit`.
+#[async_trait]
+pub trait Pace: Send + Sync {
+    /// Waits briefly for room for one more request, and says whether there is any. If so, make the request at once.
+    async fn admits_another(&self) -> bool;
 }
 
 /// Where a binding leads, as far as the config alone tells.

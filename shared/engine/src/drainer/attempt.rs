@@ -2,8 +2,10 @@
 //!
 //! A try spends one of the record's attempts only if it fails.
 
+use std::sync::OnceLock;
 use std::time::Duration;
 
+use pontoon_core::pool::Share;
 use pontoon_core::port::outbox::{Payload, Progress, Record};
 use pontoon_core::port::store::Stored;
 use pontoon_core::route::{Backoff, OnPermanentFailure};
@@ -14,6 +16,7 @@ use super::record::{failures_of, payload_size};
 use super::subscribers::Destination;
 use crate::blocks::Block;
 use crate::config::Active;
+use crate::convoy::Seat;
 use crate::dead_letter::Casualty;
 use crate::endings::{Ending, Place};
 use crate::log::Line;
@@ -46,6 +49,9 @@ pub(super) struct RecordTry<'a> {
     pub pinned_bytes: usize,
     /// Called as a send begins.
     pub on_send: &'a (dyn Fn() + Sync),
+    pub seat: Seat<'a>,
+    /// A convoy counts as one send in the binding's quota, and keeps that place until its lane ends.
+    pub convoy_room: &'a OnceLock<Vec<Share>>,
 }
 
 /// What a dead letter needs to know about `record`, counting one more failure at `now`.
@@ -78,7 +84,11 @@ impl RecordTry<'_> {
         let patient_until = run.now() + LIMIT_PATIENCE;
         loop {
             let Some(active) = leader.config_to_send() else { return Step::Untouched { until: run.budget.send_by } };
-            let step = match self.deliver(&active, &payload).await {
+            let delivered = self.deliver(&active, &payload).await;
+            if self.seat.turn().await.is_err() {
+                return Step::Untouched { until: run.now() };
+            }
+            let step = match delivered {
                 Ok(()) => {
                     if record.progress.last_error.is_some() {
                         run.bridge.note_recovery(&partition.layout.route, Some(&partition.layout.binding));

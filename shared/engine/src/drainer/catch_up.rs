@@ -26,7 +26,7 @@ use super::record::memory_of;
 use crate::config::Active;
 use crate::lanes;
 use crate::layout::{Layout, Role, file_value};
-use crate::memory::request_size;
+use pontoon_core::pool::request_size;
 
 const BOOKMARK_KEPT_FOR: Duration = Duration::from_secs(7 * 86_400);
 const COPIES_AT_ONCE: usize = 8;

@@ -1,10 +1,13 @@
 //! A leader's second stage: sending one key's records in order, until one of them cannot be finished.
 
+use std::sync::OnceLock;
+
 use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender};
 use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 use parking_lot::Mutex;
+use pontoon_core::Outcome;
 use pontoon_core::pool::Share;
 use pontoon_core::port::outbox::{MAX_PAGE, Position, Record};
 
@@ -13,6 +16,7 @@ use super::commit::LaneEvent;
 use super::leader::Leader;
 use super::record::due_at;
 use crate::config::Active;
+use crate::convoy::Convoy;
 use crate::report::Fate;
 
 pub(super) struct Lane {
@@ -59,21 +63,31 @@ impl Leader<'_> {
                 began.unbounded_send(length).ok();
             }
         };
-        let mut is_emptied = true;
-        for (record, has_tombstone) in records {
-            let step = if has_tombstone {
+        let (convoy, convoy_room, on_send) = (Convoy::default(), &OnceLock::new(), &on_send);
+        let tries = convoy.run(records, |(record, has_tombstone), seat| async move {
+            let step = if seat.is_blocked() {
+                return false;
+            } else if has_tombstone {
+                seat.give_way(&Ok(Outcome::Duplicate));
                 Step::Finished(Fate::Duplicate)
             } else if due_at(&record) > self.run.now() {
                 Step::Untouched { until: due_at(&record) }
             } else {
-                RecordTry { leader: self, record: &record, pinned_bytes: bytes, on_send: &on_send }.make().await
+                RecordTry { leader: self, record: &record, pinned_bytes: bytes, on_send, seat, convoy_room }
+                    .make()
+                    .await
             };
-            is_emptied = matches!(step, Step::Finished(_));
-            report(LaneEvent::Step(Box::new(record), step));
-            if !is_emptied {
-                break;
+            if seat.turn().await.is_err() {
+                return false;
             }
-        }
+            let is_finished = matches!(step, Step::Finished(_));
+            report(LaneEvent::Step(Box::new(record), step));
+            if !is_finished {
+                seat.hold();
+            }
+            is_finished
+        });
+        let is_emptied = tries.await.into_iter().all(|is_finished| is_finished);
         report(LaneEvent::LaneEnded { first, has_more: is_cut && is_emptied, _memory: memory });
     }
 }

@@ -104,6 +104,7 @@ impl RecordTry<'_> {
         if let [only] = subscribers[..] {
             return self.send_to(destination, only, payload, need).await;
         }
+        self.seat.turn().await.map_err(Unsent::Failed)?;
         let mut last_failure = None;
         for subscriber in &subscribers {
             match self.send_to(destination, subscriber, payload, Need::Shared).await {
@@ -134,21 +135,29 @@ impl RecordTry<'_> {
         let delivery = Delivery { route, message_id: &payload.message.envelope.id, redrives: payload.redrives };
         let sending = run.bridge.prepare_send(active, delivery, binding, subscriber, envelope).map_err(failed)?;
 
-        let room = self.leader.quota.take_send(&sending.address, payload_size(self.record));
-        let _room = room.await.ok_or_else(Unsent::crowded)?;
-        // A pause, an edit or a halt may have come during that wait. The caller takes this error as its cue to look at
-        // the config again.
-        if self.leader.config_to_send().is_none_or(|newest| newest.head.revision() != active.head.revision()) {
-            return Err(Unsent::out_of_time());
-        }
-        let (standing, pinned_bytes) = (Standing::Stored, self.pinned_bytes);
+        let is_wanted = || self.leader.config_to_send().is_some_and(|it| it.head.revision() == active.head.revision());
         let options = SendOptions {
             budget: &run.budget,
             cut_off: run.budget.record_by,
             need: Some(need),
-            standing,
-            pinned_bytes,
+            standing: Standing::Stored,
+            pinned_bytes: self.pinned_bytes,
+            seat: self.seat,
+            is_wanted: &is_wanted,
         };
+        let mut room = None;
+        if self.convoy_room.get().is_none() {
+            let taken = self.leader.quota.take_send(&sending.address, payload_size(self.record)).await;
+            room = Some(taken.ok_or_else(Unsent::crowded)?);
+        }
+        if let Some(room) = room.take_if(|_| sending.boards(options)) {
+            self.convoy_room.get_or_init(|| room);
+        }
+        // A pause, an edit or a halt may have come during that wait. The caller takes this error as its cue to look at
+        // the config again.
+        if !is_wanted() {
+            return Err(Unsent::out_of_time());
+        }
         match Box::pin(sending.send(options, self.on_send)).await {
             Err(Unsent::Failed(fault)) => Err(failed(fault)),
             ended => ended,

@@ -2,7 +2,7 @@
 //!
 //! 1. Each message is matched to its route and opened, which gives its ordering key.
 //! 2. Each route's messages are split into lanes, one for each key. Lanes run side by side, up to the route's
-//!    `max_in_flight`, and a lane's messages run one after another.
+//!    `max_in_flight`, and a lane's messages run in order, as a `convoy`.
 //! 3. Each message goes through the `pipeline`. Then `settle` decides whether it is acknowledged or held, and first
 //!    writes any failure count or dead letter.
 //! 4. The source is told when each held message should come back. The caller acknowledges the rest.
@@ -10,6 +10,8 @@
 mod branches;
 mod settle;
 mod waits;
+
+use std::sync::OnceLock;
 
 use futures::future::{join, join_all};
 use pontoon_core::port::dead_letters::UNROUTED;
@@ -20,6 +22,7 @@ pub(crate) use waits::Deferrals;
 
 use crate::budget::TimeBudget;
 use crate::config::Active;
+use crate::convoy::{Convoy, Seat, blocked};
 use crate::log::Line;
 use crate::pipeline::{Ended, Journey, Opened, fifo_group, no_route, paused};
 use crate::report::Report;
@@ -135,28 +138,40 @@ impl Batch<'_> {
     }
 
     /// Runs one key's messages in order. Once one is held, those behind it are held untried, until the same time.
-    async fn run_lane<'a>(&self, lane: Vec<Prepared<'a>>) -> Vec<(Inbound<'a>, Settlement)> {
-        let mut settled = Vec::with_capacity(lane.len());
-        let (mut held_until, length, clock) = (None::<Timestamp>, lane.len(), &self.bridge.clock);
-        for (mut inbound, opened) in lane {
-            inbound.has_followers = settled.len() + 1 < length;
-            let settlement = match held_until {
-                Some(until) => Box::pin(self.hold_behind(&inbound, until.since(clock.now()))).await,
-                None => match self.run(&inbound, opened).await {
-                    Ended::Whole(ended) => self.settle(&inbound, ended).await,
-                    Ended::Branched(sum) => Box::pin(self.settle_sum(&inbound, *sum)).await,
-                },
-            };
-            if settlement.fate.is_held() {
-                inbound.due_at = *held_until.get_or_insert(clock.now() + settlement.wait);
-            }
-            settled.push((inbound, settlement));
+    async fn run_lane<'a>(&self, mut lane: Vec<Prepared<'a>>) -> Vec<(Inbound<'a>, Settlement)> {
+        let held_until = &OnceLock::new();
+        if lane.len() == 1 {
+            return vec![self.handle(lane.remove(0), Seat::default(), held_until).await];
         }
-        settled
+        lane.iter_mut().rev().skip(1).for_each(|(inbound, _)| inbound.has_followers = true);
+        Convoy::default().run(lane, |message, seat| self.handle(message, seat, held_until)).await
     }
 
-    async fn run(&self, inbound: &Inbound<'_>, opened: Result<Opened, Fault>) -> Ended {
+    async fn handle<'a>(
+        &self,
+        (mut inbound, opened): Prepared<'a>,
+        seat: Seat<'_>,
+        held_until: &OnceLock<Timestamp>,
+    ) -> (Inbound<'a>, Settlement) {
+        let (clock, ended) = (&self.bridge.clock, self.run(&inbound, opened, seat).await);
+        let settlement = match ended.in_turn(seat).await {
+            Some(Ended::Whole(ended)) => self.settle(&inbound, ended).await,
+            Some(Ended::Branched(sum)) => Box::pin(self.settle_sum(&inbound, *sum)).await,
+            None => {
+                let wait = held_until.get().map(|until| until.since(clock.now())).unwrap_or_default();
+                Box::pin(self.hold_behind(&inbound, wait)).await
+            }
+        };
+        if settlement.fate.is_held() {
+            inbound.due_at = *held_until.get_or_init(|| clock.now() + settlement.wait);
+            seat.hold();
+        }
+        (inbound, settlement)
+    }
+
+    async fn run(&self, inbound: &Inbound<'_>, opened: Result<Opened, Fault>, seat: Seat<'_>) -> Ended {
         let opened = match opened {
+            _ if seat.is_blocked() => return Ended::Whole(Err(blocked())),
             Ok(opened) => opened,
             Err(fault) => return Ended::Whole(Err(fault)),
         };
@@ -165,8 +180,11 @@ impl Batch<'_> {
         };
         let Self { bridge, budget, .. } = self;
         let (message, was_held) = (&inbound.arrival.message, inbound.arrival.receipt.receive_count > 1);
+        // A rate limit counts a message as it passes, so that message must not then wait in a convoy.
+        let is_paced = || active.compiled.settings.get(&route.id).is_some_and(|it| it.is_rate_limited);
+        let seat = if seat.is_in_convoy() && is_paced() { Seat::default() } else { seat };
         let settler = &branches::AtIngress { batch: self, whole: inbound };
-        Journey { bridge, active, budget, route, message, redrives: 0, was_held, only_binding: None, settler }
+        Journey { bridge, active, budget, route, message, redrives: 0, was_held, only_binding: None, settler, seat }
             .run(opened)
             .await
     }

@@ -13,6 +13,7 @@ use super::waits::guard;
 use super::{Batch, Inbound};
 use crate::attempts::{Attempts, attempts_key};
 use crate::blocks::Block;
+use crate::convoy::blocked;
 use crate::dead_letter::Casualty;
 use crate::endings::{Ending, NOTE_PATIENCE, Place};
 use crate::log::Line;
@@ -84,9 +85,8 @@ impl Batch<'_> {
     }
 
     pub(super) async fn hold_behind(&self, inbound: &Inbound<'_>, wait: Duration) -> Settlement {
-        let (clock, fault) = (&self.bridge.clock, "an earlier message of its key is held");
-        let fault = Some(Fault::deferred(Reason::KEY_BLOCKED, fault));
-        let held = Settlement { wait, ..Settlement::new(Fate::Deferred, fault) };
+        let clock = &self.bridge.clock;
+        let held = Settlement { wait, ..Settlement::new(Fate::Deferred, Some(blocked())) };
         let checked = self.hold(inbound, held.clone(), Failures::one_more(None, clock.now()));
         clock.until(self.budget.record_by, checked).await.unwrap_or(held)
     }

@@ -2,7 +2,7 @@
 //! split, or the bindings of a fan-out in which some binding has processors.
 //!
 //! 1. If the message has been here before, read its `progress`, and skip the branches that have settled.
-//! 2. Run each other branch as a journey of its own. Parts that have an ordering key go one after another, and stop at
+//! 2. Run each other branch as a journey of its own. Parts that have an ordering key go as a `convoy`, and stop at
 //!    the first that is held. Any parts stop at a full limit, and when time runs out.
 //! 3. Have the `Settler` deal with each branch as it would with a message. So a part has its own attempts and its own
 //!    dead letter.
@@ -20,7 +20,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use pontoon_core::part::{MAX_PARTS, Part, Place, Split};
-use pontoon_core::route::Binding;
+use pontoon_core::route::{Binding, DeliveryMode, Route};
 use pontoon_core::{Envelope, Fault, Message, Outcome, Reason};
 
 use super::chain::Start;
@@ -29,6 +29,7 @@ use super::progress::Progress;
 use super::sum::Sum;
 use super::{Ended, Journey};
 use crate::budget::{TimeBudget, out_of_time};
+use crate::convoy::{Convoy, MAX_UNDER_WAY, Seat};
 use crate::lanes;
 use crate::settlement::Settlement;
 
@@ -54,8 +55,17 @@ pub(crate) trait Settler: Sync {
     async fn settle(&self, branch: Branch<'_>, ended: Result<Outcome, Fault>) -> Settlement;
 }
 
+/// How many parts that have no order go side by side.
+fn parts_at_once(route: &Route) -> usize {
+    let mut subscribers = route.bindings.iter().flat_map(|binding| &binding.subscribers);
+    let fills_objects =
+        route.delivery_mode == DeliveryMode::DirectHold && subscribers.any(|it| it.sender.batches_in_order());
+    if fills_objects { MAX_UNDER_WAY } else { BRANCHES_AT_ONCE }.min(route.policy.max_in_flight)
+}
+
 impl<'a> Dispatcher<'a> {
     pub(super) async fn branch_by_part(&self, split: Split<'_>) -> Result<Outcome, Fault> {
+        self.journey.seat.turn_within(&*self.journey.bridge.clock, self.cut_off).await?;
         let Split { parts, later_processors, binding, doubt, .. } = split;
         let Journey { bridge, active, route, only_binding, .. } = self.journey;
         let (mut origin, count) = (self.origin(later_processors, binding), parts.len());
@@ -71,8 +81,8 @@ impl<'a> Dispatcher<'a> {
         let progress = Progress::read(self, [&origin.processor, &count.to_string()], budget).await?;
         let (sum, is_stopped) = (&Mutex::new(progress.so_far(count)), &AtomicBool::new(false));
 
-        let run = |(place, envelope): (usize, Envelope)| async move {
-            if !sum.lock().fates[place].is_held() || is_stopped.load(Relaxed) {
+        let run = |(place, envelope): (usize, Envelope), seat| async move {
+            if is_stopped.load(Relaxed) {
                 return;
             }
             let (message, ordering_key) =
@@ -82,12 +92,13 @@ impl<'a> Dispatcher<'a> {
             let journey = async {
                 match bridge.envelope_of(active, route, message) {
                     Ok(envelope) => {
-                        Journey { message, budget, ..self.journey }.run_from_start(envelope, self.earlier_keys).await
+                        let journey = Journey { message, budget, seat, ..self.journey };
+                        journey.run_from_start(envelope, self.earlier_keys).await
                     }
                     Err(fault) => Ended::Whole(Err(fault)),
                 }
             };
-            let settlement = self.run_branch(branch, journey).await;
+            let Some(settlement) = self.run_branch(branch, seat, journey).await else { return };
             let is_limited = settlement.fault.as_ref().is_some_and(|fault| fault.reason == Reason::RATE_LIMITED);
             let is_late = bridge.clock.now() >= budget.send_by;
             is_stopped.fetch_or(settlement.fate.is_held() && (has_followers || is_limited || is_late), Relaxed);
@@ -96,12 +107,14 @@ impl<'a> Dispatcher<'a> {
         // A part that meets a full rate limit takes a slot in its queue. The message can come back only once, so any
         // other slot that its parts took would go unused.
         let is_paced = active.compiled.settings.get(&route.id).is_some_and(|it| it.is_rate_limited);
-        let at_once = if origin.ordering_key.is_some() || is_paced {
-            1
-        } else {
-            BRANCHES_AT_ONCE.min(route.policy.max_in_flight)
+        // A part that an earlier try has settled must not start, or it would cut a convoy short.
+        let parts = parts.enumerate().filter(|(place, _)| sum.lock().fates[*place].is_held());
+        let (parts, convoy) = (parts.take_while(|_| !is_stopped.load(Relaxed)), Convoy::default());
+        match (origin.ordering_key.is_some(), is_paced) {
+            (true, false) => convoy.run(parts, run).await,
+            (_, true) => lanes::run(parts, 1, |part| run(part, Seat::default())).await,
+            (false, false) => lanes::run(parts, parts_at_once(route), |part| run(part, Seat::default())).await,
         };
-        lanes::run(parts.enumerate().take_while(|_| !is_stopped.load(Relaxed)), at_once, run).await;
         self.conclude(progress, sum, budget, true).await
     }
 
@@ -111,6 +124,8 @@ impl<'a> Dispatcher<'a> {
         envelope: Envelope,
     ) -> Result<Outcome, Fault> {
         let (budget, envelope) = (&self.budget_for_branches(), &envelope);
+        // Only an outbox route has several bindings, and no message of such a route starts before its turn.
+        let seat = Seat::default();
         let ids = Vec::from_iter(bindings.iter().map(|binding| binding.id.as_str())).join(" ");
         let progress = Progress::read(self, ["@bindings", &ids], budget).await?;
         let sum = &Mutex::new(progress.so_far(bindings.len()));
@@ -123,10 +138,10 @@ impl<'a> Dispatcher<'a> {
             envelope.start_reading(envelope.reading().fork());
             let (message, ordering_key) = (self.journey.message, self.ordering_key.as_deref());
             let branch = Branch { message, ordering_key, pinned: true, has_followers: false, budget };
-            let journey = Journey { budget, only_binding: Some(&binding.id), ..self.journey };
+            let journey = Journey { budget, only_binding: Some(&binding.id), seat, ..self.journey };
             let start = Start { binding: Some(binding), ..Start::default() };
-            let settlement = self.run_branch(branch, journey.run_from(start, envelope, self.earlier_keys)).await;
-            sum.lock().add(place, settlement);
+            let settlement = self.run_branch(branch, seat, journey.run_from(start, envelope, self.earlier_keys)).await;
+            settlement.into_iter().for_each(|settlement| sum.lock().add(place, settlement));
         };
         lanes::run(0..bindings.len(), BRANCHES_AT_ONCE, run).await;
         self.conclude(progress, sum, budget, false).await
@@ -168,16 +183,27 @@ impl<'a> Dispatcher<'a> {
         Message { source: whole.source.clone(), envelope }
     }
 
-    async fn run_branch(&self, branch: Branch<'_>, journey: impl Future<Output = Ended>) -> Settlement {
+    /// Nothing if an earlier part of its key is held. It then counts as untried.
+    async fn run_branch(
+        &self,
+        branch: Branch<'_>,
+        seat: Seat<'_>,
+        journey: impl Future<Output = Ended>,
+    ) -> Option<Settlement> {
         let is_late = self.journey.bridge.clock.now() >= branch.budget.send_by;
-        match if is_late { Ended::Whole(Err(out_of_time())) } else { journey.await } {
+        let ended = if is_late { Ended::Whole(Err(out_of_time())) } else { journey.await };
+        let settlement = match ended.in_turn(seat).await? {
             Ended::Branched(sum) => *sum,
             Ended::Whole(ended) => {
                 // A redrive to one binding must not come back as a dead letter for all of them.
                 let pin = |fault| self.journey.only_binding.into_iter().fold(fault, Fault::at_binding);
                 self.journey.settler.settle(branch, ended.map_err(pin)).await
             }
+        };
+        if settlement.fate.is_held() {
+            seat.hold();
         }
+        Some(settlement)
     }
 
     async fn conclude(

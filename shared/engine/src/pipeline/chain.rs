@@ -67,7 +67,7 @@ impl<'a> Journey<'a> {
         let Self { bridge, route, message, budget, .. } = *self;
         let mut context = Context::new(&route.id, budget.deadline, &bridge.state, &*bridge.clock);
         (context.redrives, context.was_held) = (self.redrives, self.was_held);
-        context.memory = Some(&bridge.memory.payloads);
+        (context.memory, context.requests) = (Some(&bridge.memory.payloads), Some(&bridge.memory.requests));
         context.part = message.envelope.part.as_deref();
         let (now, allowed) = (bridge.clock.now(), route.policy.send_timeout.saturating_add(PROCESSING_ALLOWANCE));
         let given = allowed.min(budget.process_by.since(now));

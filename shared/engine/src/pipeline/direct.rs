@@ -6,6 +6,7 @@ use pontoon_core::{Class, Envelope, Fault, Outcome, Reason};
 use super::Journey;
 use super::dispatch::{Dispatcher, no_such_binding};
 use crate::attempts::{Attempts, attempts_key};
+use crate::convoy::Seat;
 use crate::endings::NOTE_PATIENCE;
 use crate::health::Need;
 use crate::send::{Delivery, SendOptions, Sending, Unsent};
@@ -27,8 +28,9 @@ impl<'a> Dispatcher<'a> {
             (0, false) => Some(Need::FirstTry { from_outbox: false }),
             (0, true) => Some(Box::pin(self.need_after_hold(&sending)).await),
         };
-        let (budget, cut_off) = (self.journey.budget, self.cut_off);
-        let options = SendOptions { budget, cut_off, need, standing: self.standing, pinned_bytes: 0 };
+        let (Journey { budget, seat, .. }, cut_off) = (self.journey, self.cut_off);
+        let options =
+            SendOptions { budget, cut_off, need, standing: self.standing, pinned_bytes: 0, seat, is_wanted: &|| true };
         sending.send(options, || ()).await.map_err(Unsent::into_fault)?;
         if was_held {
             bridge.note_recovery(&route.id, Some(&binding.id));
@@ -40,8 +42,10 @@ impl<'a> Dispatcher<'a> {
     /// holds the fault only if that is retryable, and so counts as the record's first attempt.
     pub async fn try_shortcut(&self, binding: &'a Binding, envelope: &Envelope) -> Result<(), Option<Fault>> {
         let (budget, standing) = (self.journey.budget, pontoon_limits::Standing::Stored);
+        // It does not board, since the next message of its key must know whether this one went to the outbox.
+        let (need, seat) = (Some(Need::Shortcut), Seat::default());
         let options =
-            SendOptions { budget, cut_off: self.cut_off, need: Some(Need::Shortcut), standing, pinned_bytes: 0 };
+            SendOptions { budget, cut_off: self.cut_off, need, standing, pinned_bytes: 0, seat, is_wanted: &|| true };
         let sending = self.prepare(binding, envelope.clone()).map_err(|_| None)?;
         sending
             .send(options, || ())

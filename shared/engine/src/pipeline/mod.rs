@@ -31,6 +31,7 @@ use pontoon_core::{Envelope, Fault, Message, Outcome, Reason};
 use crate::Bridge;
 use crate::budget::{TimeBudget, out_of_time};
 use crate::config::Active;
+use crate::convoy::Seat;
 use crate::settlement::Settlement;
 use crate::verdict::check_age;
 
@@ -48,6 +49,7 @@ pub(crate) struct Journey<'a> {
     /// The one destination of a redrive or a branch, which overrides the resolver and the processors.
     pub only_binding: Option<&'a str>,
     pub settler: &'a dyn Settler,
+    pub seat: Seat<'a>,
 }
 
 /// How a journey ended.
@@ -56,6 +58,16 @@ pub(crate) enum Ended {
     Whole(Result<Outcome, Fault>),
     /// Each of its branches is settled or held, and this is their sum.
     Branched(Box<Settlement>),
+}
+
+impl Ended {
+    /// Waits until the message may be settled. Nothing if an earlier message of its key is held.
+    pub async fn in_turn(self, seat: Seat<'_>) -> Option<Self> {
+        if let Self::Whole(ended) = &self {
+            seat.give_way(ended);
+        }
+        seat.turn().await.ok().map(|()| self)
+    }
 }
 
 /// The message group of `message`, if it came from a FIFO queue. On any other queue a group implies no order.

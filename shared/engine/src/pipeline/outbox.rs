@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use pontoon_core::pool::Holder;
+use pontoon_core::pool::request_size;
 use pontoon_core::port::outbox::{Payload, Persisted, Position, Progress, Record};
 use pontoon_core::port::store::Stored;
 use pontoon_core::route::{Binding, DispatchMode, Durable};
@@ -13,7 +14,7 @@ use super::dispatch::Dispatcher;
 use super::{Journey, Parcel, last_value};
 use crate::budget::out_of_time;
 use crate::layout::{Layout, Role, queue_position};
-use crate::memory::{request_size, stored_size};
+use crate::memory::stored_size;
 use crate::send::delivery_id;
 use crate::verdict::{Failures, wait};
 

@@ -33,6 +33,7 @@ use super::scan::Scan;
 use super::{Error, PAGE_SIZE, Redriven, Request, Serving};
 use crate::budget::{TimeBudget, out_of_time};
 use crate::config::Active;
+use crate::convoy::Seat;
 use crate::endings::{Ending, Place};
 use crate::lanes;
 use crate::lease::Lease;
@@ -215,6 +216,7 @@ impl<'a> Replay<'a> {
             was_held: false,
             only_binding,
             settler,
+            seat: Seat::default(),
         };
         let ended = match self.run_within_limits(journey).await {
             Ended::Whole(ended) => ended.map(|outcome| (outcome.into(), None)),
@@ -278,7 +280,7 @@ impl<'a> Replay<'a> {
             processor: fault.processor.as_deref().map(Into::into),
             class: fault.class,
             reason: fault.reason.clone(),
-            error: fault.detail.to_string(),
+            error: fault.detail_with_reply(),
             attempts: 1,
             redrives,
             failed_at: bridge.clock.now(),

@@ -3,18 +3,14 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use pontoon_config::{Platform, Registry, RouteCompiler};
 use pontoon_core::batch::{BatchCall, Batcher};
-use pontoon_core::port::config::Document;
 use pontoon_core::port::sender::{Outgoing, Sender};
-use pontoon_core::port::store::StoreSpec;
 use pontoon_core::route::{QueueRef, Stack};
-use pontoon_core::{Clock, Entropy, Envelope, Fault, Message, async_trait};
-use pontoon_engine::{Bridge, Parts, Wake};
-use pontoon_local::{Memory, MemoryState};
-use pontoon_testkit::{MemoryDocuments, MemoryResources, MemorySource, TestClock, stand_in_senders};
+use pontoon_core::{Clock, Envelope, Fault, Message, async_trait};
+use pontoon_engine::Wake;
+use pontoon_testkit::{MemorySource, TestClock};
 
-use crate::support::MINUTE;
+use crate::support::{MINUTE, bridge_on};
 
 /// Counts its requests, and the messages in them.
 #[derive(Clone, Default)]
@@ -55,29 +51,6 @@ impl Sender for Batching {
     }
 }
 
-/// The test kit's own destinations take the place of any sender, so this is put together without it.
-fn bridge(clock: &Arc<dyn Clock>, queue: Queue, mode: &str, limits: &str) -> Bridge {
-    let documents = MemoryDocuments::default();
-    let routes = format!(
-        "stores:
-  lease: {{ type: memory, options: {{ acknowledge_single_replica: true }} }}
-  outbox: &volatile {{ type: memory, options: {{ acknowledge_volatile: true }} }}
-  dlq: *volatile
-receivers: [{{ id: in, transport: sqs, options: {{ queue_name: in }} }}]
-senders: [{{ id: out, transport: sqs, {limits} }}]
-routes: [{{ id: r, receiver_id: in, delivery_mode: {mode}, bindings: [out] }}]"
-    );
-    documents.put(Document::new("routes", routes));
-    let registry = stand_in_senders(Registry::new())
-        .with_store(Memory::new(clock.clone()))
-        .wrap_senders(move |_, _, _| Arc::new(Batching(Batcher::new(queue.clone()))));
-    let platform = Platform::new(Stack::offline(), StoreSpec::new("memory"), Arc::new(MemoryResources::default()));
-    let (state, compiler) = (MemoryState::new(clock.clone()), RouteCompiler::new(registry, platform));
-    let mut parts = Parts::new(clock.clone(), Arc::new(Entropy::seeded(0)), Arc::new(state), Arc::new(compiler));
-    parts.documents = Some(Arc::new(documents));
-    Bridge::new(parts)
-}
-
 #[tokio::test(start_paused = true)]
 async fn a_thousand_messages_take_150_requests_at_most() {
     let (clock, arn): (Arc<dyn Clock>, _) =
@@ -85,7 +58,8 @@ async fn a_thousand_messages_take_150_requests_at_most() {
     for mode in ["direct_hold", "shared_outbox"] {
         for limits in ["", "rate_limit: { max_requests: 1000000, window: 1m }", "max_in_flight: 200"] {
             let (queue, source) = (Queue::default(), MemorySource::new(clock.clone()));
-            let bridge = bridge(&clock, queue.clone(), mode, limits);
+            let sender = Arc::new(Batching(Batcher::new(queue.clone())));
+            let bridge = bridge_on(sender, &clock, &format!("receiver_id: in, delivery_mode: {mode}"), limits);
             for id in 0..1000 {
                 source.send(Message { source: arn.clone(), envelope: Envelope::new(id.to_string(), "x", clock.now()) });
             }

@@ -3,6 +3,7 @@
 mod batching;
 mod binding_processors;
 mod config;
+mod convoys;
 mod deadlines;
 mod direct_hold;
 mod drainer;

@@ -3,10 +3,16 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use pontoon_config::{Platform, Registry, RouteCompiler};
 use pontoon_core::extension::{ProcessorType, Setup, SetupError};
-use pontoon_core::port::store::StoreError;
-use pontoon_core::{Envelope, Fault, Next, Outcome, Processor, Reason, async_trait};
-use pontoon_testkit::{Builder, Response, TestBridge, Trip};
+use pontoon_core::port::config::Document;
+use pontoon_core::port::sender::Sender;
+use pontoon_core::port::store::{StoreError, StoreSpec};
+use pontoon_core::route::Stack;
+use pontoon_core::{Clock, Entropy, Envelope, Fault, Next, Outcome, Processor, Reason, async_trait};
+use pontoon_engine::{Bridge, Parts};
+use pontoon_local::{Memory, MemoryState};
+use pontoon_testkit::{Builder, MemoryDocuments, MemoryResources, Response, TestBridge, Trip, stand_in_senders};
 
 pub const SECOND: Duration = Duration::from_secs(1);
 pub const MINUTE: Duration = Duration::from_secs(60);
@@ -44,6 +50,38 @@ pub async fn bridge_with(route: &str, rest: &str) -> TestBridge {
 
 pub async fn bridge(route: &str) -> TestBridge {
     bridge_with(route, "").await
+}
+
+/// The test kit's own destinations take the place of any sender, so this is put together without it. Its route has the
+/// keys `route`, reads `in` or `in.fifo`, and goes to `sender`, which has the keys `limits`.
+pub fn bridge_on(sender: Arc<dyn Sender>, clock: &Arc<dyn Clock>, route: &str, limits: &str) -> Bridge {
+    let documents = MemoryDocuments::default();
+    let routes = format!(
+        "stores:
+  lease: {{ type: memory, options: {{ acknowledge_single_replica: true }} }}
+  outbox: &volatile {{ type: memory, options: {{ acknowledge_volatile: true }} }}
+  dlq: *volatile
+receivers:
+  - {{ id: in, transport: sqs, options: {{ queue_name: in }} }}
+  - {{ id: fifo, transport: sqs, options: {{ queue_name: in.fifo }} }}
+senders: [{{ id: out, transport: sqs, {limits} }}]
+processors:
+  - {{ id: moody, type: moody }}
+  - {{ id: items, type: split, options: {{ path: $ }} }}
+  - {{ id: paced, type: rate_limit, options: {{ max_requests: 9, window: 1s, key: none }} }}
+  - {{ id: once, type: dedupe, options: {{ key: subject }} }}
+routes: [{{ id: r, bindings: [out], {route} }}]"
+    );
+    documents.put(Document::new("routes", routes));
+    let registry = stand_in_senders(pontoon_processors::register(Registry::new()))
+        .with_processor(Moody)
+        .with_store(Memory::new(clock.clone()))
+        .wrap_senders(move |_, _, _| sender.clone());
+    let platform = Platform::new(Stack::offline(), StoreSpec::new("memory"), Arc::new(MemoryResources::default()));
+    let (state, compiler) = (MemoryState::new(clock.clone()), RouteCompiler::new(registry, platform));
+    let mut parts = Parts::new(clock.clone(), Arc::new(Entropy::seeded(0)), Arc::new(state), Arc::new(compiler));
+    parts.documents = Some(Arc::new(documents));
+    Bridge::new(parts)
 }
 
 /// Sends each body in the FIFO group that its first letter names.

@@ -132,13 +132,21 @@ impl<'a> Node<'a> {
         Ok(members[place].1.set(rest, value, purse)? || members.len() != count)
     }
 
+    pub(super) fn to_text(&self, purse: &mut Purse<'_>) -> Result<String, TooCostly> {
+        let bytes = self.len();
+        purse.memory.grow(bytes)?;
+        let mut text = String::with_capacity(bytes);
+        self.write(&mut text);
+        Ok(text)
+    }
+
     /// At least as many bytes as [`Self::write`] adds.
-    pub(super) fn len(&self) -> usize {
+    fn len(&self) -> usize {
         let Some(members) = &self.members else { return self.json.get().len() };
         members.iter().map(|(name, value)| name.get().len() + value.len() + 2).sum::<usize>() + 2
     }
 
-    pub(super) fn write(&self, out: &mut String) {
+    fn write(&self, out: &mut String) {
         let Some(members) = &self.members else { return out.push_str(self.json.get()) };
         out.push('{');
         for (index, (name, value)) in members.iter().enumerate() {

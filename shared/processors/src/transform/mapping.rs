@@ -61,6 +61,14 @@ pub(super) enum Place {
     Body(Vec<Name>),
 }
 
+/// A target that cannot be a header.
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct BodyTarget {
+    pub(super) text: String,
+    pub(super) names: Vec<Name>,
+}
+
 impl Mapping {
     pub(super) fn reads_body(&self) -> bool {
         self.source.reads_body()
@@ -161,6 +169,17 @@ impl TryFrom<String> for Target {
             })?),
         };
         Ok(Self { text, place })
+    }
+}
+
+impl TryFrom<String> for BodyTarget {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let names = body_names(&text).filter(|_| !text.starts_with("header.")).ok_or_else(|| {
+            format!("{text:?} is not a place in the body; write `$`, or member names as in `user.name` or `$['a.b']`")
+        })?;
+        Ok(Self { text, names })
     }
 }
 

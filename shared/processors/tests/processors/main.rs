@@ -10,6 +10,7 @@ mod headers;
 mod hostile;
 mod json_schema;
 mod limits;
+mod lookup;
 mod schema;
 mod support;
 mod transform;

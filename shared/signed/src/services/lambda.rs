@@ -111,7 +111,19 @@ impl Lambda {
 
     /// Waits up to `timeout` for the function. It is tried once: a retry could run beside the first invocation.
     pub async fn invoke(&self, function: &str, payload: Bytes, timeout: Duration) -> Result<Invoked, Error> {
+        self.invoke_with(function, payload, &[], timeout).await
+    }
+
+    /// Like [`Self::invoke`]. `headers` may give `x-amz-client-context` and `x-amzn-trace-id`.
+    pub async fn invoke_with(
+        &self,
+        function: &str,
+        payload: Bytes,
+        headers: &[(&str, &str)],
+        timeout: Duration,
+    ) -> Result<Invoked, Error> {
         let request = Request::rest("POST", format!("/2015-03-31/functions/{}/invocations", escape(function)));
+        let request = headers.iter().fold(request, |request, (name, value)| request.header(name, *value));
         let request = request.header("content-type", "application/octet-stream").body(payload);
         let reply = self.0.send(request.once().timeout(timeout)).await?;
         Ok(Invoked {

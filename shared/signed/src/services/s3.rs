@@ -78,7 +78,7 @@ impl Bucket {
         Self(Client::at(config, endpoint))
     }
 
-    /// `headers` may give the object a `content-type` and `x-amz-meta-` fields.
+    /// `headers` may give the object a `content-type` and `x-amz-meta-` fields, or make the write conditional.
     pub async fn put_object(&self, key: &str, content: Bytes, headers: &[(&str, &str)]) -> Result<(), Error> {
         // A bucket with Object Lock refuses an object that has no checksum.
         let checksum = base64::encode(crc32fast::hash(&content).to_be_bytes());

@@ -2,6 +2,7 @@
 
 mod examples;
 mod inspect;
+mod lookups;
 mod run;
 mod teams;
 mod tutorial;

@@ -24,8 +24,10 @@ fn follow(page: &str) {
             ("yaml" | "json", content) => folder.write(&block[1], content),
             ("sh", commands) => {
                 let words = commands.lines().map(|line| line.strip_prefix("pontoon ").expect("a `pontoon` command"));
-                printed =
-                    words.map(|words| folder.pontoon(words).exits(0)).map(|ran| ran.stdout + &ran.stderr).collect();
+                printed = words
+                    .map(|words| folder.pontoon(&words.replace('\'', "")).exits(0))
+                    .map(|ran| ran.stdout + &ran.stderr)
+                    .collect();
             }
             ("text", shown) => {
                 for line in shown.lines() {

@@ -37,7 +37,7 @@ fn attach(stack: &Stack, routes: &str) -> Value {
     ran.json()["Resources"].take()
 }
 
-async fn attach_and_apply(stack: &Stack, routes: &str) -> Ran {
+pub async fn attach_and_apply(stack: &Stack, routes: &str) -> Ran {
     attach(stack, routes);
     sam_deploy(&stack.emulator, "attached", &stack.emulator.scratch().join("attached.json"), &[]).await.exits(0);
     stack.apply(routes)

@@ -66,9 +66,65 @@ fn contract(kind: Kind) -> (Contract, [(u16, &'static str); 5]) {
             ],
         ),
         Kind::Http => (1 << 20, 1, [(429, ""), (503, ""), (403, ""), (404, ""), (422, "")]),
+        Kind::Lambda => (
+            6 << 20,
+            1,
+            [
+                (429, "TooManyRequestsException"),
+                (500, "ServiceException"),
+                (403, "AccessDeniedException"),
+                (404, "ResourceNotFoundException"),
+                (400, "InvalidRequestContentException"),
+            ],
+        ),
+        Kind::StepFunctions => (
+            256 << 10,
+            1,
+            [
+                (400, "ExecutionLimitExceeded"),
+                (500, "InternalFailure"),
+                (400, "AccessDeniedException"),
+                (400, "StateMachineDoesNotExist"),
+                (400, "InvalidExecutionInput"),
+            ],
+        ),
+        Kind::Kinesis => (
+            (1 << 20) - message("").envelope.id.len(),
+            500,
+            [
+                (400, "ProvisionedThroughputExceededException"),
+                (500, "InternalFailure"),
+                (400, "AccessDeniedException"),
+                (400, "ResourceNotFoundException"),
+                (400, "InvalidArgumentException"),
+            ],
+        ),
+        Kind::Firehose => (
+            1000 * 1024 - "\n".len(),
+            500,
+            [
+                (500, "ServiceUnavailableException"),
+                (500, "InternalFailure"),
+                (400, "AccessDeniedException"),
+                (400, "ResourceNotFoundException"),
+                (400, "InvalidArgumentException"),
+            ],
+        ),
+        Kind::S3 => (
+            16 << 20,
+            1000,
+            [
+                (503, "SlowDown"),
+                (500, "InternalError"),
+                (403, "AccessDenied"),
+                (404, "NoSuchBucket"),
+                (400, "InvalidRequest"),
+            ],
+        ),
     };
     let mut contract = Contract::new(max_body_bytes);
-    contract.batch = batch;
+    (contract.batch, contract.stores_requests_whole) = (batch, kind == Kind::S3);
+    contract.carries_headers = !matches!(kind, Kind::StepFunctions | Kind::Kinesis | Kind::Firehose);
     (contract, refusals)
 }
 
@@ -83,6 +139,10 @@ fn marks(kind: Kind, received: &Received) -> [Option<&str>; 3] {
         }
         Kind::Mqtt => [hops, id, received.header("AWSTraceHeader")],
         Kind::Http => [hops, received.header("idempotency-key"), received.header("x-amzn-trace-id")],
+        Kind::S3 => [hops, received.field("delivery_id"), received.field("trace_header")],
+        Kind::Lambda | Kind::StepFunctions | Kind::Kinesis | Kind::Firehose => {
+            [hops, id, received.field("TraceHeader")]
+        }
     }
 }
 
@@ -99,7 +159,7 @@ impl Destination {
             suite::Refusal::BadMessage => bad_message,
             _ => (599, "NeverSeenBefore"),
         };
-        Refusal::new(status, code)
+        Refusal::new(status, code).saying(if refusal == suite::Refusal::Throttled { "Slow down." } else { "refused" })
     }
 }
 
@@ -171,6 +231,31 @@ async fn the_http_sender_keeps_every_rule() {
     conforms(Kind::Http).await;
 }
 
+#[tokio::test]
+async fn the_lambda_sender_keeps_every_rule() {
+    conforms(Kind::Lambda).await;
+}
+
+#[tokio::test]
+async fn the_step_functions_sender_keeps_every_rule() {
+    conforms(Kind::StepFunctions).await;
+}
+
+#[tokio::test]
+async fn the_kinesis_sender_keeps_every_rule() {
+    conforms(Kind::Kinesis).await;
+}
+
+#[tokio::test]
+async fn the_firehose_sender_keeps_every_rule() {
+    conforms(Kind::Firehose).await;
+}
+
+#[tokio::test]
+async fn the_s3_sender_keeps_every_rule() {
+    conforms(Kind::S3).await;
+}
+
 /// Says that all is well, whatever the destination answered.
 struct Careless(Arc<dyn Sender>);
 
@@ -193,7 +278,7 @@ async fn the_suite_names_the_rules_that_a_careless_sender_breaks() {
     };
     let checked = std::panic::AssertUnwindSafe(suite::check(contract(Kind::Sqs).0, start)).catch_unwind().await;
     let report = checked.unwrap_err().downcast::<String>().unwrap();
-    assert!(report.contains("breaks 6 of 15 rules") && report.contains("a_connection_that_breaks"), "{report}");
+    assert!(report.contains("breaks 6 of 16 rules") && report.contains("a_connection_that_breaks"), "{report}");
 }
 
 #[tokio::test]
@@ -203,7 +288,16 @@ async fn an_aws_call_that_outlasts_its_own_timeout_is_retryable() {
     let url = format!("http://{}", listener.local_addr().unwrap());
     let timeouts = TimeoutConfig::builder().operation_timeout(Duration::from_millis(50)).build();
     let senders = Senders::with(&url, sdk_config(&url).await.into_builder().timeout_config(timeouts).build());
-    for kind in [Kind::Sqs, Kind::Sns, Kind::EventBridge, Kind::Mqtt] {
+    for kind in [
+        Kind::Sqs,
+        Kind::Sns,
+        Kind::EventBridge,
+        Kind::Mqtt,
+        Kind::StepFunctions,
+        Kind::Kinesis,
+        Kind::Firehose,
+        Kind::S3,
+    ] {
         let fault = senders.sender(kind, json!({})).await.send(message(order(1))).await.unwrap_err();
         assert_eq!(sort(&fault), (Class::Retryable, Reason::TIMED_OUT), "{kind:?}");
     }

@@ -8,7 +8,10 @@ use aws_config::SdkConfig;
 use aws_config::retry::RetryConfig;
 use bytes::Bytes;
 use futures::future::{BoxFuture, join_all};
-use pontoon_aws::{Aws, AwsResources, EventBridgeTransport, MqttTransport, SnsTransport, SqsTransport};
+use pontoon_aws::{
+    Aws, AwsResources, EventBridgeTransport, FirehoseTransport, KinesisTransport, LambdaTransport, MqttTransport,
+    S3Transport, SigV4Signers, SnsTransport, SqsTransport, StepFunctionsTransport,
+};
 use pontoon_core::digest::digest;
 use pontoon_core::expr::Template;
 use pontoon_core::extension::{SenderType, Setup, SetupError};
@@ -25,6 +28,7 @@ use crate::stand_in::{Received, Refusal, StandIn, Trouble};
 
 pub const CONFIG_PATH: &str = "/pontoon/test";
 pub const TOPIC_ARN: &str = "arn:aws:sns:us-east-1:000000000000:orders";
+pub const MACHINE_ARN: &str = "arn:aws:states:us-east-1:000000000000:stateMachine:orders";
 pub const TRACE: &str = "Root=1-5759e988-bd862e3fe1be46a994272793;Parent=53995c3f42cd8ad8;Sampled=1";
 pub const START: Timestamp = Timestamp::from_millis(1_614_265_330_000);
 
@@ -35,6 +39,11 @@ pub enum Kind {
     EventBridge,
     Mqtt,
     Http,
+    Lambda,
+    StepFunctions,
+    Kinesis,
+    Firehose,
+    S3,
 }
 
 /// Moves only when told to.
@@ -61,6 +70,8 @@ pub struct Senders {
     pub aws: Aws,
     pub clock: Arc<ManualClock>,
     pub resources: Arc<dyn Resources>,
+    /// Whether the senders are told that they have a rate limit.
+    pub is_paced: bool,
     url: String,
 }
 
@@ -75,7 +86,7 @@ impl Senders {
         let aws =
             Aws::new(config.into_builder().retry_config(RetryConfig::disabled()).build()).with_clock(clock.clone());
         let resources = Arc::new(AwsResources::new(&aws, CONFIG_PATH, clock.clone()));
-        Self { aws, clock, resources, url: url.into() }
+        Self { aws, clock, resources, is_paced: false, url: url.into() }
     }
 
     pub async fn sender(&self, kind: Kind, options: Value) -> Arc<dyn Sender> {
@@ -96,9 +107,26 @@ impl Senders {
             }
             Kind::Http => {
                 let least = json!({ "url": format!("{}/hook", self.url) });
-                self.build(HttpTransport::new(self.clock.clone()), least, options).await
+                self.build(self.http(), least, options).await
             }
+            Kind::Lambda => self.build(LambdaTransport::new(&self.aws), json!({ "function_name": "f" }), options).await,
+            Kind::StepFunctions => {
+                let least = json!({ "state_machine_arn": MACHINE_ARN });
+                self.build(StepFunctionsTransport::new(&self.aws), least, options).await
+            }
+            Kind::Kinesis => {
+                self.build(KinesisTransport::new(&self.aws), json!({ "stream_name": "orders" }), options).await
+            }
+            Kind::Firehose => {
+                self.build(FirehoseTransport::new(&self.aws), json!({ "delivery_stream_name": "orders" }), options)
+                    .await
+            }
+            Kind::S3 => self.build(S3Transport::new(&self.aws), json!({ "bucket": "lake" }), options).await,
         }
+    }
+
+    pub fn http(&self) -> HttpTransport {
+        HttpTransport::new(self.clock.clone()).with_signers(Arc::new(SigV4Signers::new(&self.aws)))
     }
 
     async fn build(
@@ -111,7 +139,10 @@ impl Senders {
             all[key] = value.clone();
         }
         let options = serde_json::from_value(all).map_err(|error| SetupError::invalid("", error))?;
-        transport.build(options, Setup::new("out", &Stack::offline(), &self.resources)).await
+        let stack = Stack::offline();
+        let mut setup = Setup::new("out", &stack, &self.resources);
+        setup.is_paced = self.is_paced;
+        transport.build(options, setup).await
     }
 
     /// The option that `options` are refused for.

@@ -8,13 +8,20 @@ use std::time::Duration;
 
 use aws_config::retry::RetryConfig;
 use aws_sdk_sqs::error::ProvideErrorMetadata;
-use pontoon_aws::{Aws, EventBridgeTransport, SignedClient, SnsTransport};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use pontoon_aws::{
+    Aws, DynamoDbOrigins, EventBridgeTransport, FirehoseTransport, KinesisTransport, LambdaTransport, SigV4Signers,
+    SignedClient, SnsTransport, StepFunctionsTransport,
+};
 use pontoon_core::access::{Grant, Presence};
 use pontoon_core::extension::{SenderType, Setup};
 use pontoon_core::port::config::Resources;
+use pontoon_core::port::lookup::{Answer, OriginType};
 use pontoon_core::port::sender::Outgoing;
 use pontoon_core::route::Stack;
+use pontoon_core::time::SystemClock;
 use pontoon_core::{Envelope, Header, Timestamp};
+use pontoon_http::HttpTransport;
 use pontoon_signed::services::cloudformation::describe_stack;
 use pontoon_signed::services::iam::Iam;
 use pontoon_signed::services::lambda::Lambda;
@@ -31,7 +38,8 @@ const AWKWARD: &str = "a b+c&d=é/%2F?<e>~*";
 const TOPIC: &str = "arn:aws:sns:us-east-1:000000000000:orders.fifo";
 const BUS: &str = "arn:aws:events:us-east-1:000000000000:event-bus/orders";
 /// The refusals that a call turns into an answer.
-const MEANS_MISSING: [&str; 3] = ["NoSuchKey", "NotFound", "ResourceNotFoundException"];
+const ANSWERS: [&str; 5] =
+    ["ExecutionAlreadyExists", "NoSuchKey", "NotFound", "ResourceNotFoundException", "StateMachineDoesNotExist"];
 
 /// Checks that `call` sends what the model makes of `params`, and reports each of the operation's errors in the
 /// service's words. Gives what it makes of the model's reply.
@@ -48,7 +56,7 @@ async fn check<T>(
         server.reply([refusal.clone()]);
         match call(&aws).await {
             Err(error) => assert!(error.contains(&refusal.said), "{operation} said {error:?} for {}", refusal.said),
-            Ok(_) => assert!(MEANS_MISSING.iter().any(|code| refusal.said.starts_with(code)), "{}", refusal.said),
+            Ok(_) => assert!(ANSWERS.iter().any(|code| refusal.said.starts_with(code)), "{}", refusal.said),
         }
     }
     server.reply([serde_json::from_value(replies["success"].clone()).unwrap()]);
@@ -131,6 +139,87 @@ async fn eventbridge() {
 }
 
 #[tokio::test]
+async fn kinesis_and_firehose() {
+    let (body, stream) = (json!({ "a": AWKWARD }).to_string(), "arn:aws:kinesis:us-east-1:000000000000:stream/orders");
+    let params = json!({ "StreamARN": stream, "Records": [{ "Data": body, "PartitionKey": "m" }] });
+    let put = async |aws: &Aws| send(KinesisTransport::new(aws), json!({ "stream_name": "orders" })).await;
+    check(["kinesis", "PutRecords"], params, json!({ "ErrorCode": null }), put).await;
+    let look = async |aws: &Aws| probe(KinesisTransport::new(aws), stream).await;
+    assert_eq!(
+        check(["kinesis", "DescribeStreamSummary"], json!({ "StreamARN": stream }), json!({}), look).await,
+        Presence::Found
+    );
+
+    let params = json!({ "DeliveryStreamName": "orders", "Records": [{ "Data": body + "\n" }] });
+    let put = async |aws: &Aws| send(FirehoseTransport::new(aws), json!({ "delivery_stream_name": "orders" })).await;
+    check(["firehose", "PutRecordBatch"], params.clone(), json!({ "ErrorCode": null }), put).await;
+    let refused = async |aws: &Aws| match put(aws).await {
+        Err(error) if error == "firehose:PutRecordBatch: ErrorCode: ErrorMessage" => Ok(()),
+        other => other.and(Err("the entry was taken for accepted".into())),
+    };
+    check(["firehose", "PutRecordBatch"], params, json!({}), refused).await;
+    let stream = "arn:aws:firehose:us-east-1:000000000000:deliverystream/orders";
+    let look = async |aws: &Aws| probe(FirehoseTransport::new(aws), stream).await;
+    let (params, values) = (json!({ "DeliveryStreamName": "orders" }), json!({ "DeliveryStreamType": "MSKAsSource" }));
+    assert!(matches!(
+        check(["firehose", "DescribeDeliveryStream"], params, values, look).await,
+        Presence::Faulty { .. }
+    ));
+}
+
+#[tokio::test]
+async fn step_functions() {
+    let machine = "arn:aws:states:us-east-1:000000000000:stateMachine:orders";
+    let (alias, input) = (format!("{machine}:live"), json!({ "a": AWKWARD }).to_string());
+    let params = json!({ "stateMachineArn": alias, "name": "id", "input": input, "traceHeader": "Root=1-a" });
+    let start = async |aws: &Aws| send(StepFunctionsTransport::new(aws), json!({ "state_machine_arn": alias })).await;
+    check(["stepfunctions", "StartExecution"], params, json!({}), start).await;
+    let look = async |aws: &Aws| probe(StepFunctionsTransport::new(aws), &alias).await;
+    let params = json!({ "stateMachineArn": machine, "includedData": "METADATA_ONLY" });
+    assert_eq!(check(["stepfunctions", "DescribeStateMachine"], params, json!({}), look).await, Presence::Found);
+}
+
+#[tokio::test]
+async fn dynamodb() {
+    let (server, resources) = (Server::start().await, Arc::new(MemoryResources::default()) as Arc<dyn Resources>);
+    let described = json!({ "AttributeName": "id", "AttributeType": "S" });
+    let reply = |operation, values| {
+        let replies =
+            ask(&json!({ "ask": "replies", "service": "dynamodb", "operation": operation, "values": values }));
+        serde_json::from_value(replies["success"].clone()).unwrap()
+    };
+    server.reply([reply("DescribeTable", described), reply("GetItem", json!({ "Item": { "id": { "S": "m" } } }))]);
+    let options = serde_json::from_value(json!({ "table_name": "t", "key": { "id": "{id}" } })).unwrap();
+    let origins = DynamoDbOrigins::new(&server.aws(RetryConfig::disabled()).await);
+    let origin = origins.build(options, Setup::new("p", &Stack::offline(), &resources)).await.unwrap();
+    let answer = origin.question(&Envelope::new("m", "", Timestamp::default())).unwrap().call.await;
+    assert_eq!(answer, Ok(Answer::Found(r#"{"id":"m"}"#.into())));
+
+    let get = json!({ "TableName": "t", "Key": { "id": { "S": "m" } }, "ConsistentRead": true });
+    for ((operation, params), sent) in
+        [("DescribeTable", json!({ "TableName": "t" })), ("GetItem", get)].into_iter().zip(server.sent())
+    {
+        let request = ask(
+            &json!({ "ask": "request", "service": "dynamodb", "operation": operation, "params": params, "sent": sent }),
+        );
+        assert_eq!(request["sent"], request["expected"], "{operation}");
+    }
+}
+
+#[tokio::test]
+async fn an_http_request_is_signed_as_botocore_signs_it() {
+    let server = Server::start().await;
+    let signers = Arc::new(SigV4Signers::new(&server.aws(RetryConfig::disabled()).await));
+    for service in ["execute-api", "aoss", "s3"] {
+        server.reply([Reply::new(200, "")]);
+        let options = json!({ "url": format!("{}/a%20b/é?x=1%2B2&a", server.url), "auth": { "type": "sigv4", "service": service } });
+        send(HttpTransport::new(Arc::new(SystemClock)).with_signers(signers.clone()), options).await.unwrap();
+        let both = ask(&json!({ "ask": "signatures", "service": service, "sent": server.sent().pop() }));
+        assert_eq!(both[0], both[1], "{service}");
+    }
+}
+
+#[tokio::test]
 async fn s3() {
     let key = format!("/a//../{AWKWARD}");
     let bucket = |aws: &Aws| Bucket::new(aws.settings(None), "bucket");
@@ -203,6 +292,14 @@ async fn lambda() {
     let invoked =
         check(["lambda", "Invoke"], json!({ "FunctionName": name, "Payload": "{}" }), json!({}), invoke).await;
     assert_eq!((invoked.payload, invoked.function_error.unwrap()), ("payload".into(), "FunctionError".into()));
+
+    let options = json!({ "function_name": name, "forward_headers": ["count"] });
+    let params = json!({
+        "FunctionName": name, "Payload": json!({ "a": AWKWARD }).to_string(),
+        "ClientContext": BASE64_STANDARD.encode(r#"{"custom":{"count":"2"}}"#),
+    });
+    let deliver = async |aws: &Aws| send(LambdaTransport::new(aws), options.clone()).await;
+    check(["lambda", "Invoke"], params, json!({ "FunctionError": null }), deliver).await;
 }
 
 #[tokio::test]

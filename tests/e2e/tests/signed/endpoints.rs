@@ -3,7 +3,9 @@
 use std::process::Stdio;
 
 use aws_config::{Region, SdkConfig};
-use pontoon_aws::{EventBridgeTransport, SnsTransport};
+use pontoon_aws::{
+    DynamoDbOrigins, EventBridgeTransport, FirehoseTransport, KinesisTransport, SnsTransport, StepFunctionsTransport,
+};
 use pontoon_e2e::deployment::built;
 use pontoon_e2e::emulator::on_loopback;
 use pontoon_signed::Endpoint;
@@ -30,10 +32,18 @@ fn check(service: &str, bucket: Option<&str>, find: impl Fn(&SdkConfig) -> Resul
 
 #[test]
 fn each_service_is_where_its_published_rules_say_in_every_region() {
-    let senders = [EventBridgeTransport::SERVICE, SnsTransport::SERVICE];
+    let senders = [
+        EventBridgeTransport::SERVICE,
+        SnsTransport::SERVICE,
+        KinesisTransport::SERVICE,
+        FirehoseTransport::SERVICE,
+        DynamoDbOrigins::SERVICE,
+    ];
     for service in [cloudformation::SERVICE, iam::SERVICE, IOT, lambda::SERVICE, ssm::SERVICE].iter().chain(&senders) {
         assert_eq!(check(service.name, None, |config| service.endpoint(config)), service.id);
     }
+    let states = StepFunctionsTransport::SERVICE;
+    assert_eq!(check("stepfunctions", None, |config| states.endpoint(config)), states.id);
 }
 
 #[test]

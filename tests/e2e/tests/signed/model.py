@@ -21,16 +21,16 @@ def endpoints(service, bucket=None):
     rules = endpoint_provider.EndpointProvider(LOADER.load_service_model(service, "endpoint-rule-set-1"), partitions)
     regions = [region for one in partitions["partitions"] for region in one["regions"] if "global" not in region]
     own = {"Bucket": bucket, "DisableS3ExpressSessionAuth": True} if bucket else {}
-    rows = []
+    model, rows = SESSION.get_service_model(service), []
     for region, fips, dual_stack in [(r, f, d) for r in regions for f in (False, True) for d in (False, True)]:
         try:
             found = rules.resolve_endpoint(Region=region, UseFIPS=fips, UseDualStack=dual_stack, **own)
             signing = found.properties.get("authSchemes", [{}])[0]
-            endpoint = [found.url, signing.get("signingName", service), signing.get("signingRegion", region)]
+            endpoint = [found.url, signing.get("signingName", model.signing_name), signing.get("signingRegion", region)]
         except exceptions.EndpointResolutionError:
             endpoint = None
         rows.append([region, fips, dual_stack, endpoint])
-    return {"id": SESSION.get_service_model(service).service_id, "rows": rows}
+    return {"id": model.service_id, "rows": rows}
 
 
 def sample(shape, name, values, path=()):
@@ -135,20 +135,25 @@ def request(service, operation, params, sent):
     headers = {name: value for name, value in headers.items() if name != "content-length" or made.method == "PUT"}
     ours = {name: sent["headers"].get(name) for name in headers}
 
-    scope, names, signature = [part.split("=")[1] for part in sent["headers"]["authorization"].split(", ")]
-    signed = {name: sent["headers"][name] for name in names.split(";")}
-    again = awsrequest.AWSRequest(sent["method"], "http://host" + sent["target"], signed, sent["body"].encode())
-    again.context["timestamp"] = signed["x-amz-date"]
-    kind = auth.S3SigV4Auth if service == "s3" else auth.SigV4Auth
-    signer = kind(credentials.Credentials("test", "test"), model.signing_name, scope.split("/")[2])
-    expected = signer.signature(signer.string_to_sign(again, signer.canonical_request(again)), again)
+    expected, signature = signatures(model.signing_name, sent)
     return {
         "expected": [essence(protocol, made.method, made.url, headers, body), expected],
         "sent": [essence(protocol, sent["method"], sent["target"], ours, sent["body"]), signature],
     }
 
 
+def signatures(service, sent):
+    """The signature that a request should have, and the one that it has."""
+    scope, names, signature = [part.split("=")[1] for part in sent["headers"]["authorization"].split(", ")]
+    signed = {name: sent["headers"][name] for name in names.split(";")}
+    again = awsrequest.AWSRequest(sent["method"], "http://host" + sent["target"], signed, sent["body"].encode())
+    again.context["timestamp"] = signed["x-amz-date"]
+    kind = auth.S3SigV4Auth if service == "s3" else auth.SigV4Auth
+    signer = kind(credentials.Credentials("test", "test"), service, scope.split("/")[2])
+    return [signer.signature(signer.string_to_sign(again, signer.canonical_request(again)), again), signature]
+
+
 if __name__ == "__main__":
     question = json.load(sys.stdin)
-    answer = {"endpoints": endpoints, "replies": replies, "request": request}[question.pop("ask")]
+    answer = {it.__name__: it for it in (endpoints, replies, request, signatures)}[question.pop("ask")]
     json.dump(answer(**question), sys.stdout)

@@ -12,6 +12,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::expect::Expect;
+use super::lookups::Given;
 use crate::cli::exit::{Failure, Result};
 use crate::cli::files;
 
@@ -33,6 +34,8 @@ pub(super) struct Case {
     pub input: Vec<Input>,
     #[serde(default)]
     pub faults: Vec<Trouble>,
+    #[serde(default)]
+    pub lookups: Vec<Given>,
     run_for: Option<Period>,
     pub expect: Expect,
 }

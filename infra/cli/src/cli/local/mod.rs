@@ -1,5 +1,6 @@
 //! The real handlers on one machine: routes from files, and stores in a state folder.
 
+mod answers;
 mod offline;
 mod preview;
 mod resources;
@@ -23,6 +24,7 @@ use pontoon_core::time::SystemClock;
 use pontoon_core::{Clock, Entropy, Fault, Reason};
 use pontoon_engine::{Bridge, Parts};
 
+pub(crate) use self::answers::GivenAnswers;
 pub(crate) use self::offline::{RouteFiles, offline_registry};
 use self::preview::Previewing;
 pub(crate) use self::preview::{Preview, Show};
@@ -49,10 +51,17 @@ pub(crate) struct LocalRun {
 
 impl LocalRun {
     /// Puts `recipe`'s documents in force. Faulty ones are an error here, whereas a stack would
-    /// carry on with its last good config. A preview's sends go to `show`.
-    pub async fn start(state: &Path, recipe: Recipe, show: Show, extend: Extend) -> Result<Self> {
+    /// carry on with its last good config. A preview's sends go to `show`, and its look-ups find `answers`.
+    pub async fn start(
+        state: &Path,
+        recipe: Recipe,
+        show: Show,
+        answers: GivenAnswers,
+        extend: Extend,
+    ) -> Result<Self> {
         let folder = StateFolder(state);
-        let Assembly { mut parts, config, stack, aws, sqlite } = Assembly::new(&folder, &recipe, show, extend).await?;
+        let Assembly { mut parts, config, stack, aws, sqlite } =
+            Assembly::new(&folder, &recipe, show, answers, extend).await?;
         config.warnings.iter().for_each(terminal::warn);
         let lock = folder.lock()?;
         let outbox = Some(config.stores.outbox_spec.clone()).filter(|spec| spec.kind == sqlite.name());
@@ -75,7 +84,7 @@ impl LocalRun {
 pub(crate) async fn attach(state: &Path, extend: Extend) -> Result<Bridge> {
     let folder = StateFolder(state);
     let show: Show = Arc::new(|preview| print(&preview));
-    Ok(Bridge::new(Assembly::new(&folder, &folder.load()?, show, extend).await?.parts))
+    Ok(Bridge::new(Assembly::new(&folder, &folder.load()?, show, GivenAnswers::default(), extend).await?.parts))
 }
 
 /// Delivers a preview. A line that stdout did not take is no delivery, and no fault of the message.
@@ -92,7 +101,13 @@ struct Assembly {
 }
 
 impl Assembly {
-    async fn new(folder: &StateFolder<'_>, recipe: &Recipe, show: Show, extend: Extend) -> Result<Self> {
+    async fn new(
+        folder: &StateFolder<'_>,
+        recipe: &Recipe,
+        show: Show,
+        answers: GivenAnswers,
+        extend: Extend,
+    ) -> Result<Self> {
         let clock: Arc<dyn Clock> = Arc::new(SystemClock);
         let mut resources = LocalResources::beside(&recipe.documents, &recipe.base);
         let (mut aws, mut stack) = (Aws::offline(), Stack::offline());
@@ -110,9 +125,12 @@ impl Assembly {
             Arc::new(RouteCompiler::new(registry, platform.clone()))
         } else {
             let registry = registry.wrap_stores(|named| Arc::new(Previewed::unless_shared(named, &sqlite)));
+            let registry = registry.with_answers(Arc::new(answers.clone()));
             Arc::new(Previewing { compiler: RouteCompiler::new(registry, platform.clone()), show })
         };
-        let config = compiler.compile(&recipe.documents).await?;
+        let compiled = compiler.compile_with_settings(&recipe.documents).await?;
+        answers.check(&compiled)?;
+        let config = compiled.config;
 
         // An outbox that outlives this machine needs the record of its layouts to do so too.
         let clustered = recipe.live.is_some() && !["sqlite", "memory"].contains(&&*config.stores.outbox_spec.kind);

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use pontoon_core::port::config::Compiled;
 use pontoon_core::route::Route;
 use serde::Serialize;
 
@@ -9,7 +10,7 @@ use super::deployment::{Deployment, INGRESS};
 use super::iam::Iam;
 use super::output::Page;
 use super::triggers::Triggers;
-use crate::cli::needs::{DESTINATIONS, SOURCES, Use, foreign_destinations, foreign_sources, placed, too_long};
+use crate::cli::needs::{DESTINATIONS, SOURCES, Use, foreign_sources, placed, to_be_listed, too_long};
 
 #[derive(Serialize)]
 pub(crate) struct Needs {
@@ -27,9 +28,9 @@ fn as_map<S: serde::Serializer>(pairs: &[(&str, String)], serializer: S) -> Resu
 }
 
 impl Needs {
-    pub async fn of(routes: &[Arc<Route>], deployment: &Deployment) -> Self {
+    pub async fn of(routes: &[Arc<Route>], compiled: &Compiled, deployment: &Deployment) -> Self {
         let stack = &deployment.settings.stack;
-        let (sources, destinations) = (foreign_sources(routes, stack), foreign_destinations(routes, stack));
+        let (sources, destinations) = (foreign_sources(routes, stack), to_be_listed(routes, compiled, stack));
         let mut more_sources: Vec<_> = sources.iter().filter(|arn| !deployment.lists(SOURCES, arn)).collect();
         if !more_sources.is_empty()
             && let Ok(triggers) = Triggers::read(deployment, INGRESS).await

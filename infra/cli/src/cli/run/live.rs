@@ -70,7 +70,8 @@ pub(super) async fn run(documents: Vec<Document>, state: &Path, options: Options
         None => stackless(&account).await?,
     };
     let recipe = Recipe::new(documents, Some(Account { profile: account.profile, stack, bucket }))?;
-    let local = LocalRun::start(state, recipe, Arc::new(|preview| local::print(&preview)), extend).await?;
+    let local =
+        LocalRun::start(state, recipe, Arc::new(|preview| local::print(&preview)), <_>::default(), extend).await?;
     let receivers = || local.config.routes.iter().map(|route| &route.receiver);
     if let Some(mqtt) = receivers().find(|receiver| !receiver.topics.is_empty() && account.stack.is_none()) {
         return Err(

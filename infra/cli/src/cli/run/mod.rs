@@ -15,7 +15,7 @@ use crate::cli::Extend;
 use crate::cli::documents::Reading;
 use crate::cli::exit::Result;
 use crate::cli::input::Addressing;
-use crate::cli::local::{LIVE_STATE, PREVIEW_STATE};
+use crate::cli::local::{GivenAnswers, LIVE_STATE, PREVIEW_STATE};
 use crate::cli::terminal::{note, show_logs};
 
 #[derive(clap::Args)]
@@ -30,6 +30,8 @@ pub(crate) struct Run {
     input: Option<PathBuf>,
     #[command(flatten)]
     addressing: Addressing,
+    #[command(flatten)]
+    answers: GivenAnswers,
     /// How long to go on retrying held messages, once the input has ended or 64 MiB are held
     #[arg(long, default_value = "0", value_name = "DURATION", conflicts_with = "live")]
     wait: Period,
@@ -37,7 +39,7 @@ pub(crate) struct Run {
     #[arg(long, value_name = "FOLDER")]
     state: Option<PathBuf>,
     /// Poll the receivers' real queues and really send, until a signal
-    #[arg(long, conflicts_with_all = ["route", "headers", "subject", "group"])]
+    #[arg(long, conflicts_with_all = ["route", "headers", "subject", "group", "answers"])]
     live: bool,
     #[command(flatten, next_help_heading = "With --live")]
     options: live::Options,
@@ -51,7 +53,7 @@ impl Run {
         if self.live {
             return live::run(documents, &state, self.options, extend).await;
         }
-        preview::run(documents, &state, self.input, &self.addressing, self.wait.0, extend).await
+        preview::run(documents, &state, self.input, &self.addressing, self.answers, self.wait.0, extend).await
     }
 }
 

@@ -15,7 +15,7 @@ use super::Totals;
 use crate::cli::Extend;
 use crate::cli::exit::{Exit, Failure, Result};
 use crate::cli::input::{Addressing, Feed, Piece};
-use crate::cli::local::{self, LocalRun, Recipe, Show};
+use crate::cli::local::{self, GivenAnswers, LocalRun, Recipe, Show};
 use crate::cli::terminal::note;
 
 /// There is no queue to keep held messages, so they are in memory, and reading waits when they come to this.
@@ -30,6 +30,7 @@ pub(super) async fn run(
     state: &Path,
     input: Option<PathBuf>,
     addressing: &Addressing,
+    answers: GivenAnswers,
     wait: Duration,
     extend: Extend,
 ) -> Result {
@@ -37,7 +38,7 @@ pub(super) async fn run(
     let noting = closed.clone();
     let show: Show =
         Arc::new(move |preview| local::print(&preview).inspect_err(|fault| drop(noting.set(fault.clone()))));
-    let local = LocalRun::start(state, Recipe::new(documents, None)?, show, extend).await?;
+    let local = LocalRun::start(state, Recipe::new(documents, None)?, show, answers, extend).await?;
     if addressing.route.is_some() {
         addressing.route(&local.config)?;
     }

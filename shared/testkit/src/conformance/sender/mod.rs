@@ -36,16 +36,19 @@ pub trait StandIn: Send + Sync {
 #[non_exhaustive]
 pub struct Contract {
     pub max_body_bytes: usize,
-    /// How many messages one request holds. Above 1, the destination answers for each by itself.
+    /// How many messages one request holds. Above 1, the destination answers for each by itself, as a rule.
     pub batch: usize,
     /// Whether it has a place for the hop count, the delivery id and trace headers.
     pub carries_headers: bool,
+    /// Whether it stores a request whole and unread, as S3 does. Then it has one answer for all of the request's
+    /// messages, and never blames one of them.
+    pub stores_requests_whole: bool,
 }
 
 impl Contract {
     /// A destination that takes one message at a time, with its headers.
     pub fn new(max_body_bytes: usize) -> Self {
-        Self { max_body_bytes, batch: 1, carries_headers: true }
+        Self { max_body_bytes, batch: 1, carries_headers: true, stores_requests_whole: false }
     }
 }
 

@@ -36,6 +36,7 @@ pub(super) const RULES: &[Rule] = rules![
     a_traceparent_travels,
     a_malformed_trace_header_is_left_out_and_the_message_goes,
     a_retry_looks_exactly_like_the_first_try,
+    the_messages_that_a_send_in_order_counts_arrive_in_order_and_no_others,
 ];
 
 pub(super) struct Trial<'a> {
@@ -152,12 +153,18 @@ async fn only_a_refusal_that_blames_the_message_is_poison(trial: &Trial<'_>) {
         (Refusal::BadMessage, Class::Poison, Reason::REJECTED),
         (Refusal::Unheard, Class::Retryable, Reason::UNAVAILABLE),
     ] {
+        if trial.contract.stores_requests_whole && refusal == Refusal::BadMessage {
+            continue;
+        }
         trial.trouble(1, Trouble::Refuse(refusal));
         assert_eq!(trial.fail(message(order(1))).await, (class, reason), "for {refusal:?}");
     }
 }
 
 async fn each_message_of_a_partly_failed_batch_gets_its_own_result(trial: &Trial<'_>) {
+    if trial.contract.stores_requests_whole {
+        return;
+    }
     trial.trouble(1, Trouble::RefuseEntry(Refusal::Throttled));
     trial.trouble(2, Trouble::RefuseEntry(Refusal::BadMessage));
     trial.trouble(4, Trouble::RefuseEntry(Refusal::Outage));
@@ -168,12 +175,15 @@ async fn each_message_of_a_partly_failed_batch_gets_its_own_result(trial: &Trial
 
 async fn a_message_that_gets_its_whole_request_refused_hurts_no_other(trial: &Trial<'_>) {
     trial.trouble(3, Trouble::Refuse(Refusal::BadMessage));
+    if trial.contract.stores_requests_whole {
+        return assert_eq!(trial.send_orders(5).await, [Some(Class::Retryable); 5], "none may be blamed");
+    }
     assert_eq!(trial.send_orders(5).await, [None, None, None, Some(Class::Poison), None]);
     assert_eq!(trial.stand_in.accepted().len(), 4);
 }
 
 async fn an_entry_that_the_reply_leaves_out_is_not_delivered(trial: &Trial<'_>) {
-    if trial.contract.batch > 1 {
+    if trial.contract.batch > 1 && !trial.contract.stores_requests_whole {
         trial.trouble(0, Trouble::LeaveOut);
         assert_eq!(trial.send_orders(3).await[0], Some(Class::Retryable));
     }
@@ -228,4 +238,13 @@ async fn a_retry_looks_exactly_like_the_first_try(trial: &Trial<'_>) {
     let first = trial.deliver(sent.clone()).await;
     trial.stand_in.advance(Duration::from_secs(60));
     assert_eq!(trial.deliver(sent).await, first);
+}
+
+async fn the_messages_that_a_send_in_order_counts_arrive_in_order_and_no_others(trial: &Trial<'_>) {
+    let (sender, too_large) = (trial.stand_in.sender(), sized(3, trial.contract.max_body_bytes + 1));
+    let bodies = [order(2), order(0), order(1), too_large, order(4)];
+    let [first, behind @ ..] = &bodies.clone().map(message);
+    let taken = sender.send_in_order(first, &behind.each_ref()).await.expect("the first is delivered");
+    assert_eq!(taken, if sender.batches_in_order() { 2 } else { 0 });
+    assert!(trial.stand_in.accepted().iter().map(|accepted| &accepted.body).eq(&bodies[..=taken]));
 }

@@ -117,3 +117,52 @@ pub fn hook(requests: &[Received]) -> Result<(), &'static str> {
         "headers over 8 KB",
     )
 }
+
+fn is_json(bytes: &[u8]) -> bool {
+    serde_json::from_slice::<Box<serde_json::value::RawValue>>(bytes).is_ok()
+}
+
+pub fn invocation(events: &[Received]) -> Result<(), &'static str> {
+    events.iter().try_for_each(|event| {
+        require(event.body.len() <= 6 * MIB && is_json(&event.body), "an event that is not JSON of up to 6 MB")?;
+        require(event.field("ClientContext").unwrap_or_default().len() <= 3583, "a long client context")
+    })
+}
+
+pub fn execution(inputs: &[Received]) -> Result<(), &'static str> {
+    inputs.iter().try_for_each(|input| {
+        let [name, trace] = ["Name", "TraceHeader"].map(|name| input.field(name).unwrap_or_default());
+        require(input.body.len() <= 256 * KIB && is_json(&input.body), "an input that is not JSON of up to 256 KiB")?;
+        require((1..=80).contains(&name.len()) && name.chars().all(char::is_alphanumeric), "an illegal name")?;
+        require(trace.len() <= 256 && trace.is_ascii(), "a long trace header")
+    })
+}
+
+pub fn kinesis(batch: &[Received]) -> Result<(), &'static str> {
+    let (mut keys, mut bytes) = (BTreeSet::new(), 0);
+    for record in batch {
+        let key = record.field("PartitionKey").unwrap_or_default();
+        require((1..=256).contains(&key.chars().count()), "an illegal partition key")?;
+        require(key.len() + record.body.len() <= MIB, "a record over 1 MiB")?;
+        // AWS would take this, in either order.
+        require(keys.insert(key), "two of one key in a request")?;
+        bytes += key.len() + record.body.len();
+    }
+    require((1..=500).contains(&batch.len()) && bytes <= 10 * MIB, "a request over 500 records or 10 MiB")
+}
+
+pub fn firehose(batch: &[Received]) -> Result<(), &'static str> {
+    let sizes = || batch.iter().map(|line| line.body.len() + line.field("Delimiter").map_or(0, str::len));
+    require(sizes().all(|size| size <= 1000 * KIB), "a record over 1,000 KiB")?;
+    require(
+        (1..=500).contains(&batch.len()) && sizes().sum::<usize>() <= 4_000_000,
+        "a request over 500 records or 4 MB",
+    )
+}
+
+pub fn object(lines: &[Received]) -> Result<(), &'static str> {
+    require(
+        lines.first().is_some_and(|line| line.field("If-None-Match") == Some("*")),
+        "an object that could replace another",
+    )
+}

@@ -5,6 +5,7 @@ mod batches;
 mod limits;
 mod singles;
 mod storage;
+mod streams;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
@@ -101,6 +102,10 @@ pub struct World {
     pub s3_refusal: Option<Refusal>,
     /// The queue's `MaximumMessageSize`, if it has been lowered.
     pub queue_limit: Option<usize>,
+    /// What a function returns, or with `Err` what it raises. By default it returns its event.
+    pub function_result: Option<Result<Value, Value>>,
+    /// The access key that each request was signed with.
+    pub access_keys: Vec<String>,
     breaches: Vec<String>,
 }
 
@@ -155,12 +160,20 @@ impl World {
     }
 
     fn answer(&mut self, call: &Call) -> Answer {
+        let credential = call.header("authorization").and_then(|header| header.split_once("Credential="));
+        self.access_keys.extend(credential.and_then(|(_, rest)| rest.split('/').next()).map(String::from));
         match call.header("x-amz-target") {
             Some("AmazonSQS.SendMessageBatch") => batches::sqs(self, call),
             Some("AWSEvents.PutEvents") => batches::eventbridge(self, call),
+            Some("Kinesis_20131202.PutRecords") => streams::kinesis(self, call),
+            Some("Firehose_20150804.PutRecordBatch") => streams::firehose(self, call),
+            Some("AWSStepFunctions.StartExecution") => singles::execution(self, call),
             Some(operation) => storage::scripted(self, operation, call),
+            None if call.body.starts_with(b"Action=AssumeRole&") => storage::assume_role(self, call),
             None if call.url.path() == "/" => batches::sns(self, call),
             None if call.url.path().starts_with("/topics/") => singles::iot(self, call),
+            None if call.url.path().ends_with("/invocations") => singles::invocation(self, call),
+            None if call.url.path().contains(".jsonl") => storage::lines(self, call),
             None if call.header("user-agent") == Some("pontoon") => singles::hook(self, call),
             None => storage::s3(self, call),
         }
@@ -172,7 +185,7 @@ fn refuse(refusal: Refusal, call: &Call) -> Response {
     let error = format!("<Error><Code>{code}</Code><Message>{message}</Message></Error>");
     let body = match (call.header("x-amz-target"), call.url.path()) {
         (None, "/") => format!("<ErrorResponse>{error}</ErrorResponse>"),
-        (None, path) if !path.starts_with("/topics/") => error,
+        (None, path) if !path.starts_with("/topics/") && !path.ends_with("/invocations") => error,
         _ => json!({ "__type": code, "message": message }).to_string(),
     };
     let mut response = (StatusCode::from_u16(status).expect("a status"), body).into_response();

@@ -6,6 +6,7 @@ use axum::response::IntoResponse;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use pontoon_core::Header;
 use reqwest::Url;
+use serde_json::Value;
 
 use super::{Answer, Call, Received, Refusal, Stop, World, limits};
 
@@ -47,4 +48,37 @@ pub fn hook(world: &mut World, call: &Call) -> Answer {
     let target = format!("{}{query}", call.url.path());
     let message = Received { target, body: call.body.clone(), headers: headers.collect(), ..Received::default() };
     take(world, message.with("Method", Some(&call.method)), limits::hook)
+}
+
+pub fn invocation(world: &mut World, call: &Call) -> Answer {
+    let encoded = call.header("x-amz-client-context");
+    let context =
+        encoded.map(|text| serde_json::from_slice(&BASE64_STANDARD.decode(text).expect("base64")).expect("JSON"));
+    let custom =
+        context.map(|mut it: BTreeMap<String, BTreeMap<String, String>>| it.remove("custom").expect("its key"));
+    let event = Received {
+        target: call.url.path().split('/').nth(3).expect("a function").replace("%3A", ":"),
+        body: call.body.clone(),
+        headers: custom.into_iter().flatten().map(|(name, value)| (name, Header::text(value))).collect(),
+        ..Received::default()
+    };
+    let event = event.with("ClientContext", encoded).with("TraceHeader", call.header("x-amzn-trace-id"));
+    take(world, event, limits::invocation)?;
+    Ok(match &world.function_result {
+        None => call.body.clone().into_response(),
+        Some(Ok(returned)) => returned.to_string().into_response(),
+        Some(Err(raised)) => ([("x-amz-function-error", "Unhandled")], raised.to_string()).into_response(),
+    })
+}
+
+pub fn execution(world: &mut World, call: &Call) -> Answer {
+    let request = call.json();
+    let text = |value: &Value| value.as_str().expect("a string").to_owned();
+    let input = Received {
+        target: text(&request["stateMachineArn"]),
+        body: text(&request["input"]).into(),
+        ..Received::default()
+    };
+    let input = input.with("Name", request["name"].as_str()).with("TraceHeader", request["traceHeader"].as_str());
+    take(world, input, limits::execution)
 }

@@ -47,7 +47,7 @@ impl Change<'_> {
         found.applied.as_ref().err().into_iter().chain(&self.compiled.config.warnings).for_each(warn);
         let (routes, mut findings) = (routes_of(&self.compiled, *owner), Findings::default());
         sources::check_triggers(deployment, &routes, &mut findings).await;
-        secrets::check(deployment, &routes, &mut findings).await;
+        secrets::check(deployment, &routes, &self.compiled, &mut findings).await;
         findings.soften();
         findings.note();
         let Effects { removals, delays } = effects(deployment, &self.compiled.config).await;
@@ -56,7 +56,7 @@ impl Change<'_> {
     }
 
     async fn needs(&self) -> Needs {
-        Needs::of(&routes_of(&self.compiled, self.holding.owner), self.holding.deployment).await
+        Needs::of(&routes_of(&self.compiled, self.holding.owner), &self.compiled, self.holding.deployment).await
     }
 
     pub async fn show(&self, format: &Format) -> Result {

@@ -45,9 +45,11 @@ pub(super) async fn check(deployment: &Deployment, compiled: Option<&Compiled>, 
         sent_to.chain(other_resources(routes, compiled).into_iter().map(|resource| (resource, &OTHER)))
     {
         let users = format!("these routes {} it: {}", words.verb, Vec::from_iter(used.routes).join(", "));
-        let grant = Grant::new(&arn, used.actions.iter().copied());
+        // Objects are not there until they are written, but their bucket must be.
+        let bucket = arn.split_once('/').filter(|(bucket, key)| bucket.contains(":s3:::") && key.ends_with('*'));
+        let grant = Grant::new(bucket.map_or(&*arn, |(bucket, _)| bucket), used.actions.iter().copied());
         // A templated name is not known until a message gives it.
-        let presence = if arn.contains('*') { None } else { compiler.registry().probe(&grant, stack).await };
+        let presence = if grant.arn.contains('*') { None } else { compiler.registry().probe(&grant, stack).await };
         match presence {
             Some(Presence::Missing) => {
                 findings.error(

@@ -1,22 +1,31 @@
-//! Whether the secrets that the senders name are there, and fit for use.
+//! Whether the secrets that the senders and processors name are there, and fit for use.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use pontoon_core::port::config::Compiled;
 use pontoon_core::route::Route;
 
 use crate::cli::exit::Failure;
-use crate::cli::needs::{destination, subscribers};
+use crate::cli::needs::{destination, processors, subscribers};
 use crate::cli::ops::deployment::Deployment;
 use crate::cli::ops::findings::Findings;
 
-pub(in crate::cli::ops) async fn check(deployment: &Deployment, routes: &[Arc<Route>], findings: &mut Findings) {
+pub(in crate::cli::ops) async fn check(
+    deployment: &Deployment,
+    routes: &[Arc<Route>],
+    compiled: &Compiled,
+    findings: &mut Findings,
+) {
     let (mut users, mut senders) = (BTreeMap::<String, BTreeSet<&str>>::new(), BTreeMap::new());
     for (route, subscriber) in subscribers(routes) {
         senders.insert(&subscriber.sender_id, &subscriber.sender);
         for secret in destination(subscriber).secrets {
             users.entry(secret).or_default().insert(&route.id);
         }
+    }
+    for (route, processor) in processors(routes, compiled) {
+        processor.secrets().into_iter().for_each(|secret| _ = users.entry(secret).or_default().insert(&route.id));
     }
     for (id, sender) in senders {
         for problem in sender.examine().await {

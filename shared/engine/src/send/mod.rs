@@ -7,24 +7,33 @@
 //! 3. Its sender's ceiling, `max_in_flight`.
 //! 4. Its sender's `rate_limit`. This comes last because an admission must be used at once.
 //!
+//! A send also waits for the earlier messages of its key. It does that before the gates, unless it can share their
+//! request: see `convoy`.
+//!
 //! `prepare_send` makes a `Sending`, which is the message with its address and delivery id. The caller adds
 //! `SendOptions`, which say how long the send may take and how the gates should treat it. If the message is not
 //! delivered, `Unsent` says whether it failed or a gate stopped it.
 
+mod call;
+mod limited;
+
 use std::time::Duration;
 
-use pontoon_core::chain::{contain_panic, contain_panic_now};
+use pontoon_core::chain::contain_panic_now;
 use pontoon_core::digest::digest;
+use pontoon_core::pool::request_size;
 use pontoon_core::port::sender::Outgoing;
 use pontoon_core::route::{Route, SenderLimits, Subscriber};
-use pontoon_core::{Context, Envelope, Fault, Header, Reason, Timestamp, headers};
-use pontoon_limits::{Permit, Standing, ledger};
+use pontoon_core::{Envelope, Fault, Header, Reason, Timestamp, headers};
+use pontoon_limits::Standing;
 
+use self::call::Call;
+use self::limited::Limited;
 use crate::Bridge;
 use crate::budget::{TimeBudget, out_of_time};
 use crate::config::Active;
+use crate::convoy::Seat;
 use crate::health::{Address, Need, Pass, Watch};
-use crate::memory::request_size;
 
 /// An address may be hanging if it has sends in flight, and none of them has started or ended for this long.
 pub(crate) const STALLED_AFTER: Duration = Duration::from_secs(1);
@@ -111,6 +120,9 @@ pub(crate) struct SendOptions<'a> {
     /// The bytes that stay in memory until this send ends, such as the rest of its lane. The send counts as this or as
     /// its own size, whichever is more.
     pub pinned_bytes: usize,
+    pub seat: Seat<'a>,
+    /// Asked again if the send has waited in a convoy, since a pause or an edit may have come meanwhile.
+    pub is_wanted: &'a (dyn Fn() -> bool + Sync),
 }
 
 impl Bridge {
@@ -140,10 +152,22 @@ impl<'a> Sending<'a> {
         Watch { bridge: self.bridge, address: &self.address, policy: &self.route.policy }
     }
 
+    /// Whether it will share a request with its key's other messages. A limit counts a message as it leaves, so it
+    /// cannot count one that boards and then waits.
+    pub fn boards(&self, SendOptions { seat, need, .. }: SendOptions<'_>) -> bool {
+        let is_free = || self.limits == SenderLimits::default() && need != Some(Need::Shared);
+        seat.is_in_convoy() && is_free() && self.subscriber.sender.batches_in_order()
+    }
+
     /// Passes the gates and sends. `on_start` is called as the message leaves.
     pub async fn send(self, options: SendOptions<'_>, on_start: impl FnOnce() + Send) -> Result<(), Unsent> {
-        let (bridge, SendOptions { budget, cut_off, need, standing, pinned_bytes }) = (self.bridge, options);
-        let bytes = request_size(self.outgoing.envelope.size().max(pinned_bytes));
+        let (bridge, SendOptions { budget, cut_off, need, pinned_bytes, seat, .. }) = (self.bridge, options);
+        let (sender, has_limits) = (&self.subscriber.sender, self.limits != SenderLimits::default());
+        let boards = self.boards(options);
+        if !boards {
+            seat.turn_within(&*bridge.clock, cut_off).await.map_err(Unsent::Failed)?;
+        }
+        let bytes = request_size(self.outgoing.envelope.size().max(if boards { 0 } else { pinned_bytes }));
         let memory = bridge.memory.requests.take_unless_stalled(self.address.holder, bytes, STALLED_AFTER);
         let memory = bridge.clock.until((bridge.clock.now() + MAX_MEMORY_WAIT).min(budget.send_by), memory).await;
         let _memory = memory.flatten().ok_or_else(Unsent::crowded)?;
@@ -152,23 +176,17 @@ impl<'a> Sending<'a> {
             None => Pass::default(),
         };
 
-        let mut context = Context::new(&self.route.id, budget.deadline, &bridge.state, &*bridge.clock);
-        context.cut_off = cut_off;
-        // An admission that is booked for after `send_by` would be wasted.
-        let (mut asking, mut permit) = (context, None);
-        asking.cut_off = cut_off.min(budget.send_by);
-        let mut result = match self.limits == SenderLimits::default() {
-            true => Ok(()),
-            false => Box::pin(self.pass_limits(asking, standing, &mut permit)).await,
-        };
-        match result {
-            Ok(()) => result = self.transmit(budget, pass, on_start).await,
-            Err(_) => self.health().report_nothing(pass).await,
+        let Self { route, subscriber, limits, outgoing, address, .. } = self;
+        let health = Watch { bridge, address: &address, policy: &route.policy };
+        let call = Call { health, pass, budget, delivery_id: outgoing.id.clone() };
+        // The rarer ways are boxed, so that the future of a plain send stays small.
+        if boards {
+            Box::pin(call.send_in_convoy(options, sender, outgoing, on_start)).await
+        } else if has_limits {
+            Box::pin(Limited::new(bridge, route, subscriber, limits, options).send(call, outgoing, on_start)).await
+        } else {
+            call.make(on_start, || sender.send(outgoing)).await
         }
-        if let Some(permit) = permit {
-            Box::pin(permit.release(context)).await;
-        }
-        result
     }
 
     async fn pass_health(&self, need: Need) -> Result<Pass, Unsent> {
@@ -185,40 +203,5 @@ impl<'a> Sending<'a> {
             }
             clock.sleep(PROBE_POLL).await;
         }
-    }
-
-    async fn pass_limits(
-        &self,
-        context: Context<'_>,
-        standing: Standing,
-        permit: &mut Option<Permit<'a>>,
-    ) -> Result<(), Unsent> {
-        let (sender, stopped) = (self.subscriber.sender_id.as_str(), |fault| Unsent::Stopped(Gate::Limit, fault));
-        let whose = format!("the sender `{sender}`");
-        if let Some(ceiling) = self.limits.max_in_flight {
-            let taken = self.bridge.ceilings.take(context, ledger::key("sender_slots", [sender]), ceiling).await;
-            let full = || Fault::deferred(Reason::RATE_LIMITED, format!("{whose} already has {ceiling} in flight"));
-            *permit = Some(taken.map_err(Fault::from).and_then(|permit| permit.ok_or_else(full)).map_err(stopped)?);
-        }
-        let Some(rate) = self.limits.rate_limit else { return Ok(()) };
-        let key = ledger::key("sender_rate", [sender]);
-        self.bridge.rates.admit(context, &key, rate, standing, &whose).await.map_err(stopped)
-    }
-
-    async fn transmit(self, budget: &TimeBudget, pass: Pass, on_start: impl FnOnce()) -> Result<(), Unsent> {
-        let Self { bridge, route, subscriber, outgoing, address, .. } = self;
-        let (now, send_timeout) = (bridge.clock.now(), route.policy.send_timeout);
-        let given = send_timeout.min(budget.send_by.since(now));
-        if given.is_zero() {
-            return Err(Unsent::out_of_time());
-        }
-        on_start();
-        let health = Watch { bridge, address: &address, policy: &route.policy };
-        let (id, successes) = (outgoing.id.clone(), health.successes());
-        let sent =
-            bridge.clock.until(now + given, contain_panic(async { subscriber.sender.send(outgoing).await })).await;
-        let sent = sent.unwrap_or_else(|| Err(budget.overrun("the send", given, send_timeout)));
-        health.report(pass, &id, successes, &sent).await;
-        sent.map_err(Unsent::Failed)
     }
 }

@@ -1,4 +1,8 @@
-//! Whole objects in and out of S3.
+//! Whole objects in and out of S3, and the `s3` sender.
+
+mod line;
+mod objects;
+mod sender;
 
 use aws_smithy_types::byte_stream::ByteStream;
 use bytes::Bytes;
@@ -6,6 +10,7 @@ use pontoon_core::text::with_causes;
 use pontoon_core::{Fault, Reason};
 use pontoon_signed::services::s3::Bucket;
 
+pub use self::sender::S3Transport;
 use crate::{Aws, faults};
 
 pub(crate) enum ReadError {
