@@ -31,6 +31,15 @@ pub fn drives_terminal(character: char) -> bool {
     character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
+/// Whether any byte is below a space, other than a tab or a line break. It is in this crate because this is built for
+/// speed, and a sender asks it of every body.
+#[inline(never)]
+pub fn has_control_byte(bytes: &[u8]) -> bool {
+    // With no early exit and no branch, the compiler checks many bytes at a time.
+    let is_control = |byte: u8| (byte < b' ') & (byte != b'\t') & (byte != b'\n') & (byte != b'\r');
+    bytes.iter().fold(false, |found, byte| found | is_control(*byte))
+}
+
 /// The candidate that `written` is probably a misspelling of. Case, `_` and `-` are ignored.
 pub fn nearest<'c>(written: &str, candidates: impl IntoIterator<Item = &'c str>) -> Option<&'c str> {
     if written.len() > MAX_NAME_BYTES {

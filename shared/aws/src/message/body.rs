@@ -3,6 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use pontoon_core::content::BODY_ENCODING;
+use pontoon_core::text::has_control_byte;
 use pontoon_core::{Fault, Header, Reason};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -38,10 +39,8 @@ pub(super) fn as_text(body: &Bytes, policy: OnBinaryBody) -> Result<(Bytes, Opti
 
 /// SQS allows XML's characters, which leaves out some valid UTF-8.
 pub(super) fn is_legal_text(bytes: &[u8]) -> bool {
-    // A fold has no early exit, which lets the compiler check many bytes at a time.
-    let control = |byte: u8| byte < b' ' && !matches!(byte, b'\t' | b'\n' | b'\r');
     !bytes.is_empty()
-        && !bytes.iter().fold(false, |found, byte| found | control(*byte))
+        && !has_control_byte(bytes)
         && str::from_utf8(bytes).is_ok_and(|text| text.is_ascii() || !text.contains(['\u{fffe}', '\u{ffff}']))
 }
 

@@ -31,13 +31,21 @@ struct Counting {
     memory: meter::Memory,
 }
 
+impl Counting {
+    #[cold]
+    fn make_room(&mut self, more: usize) {
+        let room = (self.text.len() + more).next_multiple_of(1024).max(self.text.len() / 2 * 3);
+        self.memory.grow_to(room);
+        self.text.reserve_exact(room - self.text.len());
+    }
+}
+
 impl Write for Counting {
-    #[inline]
+    /// Most writes are one known byte, which then takes no call.
+    #[inline(always)]
     fn write_str(&mut self, more: &str) -> fmt::Result {
         if more.len() > self.text.capacity() - self.text.len() {
-            let room = (self.text.len() + more.len()).next_multiple_of(1024).max(self.text.len() / 2 * 3);
-            self.memory.grow_to(room);
-            self.text.reserve_exact(room - self.text.len());
+            self.make_room(more.len());
         }
         self.text.write_str(more)
     }
