@@ -125,6 +125,9 @@ impl Aws {
         if variant == Variant::default() {
             return self.clone();
         }
+        if let Some(known) = self.variants.lock().get(&variant) {
+            return known.clone();
+        }
         let (mut config, mut assumed) = (self.config.to_builder(), None);
         if variant.is_tried_once {
             config = config.retry_config(RetryConfig::disabled());

@@ -1,7 +1,8 @@
 //! Gathers calls that are waiting at the same moment into one request.
 //!
 //! Each caller submits one item and awaits its own reply. A batch goes out when it is full, or when every caller that
-//! was ready to run has had the chance to join it. So no timer is needed, and a lone call is not delayed.
+//! was ready to run has had the chance to join it. So a lone call is not delayed, unless its service asks to wait
+//! longer through [`BatchCall::gather`].
 //!
 //! Any caller that is still waiting drives the request, so one caller's timeout does not cancel it for the rest.
 

@@ -138,8 +138,8 @@ impl<'a> Context<'a> {
     }
 
     async fn take(&self, pool: Option<&Pool>, holder: Holder, bytes: usize) -> Result<Option<Share>, Fault> {
-        let (Some(pool), now) = (pool, self.clock.now()) else { return Ok(None) };
-        let share = self.clock.until(now + self.cut_off.since(now) / 3, pool.take(holder, bytes));
+        let Some(pool) = pool else { return Ok(None) };
+        let share = self.clock.patiently(self.cut_off, pool.take(holder, bytes));
         let crowded = || Fault::deferred(Reason::DEADLINE, "other messages kept the memory that it needs");
         share.await.map(Some).ok_or_else(crowded)
     }

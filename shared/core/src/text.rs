@@ -31,8 +31,8 @@ pub fn drives_terminal(character: char) -> bool {
     character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// Whether any byte is below a space, other than a tab or a line break. It is in this crate because this is built for
-/// speed, and a sender asks it of every body.
+/// Whether any byte is below a space, other than a tab or a line break. A sender asks this of every body, so it is
+/// in a crate that `Cargo.toml` compiles for speed rather than size.
 #[inline(never)]
 pub fn has_control_byte(bytes: &[u8]) -> bool {
     // With no early exit and no branch, the compiler checks many bytes at a time.

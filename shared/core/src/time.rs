@@ -82,6 +82,13 @@ impl dyn Clock + '_ {
     pub fn until<F: Future>(&self, limit: Timestamp, work: F) -> Until<'_, F> {
         Until { work, clock: self, limit, timer: None }
     }
+
+    /// Like `until`, for a message that waits for others. It gives up after a third of the time left until `cut_off`,
+    /// so that the message can be deferred. Being cut off would spend an attempt on the slowness of the others.
+    pub fn patiently<F: Future>(&self, cut_off: Timestamp, wait: F) -> Until<'_, F> {
+        let now = self.now();
+        self.until(now + cut_off.since(now) / 3, wait)
+    }
 }
 
 pin_project! {

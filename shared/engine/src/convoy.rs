@@ -10,7 +10,7 @@
 //! 3. If it fails, only the first message has failed. The rest go on waiting for their turns, as if never offered.
 //! 4. Whatever else a message does that could overtake another, such as a different send or its dead letter, also
 //!    waits for its turn.
-//! 5. Once a message is held, no later turn comes.
+//! 5. Once a message is held, so is every message behind it.
 //!
 //! So each message ends as it would if they went one by one. Only their processors run sooner. No timer is needed: a
 //! message goes with those that are ready, and the next ones gather while it is in flight.
@@ -62,15 +62,13 @@ pub(crate) fn blocked() -> Fault {
     Fault::deferred(Reason::KEY_BLOCKED, "an earlier message of its key is held")
 }
 
-/// Defers a message that has waited a third of the time until its `cut_off`. Its time has run since it started early,
-/// and being cut off would spend an attempt on the slowness of other messages.
+/// Defers a message that waits too long for those before it. It started ahead of its turn, so its time is running.
 pub(crate) async fn patiently<T>(
     clock: &dyn Clock,
     cut_off: Timestamp,
     wait: impl Future<Output = Result<T, Fault>>,
 ) -> Result<T, Fault> {
-    let now = clock.now();
-    clock.until(now + cut_off.since(now) / 3, wait).await.unwrap_or_else(|| Err(out_of_time()))
+    clock.patiently(cut_off, wait).await.unwrap_or_else(|| Err(out_of_time()))
 }
 
 impl Convoy {

@@ -156,7 +156,7 @@ impl DynamoDbOrigin {
             Ok(Got { item: Some(item) }) => Ok(Answer::Found(item.to_json().into())),
             Ok(Got { item: None }) => Ok(Answer::Missing),
             Err(error) => Err(match error.code() {
-                // The key's names and types are not the message's, so the table has been made anew.
+                // The key's names and types came from the table, not the message. So the table has been replaced.
                 _ if error.message().is_some_and(|text| text.contains("match the schema")) => {
                     faults::blameless(faults::of_call(GET, &error))
                 }

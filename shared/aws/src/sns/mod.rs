@@ -22,7 +22,7 @@ use self::topic::{Entry, Topic};
 use crate::bulk::{Bulk, BulkCall, bulk};
 use crate::message::pointer::Offload;
 use crate::message::{OnBinaryBody, Packing, without_nulls};
-use crate::naming::{choose_region, read_arn};
+use crate::naming::{choose_region, is_word, read_arn};
 use crate::role::{Caller, ExternalId, RoleArn};
 use crate::{Aws, trace};
 
@@ -104,7 +104,7 @@ impl SenderType for SnsTransport {
 
 fn is_topic_name(name: &str) -> bool {
     let stem = name.strip_suffix(".fifo").unwrap_or(name);
-    !stem.is_empty() && name.len() <= 256 && stem.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
+    name.len() <= 256 && is_word(stem, 256, "_-")
 }
 
 struct SnsSender {

@@ -39,7 +39,8 @@ pub trait Sender: Send + Sync {
     }
 
     /// Like `send`, and called in its place if the sender has a `rate_limit`. The first request is already counted.
-    /// Override this if a send can make another, or can be slow to make its first, and then ask `pace`.
+    /// Override this if a send can make a second request, or can be slow to make its first. It then uses `pace` to
+    /// keep those requests within the limit.
     async fn send_paced(&self, outgoing: Outgoing, _pace: &dyn Pace) -> Result<(), Fault> {
         self.send(outgoing).await
     }

@@ -129,20 +129,19 @@ struct Lookup {
 }
 
 impl Lookup {
-    /// If this message makes the call, `turn` is set. Keep that until the answer has its share of the memory.
+    /// If this message makes the call, `permit` is set. Keep that until the answer has its share of the memory.
     async fn ask<'a>(
         &'a self,
         question: Question<'_>,
         context: Context<'_>,
-        turn: &mut Option<SemaphorePermit<'a>>,
+        permit: &mut Option<SemaphorePermit<'a>>,
     ) -> Result<Answer, Fault> {
         let parts = || [question.key.as_bytes()].into_iter().chain(question.content.iter().map(|part| &part[..]));
         let (name, bytes) = (digest(parts()), parts().map(<[u8]>::len).sum());
         let call = async {
-            let (now, crowded) =
-                (context.clock.now(), || Fault::deferred(Reason::DEADLINE, "other calls kept it waiting"));
-            let waited = context.clock.until(now + context.cut_off.since(now) / 3, self.calls.acquire()).await;
-            *turn = waited.ok_or_else(crowded)?.ok();
+            let crowded = || Fault::deferred(Reason::DEADLINE, "other calls kept it waiting");
+            let waited = context.clock.patiently(context.cut_off, self.calls.acquire()).await;
+            *permit = waited.ok_or_else(crowded)?.ok();
             let _socket = context.reserve_request(&self.id, bytes).await?;
             let call = match &self.answers {
                 Some(answers) => answers.answer(&self.id, &question.key),
@@ -185,10 +184,10 @@ impl Processor for Lookup {
         let (context, skips) = (next.context(), self.on_missing == OnMissing::Skip);
         let question = self.origin.question(&envelope);
         envelope.reading().end_step()?;
-        let mut turn = None;
+        let mut permit = None;
         let answer = match question {
             Err(fault) if skips && fault.reason == Reason::MISSING_KEY => Answer::Missing,
-            question => self.ask(question?, context, &mut turn).await?,
+            question => self.ask(question?, context, &mut permit).await?,
         };
         let mut _memory = None;
         match answer {
@@ -204,7 +203,7 @@ impl Processor for Lookup {
             }
             _ => {}
         }
-        drop(turn);
+        drop(permit);
         next.run(envelope).await
     }
 
