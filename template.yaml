@@ -227,6 +227,7 @@ Globals:
         PONTOON_MQTT_RULE_PREFIX: !Sub ["pontoon_${Name}__", { Name: !Join [_, !Split ["-", !Ref AWS::StackName]] }]
         PONTOON_MQTT_RULE_ROLE: !GetAtt MqttRuleRole.Arn
         PONTOON_SAMPLE_OUT_QUEUE: !GetAtt SampleOutQueue.Arn
+        PONTOON_ARCHIVE_QUEUE_URL: !Ref ArchiveQueue
         PONTOON_STATE_TABLE: !Ref StateTable
         PONTOON_OUTBOX_TABLE: !Ref OutboxTable
         PONTOON_DLQ_TABLE: !Ref DeadLetterTable
@@ -300,6 +301,15 @@ Resources:
       VisibilityTimeout: !Ref VisibilityTimeout
 
   SampleOutQueue:
+    Type: AWS::SQS::Queue
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 1209600
+
+  # History on its way to the bucket. It has no trigger, and is read only while a route has an archive.
+  ArchiveQueue:
     Type: AWS::SQS::Queue
     DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
@@ -469,7 +479,7 @@ Resources:
     Properties:
       CodeUri: functions/redrive
       Role: !GetAtt RedriveRole.Arn
-      Description: Lists, replays and purges dead letters
+      Description: Works on dead letters, and finds and replays messages in the archive
 
   IngressLogs:
     Type: AWS::Logs::LogGroup
@@ -672,6 +682,10 @@ Resources:
             Effect: Allow
             Action: ["s3:DeleteObject", "s3:GetObject", "s3:ListBucket", "s3:PutObject"]
             Resource: [!GetAtt PayloadBucket.Arn, !Sub "${PayloadBucket.Arn}/*"]
+          - Sid: UseArchiveQueue
+            Effect: Allow
+            Action: ["sqs:DeleteMessage*", "sqs:ReceiveMessage", "sqs:SendMessage"]
+            Resource: !GetAtt ArchiveQueue.Arn
           # CloudFormation shortens a long stack name in a generated one, so the stack's queues are listed.
           # Functions are left out, or a message could invoke the stack's own redrive function.
           - Sid: SendToNamesakes

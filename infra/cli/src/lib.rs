@@ -59,7 +59,7 @@ pub mod expr {
 /// future is dropped, may or may not have, so every call is safe to repeat.
 pub mod port {
     pub use pontoon_core::fencing;
-    pub use pontoon_core::port::{dead_letters, lookup, outbox, sender, state, store};
+    pub use pontoon_core::port::{archive, dead_letters, lookup, outbox, sender, state, store};
     #[doc(hidden)]
     pub use pontoon_core::port::{source, subscriptions};
 

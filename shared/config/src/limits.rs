@@ -24,6 +24,8 @@ pub(crate) const MAX_UNWRAPS: usize = 8;
 /// Each processor is a level of recursion for every message.
 pub(crate) const MAX_PROCESSORS: usize = 64;
 pub(crate) const MAX_PARTITIONS: u32 = 256;
+/// Each is read from every message, and adds to the index.
+pub(crate) const MAX_ARCHIVE_KEYS: usize = 10;
 
 /// Past this many, faults are neither listed nor searched for a likely cause.
 pub(crate) const MAX_FAULTS: usize = 200;

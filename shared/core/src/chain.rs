@@ -43,6 +43,12 @@ pub trait Processor: Send + Sync {
         false
     }
 
+    /// Whether it notes that a message went through, and stops that message if it comes again. On a route with an
+    /// `archive`, `next` then resolves only once the outcome is in the history, since no later try would put it there.
+    fn remembers_outcomes(&self) -> bool {
+        false
+    }
+
     /// What the functions need from IAM to run this processor.
     fn grants(&self) -> Vec<Grant> {
         Vec::new()
@@ -75,7 +81,7 @@ pub struct Context<'a> {
     pub binding: Option<&'a str>,
     /// After a split, which part the message is.
     pub part: Option<&'a Part>,
-    /// How many times an operator has redriven the message.
+    /// How many times an operator has redriven the message. A replay counts as the first.
     pub redrives: u32,
     /// Whether its source has handed it over before.
     pub was_held: bool,

@@ -44,6 +44,9 @@ pub struct Envelope {
     /// Set if it was split from another message. Its `id` then ends in its place, as in `…#2of5`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub part: Option<Box<Part>>,
+    /// The id of the replay that is sending it again. That gives it new delivery ids, records and dead letters.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replay: Option<Box<str>>,
     #[serde(skip)]
     pub(crate) passing: Passing,
 }
@@ -86,6 +89,7 @@ impl Envelope {
             trace_header: None,
             meta: BTreeMap::new(),
             part: None,
+            replay: None,
             passing: Passing::default(),
         }
     }
@@ -134,6 +138,12 @@ impl Envelope {
     pub fn source_order(&self) -> String {
         let digits = self.sequence.unwrap_or(self.sent_at.as_millis().into()).to_string();
         format!("{:02}{digits}", digits.len())
+    }
+
+    /// What follows the message's own name in the names of stored things. It is empty unless this is a replay, and a
+    /// later replay's sorts later.
+    pub fn replay_suffix(&self) -> String {
+        self.replay.as_ref().map(|replay| format!("_{replay}")).unwrap_or_default()
     }
 
     /// The bytes of the body and the headers.

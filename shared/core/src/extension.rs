@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use crate::access::{Grant, Presence};
 use crate::chain::Processor;
 use crate::json_schema::OptionsSchema;
+use crate::port::archive::ArchiveStore;
 use crate::port::config::Resources;
 use crate::port::dead_letters::DeadLetterStore;
 use crate::port::lookup::Answers;
@@ -76,12 +77,17 @@ pub trait StoreType: Send + Sync + 'static {
 
     fn reach(&self) -> Reach;
 
-    /// For the `lease` and `managed_subscriptions` roles.
+    /// For the `lease` and `managed_subscriptions` roles, and for the catalog of the `archive`.
     fn open_state(&self, spec: &StoreSpec) -> Result<Arc<dyn StateStore>, StoreError>;
 
     fn open_outbox(&self, spec: &StoreSpec) -> Result<Arc<dyn OutboxStore>, StoreError>;
 
     fn open_dead_letters(&self, spec: &StoreSpec) -> Result<Arc<dyn DeadLetterStore>, StoreError>;
+
+    /// Override it if the type can play the `archive` role.
+    fn open_archive(&self, _spec: &StoreSpec) -> Result<Arc<dyn ArchiveStore>, StoreError> {
+        Err(StoreError::Broken(format!("a `{}` store cannot keep an archive", self.name())))
+    }
 
     /// Describes the keys that it reads from [`StoreSpec::options`]. With this, any other key is refused.
     fn options_schema(&self) -> Option<OptionsSchema> {

@@ -18,6 +18,9 @@ use serde::{Deserialize, Serialize};
 pub struct Timestamp(u64);
 
 impl Timestamp {
+    /// Later than any other.
+    pub const NEVER: Self = Self(u64::MAX);
+
     pub const fn from_millis(millis: u64) -> Self {
         Self(millis)
     }

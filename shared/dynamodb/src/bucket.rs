@@ -1,4 +1,6 @@
-//! The S3 bucket that holds large payloads, each as one JSON object.
+//! The S3 bucket that holds large payloads, each as one JSON object, and the archive.
+
+use std::ops::Range;
 
 use pontoon_core::port::store::{FORMAT_VERSION, StoreError, decode};
 use pontoon_core::text::with_causes;
@@ -11,7 +13,7 @@ use crate::resource::Resource;
 pub(crate) struct Bucket(pub Resource);
 
 impl Bucket {
-    fn client(&self) -> s3::Bucket {
+    pub fn client(&self) -> s3::Bucket {
         s3::Bucket::new(self.0.clients.config.clone(), &self.0.name)
     }
 
@@ -24,13 +26,17 @@ impl Bucket {
     }
 
     pub async fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>, StoreError> {
-        let Some(body) = self.0.in_time(self.download(key)).await?? else { return Ok(None) };
+        let Some(body) = self.read(key, None).await? else { return Ok(None) };
         let not_text = |_| StoreError::Broken(format!("the object {key} in {} is not text", self.0));
         decode(str::from_utf8(&body).map_err(not_text)?).map(Some)
     }
 
-    async fn download(&self, key: &str) -> Result<Option<Vec<u8>>, StoreError> {
-        let object = self.client().get_object(key).await.map_err(|error| self.0.failed(&error))?;
+    pub async fn read(&self, key: &str, range: Option<Range<u64>>) -> Result<Option<Vec<u8>>, StoreError> {
+        self.0.in_time(self.download(key, range)).await?
+    }
+
+    async fn download(&self, key: &str, range: Option<Range<u64>>) -> Result<Option<Vec<u8>>, StoreError> {
+        let object = self.client().get_range(key, range).await.map_err(|error| self.0.failed(&error))?;
         let Some(mut object) = object else { return Ok(None) };
         // One buffer of the right size, where `collect` would hold the body twice.
         let mut body = Vec::with_capacity(object.size.and_then(|bytes| bytes.try_into().ok()).unwrap_or(0));

@@ -1,4 +1,4 @@
-//! What all of the stores' calls share: AWS's settings, the DynamoDB client, a clock and a bound on sockets.
+//! What all of the stores' calls share: AWS's settings, the clients, a clock and a bound on sockets.
 
 use std::sync::{Arc, OnceLock};
 
@@ -12,6 +12,7 @@ const MAX_CALLS_IN_FLIGHT: usize = 256;
 pub(crate) struct Clients {
     pub config: Arc<SdkConfig>,
     dynamodb: OnceLock<aws_sdk_dynamodb::Client>,
+    sqs: OnceLock<aws_sdk_sqs::Client>,
     pub clock: Arc<dyn Clock>,
     pub entropy: Entropy,
     pub calls: Semaphore,
@@ -23,6 +24,7 @@ impl Clients {
         Self {
             config: Arc::new(config.clone()),
             dynamodb: OnceLock::new(),
+            sqs: OnceLock::new(),
             clock,
             entropy,
             calls: Semaphore::new(MAX_CALLS_IN_FLIGHT),
@@ -31,5 +33,9 @@ impl Clients {
 
     pub fn dynamodb(&self) -> &aws_sdk_dynamodb::Client {
         self.dynamodb.get_or_init(|| aws_sdk_dynamodb::Client::new(&self.config))
+    }
+
+    pub fn sqs(&self) -> &aws_sdk_sqs::Client {
+        self.sqs.get_or_init(|| aws_sdk_sqs::Client::new(&self.config))
     }
 }

@@ -1,6 +1,7 @@
-//! DynamoDB stores, with S3 for what does not fit an item. `docs/stores.md` gives the key
+//! DynamoDB stores, with S3 for the archive and for what does not fit an item. `docs/stores.md` gives the key
 //! layout, its reasons and its cost.
 
+mod archive;
 mod bucket;
 mod clients;
 mod dead_letters;
@@ -17,12 +18,14 @@ use aws_config::SdkConfig;
 use pontoon_core::Clock;
 use pontoon_core::access::Grant;
 use pontoon_core::extension::{Reach, StoreType};
+use pontoon_core::port::archive::ArchiveStore;
 use pontoon_core::port::dead_letters::DeadLetterStore;
 use pontoon_core::port::outbox::OutboxStore;
 use pontoon_core::port::state::StateStore;
 use pontoon_core::port::store::{StoreError, StoreSpec};
 use pontoon_core::route::Stack;
 
+use crate::archive::{S3Archive, SqsPacks};
 use crate::bucket::Bucket;
 use crate::clients::Clients;
 use crate::dead_letters::DynamoDeadLetters;
@@ -56,7 +59,7 @@ pub struct Tables {
     pub state: String,
     pub outbox: String,
     pub dead_letters: String,
-    /// The S3 bucket for payloads that are kept apart from their items.
+    /// The S3 bucket for payloads that are kept apart from their items, and for the archive.
     pub bucket: String,
 }
 
@@ -64,12 +67,19 @@ pub struct Tables {
 pub struct DynamoDb {
     clients: Arc<Clients>,
     tables: Tables,
+    archive_queue: Option<String>,
 }
 
 impl DynamoDb {
     /// Makes no client until one is needed.
     pub fn new(config: &SdkConfig, tables: Tables, clock: Arc<dyn Clock>) -> Self {
-        Self { clients: Arc::new(Clients::new(config, clock)), tables }
+        Self { clients: Arc::new(Clients::new(config, clock)), tables, archive_queue: None }
+    }
+
+    /// Sends the archive's packs through the SQS queue at `url`. Without one, each is an S3 object until it is gathered.
+    #[must_use]
+    pub fn with_archive_queue(self, url: Option<String>) -> Self {
+        Self { archive_queue: url, ..self }
     }
 
     fn table(&self, spec: &StoreSpec, default: &str) -> Table {
@@ -100,6 +110,11 @@ impl StoreType for DynamoDb {
 
     fn open_dead_letters(&self, spec: &StoreSpec) -> Result<Arc<dyn DeadLetterStore>, StoreError> {
         Ok(Arc::new(DynamoDeadLetters::new(self.table(spec, &self.tables.dead_letters), self.bucket(spec), spec)))
+    }
+
+    fn open_archive(&self, spec: &StoreSpec) -> Result<Arc<dyn ArchiveStore>, StoreError> {
+        let queue = self.archive_queue.as_ref().map(|url| SqsPacks(Resource::new(&self.clients, "queue", url, spec)));
+        Ok(Arc::new(S3Archive { bucket: self.bucket(spec), queue }))
     }
 
     fn grants(&self, spec: &StoreSpec, stack: &Stack) -> Vec<Grant> {

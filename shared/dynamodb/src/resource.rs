@@ -25,13 +25,14 @@ const PASSING_CODES: &[&str] = &[
     "ProvisionedThroughputExceededException",
     "ReplicatedWriteConflictException",
     "RequestLimitExceeded",
+    "RequestThrottled",
     "RequestTimeout",
     "ThrottlingException",
     "TransactionConflictException",
     "TransactionInProgressException",
 ];
 
-/// A table or a bucket.
+/// A table, a bucket or a queue.
 pub(crate) struct Resource {
     pub clients: Arc<Clients>,
     pub name: String,

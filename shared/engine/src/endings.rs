@@ -34,9 +34,9 @@ pub enum Place {
     LeftOutbox,
     /// Its last try at ingress failed, and nothing is recorded since.
     FailedAtSource,
-    /// Its destination accepted it, after it had failed at ingress.
+    /// Its destination accepted it. With no archive, that is known only if it had failed at ingress.
     Delivered,
-    /// It went into the outbox, after it had failed at ingress.
+    /// It went into the outbox. The same holds.
     Stored,
     /// It was filtered out, dropped by a policy or taken for a duplicate.
     Discarded,

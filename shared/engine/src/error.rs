@@ -1,5 +1,6 @@
 //! What an operator's request can fail with.
 
+use pontoon_core::Fault;
 use pontoon_core::port::store::StoreError;
 
 /// Why a request was not answered. Whatever it had already done stands, and is safe to repeat.
@@ -10,6 +11,13 @@ pub enum Error {
     Invalid(String),
     #[error("{0}")]
     Unavailable(String),
+}
+
+/// A store or the config failed.
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        Self::Unavailable(fault.detail.into())
+    }
 }
 
 impl From<StoreError> for Error {

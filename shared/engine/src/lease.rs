@@ -1,4 +1,4 @@
-//! A stored lease: who leads a partition, or a route's redrive. [`pontoon_core::fencing`] has the rules.
+//! A stored lease: who leads a partition, a route's redrive, a replay or the gathering of history. [`pontoon_core::fencing`] has the rules.
 
 use pontoon_core::Timestamp;
 use pontoon_core::fencing::{Epoch, Terms};
@@ -16,16 +16,16 @@ struct Item<N> {
 }
 
 /// A lease as last read or written. `N` is a note that each holder leaves for the next, such as where its scan stopped.
-pub(crate) struct Lease<'a, N> {
-    store: &'a State,
+pub(crate) struct Lease<N> {
+    store: State,
     key: Key,
     seen: Seen<Item<N>>,
 }
 
-impl<'a, N: Clone + Default + Serialize + DeserializeOwned> Lease<'a, N> {
-    pub async fn read(store: &'a State, name: &str) -> Result<Self, StoreError> {
+impl<N: Clone + Default + Serialize + DeserializeOwned> Lease<N> {
+    pub async fn read(store: &State, name: &str) -> Result<Self, StoreError> {
         let key = Key::alone(format!("lease/{name}"));
-        Ok(Self { store, seen: store.get(&key).await?, key })
+        Ok(Self { store: store.clone(), seen: store.get(&key).await?, key })
     }
 
     pub fn terms(&self) -> Terms {

@@ -1,7 +1,7 @@
 //! The bridge's handlers. They use only ports, so the same code runs on Lambda, in a local run and in the simulator.
 //!
 //! [`Bridge::ingress`] takes a batch from the source, [`Bridge::drain`] empties the outbox and [`Bridge::redrive`]
-//! answers requests about dead letters. None of them spawns a task: when one returns, nothing of it is still running,
+//! answers requests about dead letters and history. None of them spawns a task: when one returns, nothing of it is still running,
 //! which matters because Lambda then freezes the process.
 //!
 //! `docs/glossary.md` defines the words that the comments use. Each of these modules begins with its protocol:
@@ -16,7 +16,9 @@
 //! | How last values reach subscribers | `pipeline::last_value`, `drainer::catch_up` |
 //! | How copies agree on a config | `config` |
 //! | How dead letters go back | `redrive` |
+//! | How history is kept, found and replayed | `archive`, `redrive::replay` |
 
+mod archive;
 mod attempts;
 mod blocks;
 mod budget;
@@ -58,6 +60,7 @@ use pontoon_limits::{Ceilings, RateLimiter};
 pub use report::{Fate, Report, Tally};
 pub use settlement::Settlement;
 
+use crate::archive::Journal;
 use crate::budget::TimeBudget;
 use crate::config::{Active, LiveConfig};
 use crate::drainer::LastAudit;
@@ -129,6 +132,7 @@ pub struct Bridge {
     promises: Promises,
     last_audit: LastAudit,
     troubles: Troubles,
+    journal: Journal,
     observer: Option<Observer>,
 }
 
@@ -149,6 +153,7 @@ impl Bridge {
             promises: Promises::default(),
             last_audit: LastAudit::default(),
             troubles: Troubles::default(),
+            journal: Journal::default(),
         }
     }
 
@@ -167,7 +172,7 @@ impl Bridge {
     async fn newest_config(&self) -> Result<Active, Error> {
         self.config.expire().await;
         let budget = self.budget(self.clock.now() + CONFIG_PATIENCE);
-        self.config.current(&budget).await.map_err(|fault| Error::Unavailable(fault.detail.into()))
+        self.config.current(&budget).await.map_err(Error::from)
     }
 
     fn leases(&self, active: &Active) -> State {

@@ -29,7 +29,7 @@ const NEXT_NOTE_ALLOWANCE: Duration = Duration::from_secs(120);
 const ROUTINE_DEFERRAL: Duration = Duration::from_secs(5);
 const KEPT_FOR: Duration = Duration::from_secs(7 * 86_400);
 /// Stands for the binding of a message that was held before one was chosen. No id looks like this.
-const NO_BINDING: &str = "-";
+pub(crate) const NO_BINDING: &str = "-";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]

@@ -24,6 +24,8 @@ pub struct Settings {
     /// For the ARN of each backstop queue, the ARN of the queue whose messages SQS moves there.
     pub backstops: BTreeMap<String, String>,
     pub rules: Rules,
+    /// The URL of the queue for the archive's packs. An earlier release's template has none.
+    pub archive_queue: Option<String>,
 }
 
 /// What the IoT topic rules of `mqtt` receivers are made with.
@@ -86,6 +88,7 @@ impl Settings {
             config_ttl: vars.seconds("PONTOON_CONFIG_TTL").unwrap_or(DEFAULT_CONFIG_TTL),
             drainer_timeout: vars.seconds("PONTOON_DRAINER_TIMEOUT").unwrap_or(DEFAULT_DRAINER_TIMEOUT),
             backstops: backstops.into(),
+            archive_queue: vars.optional("PONTOON_ARCHIVE_QUEUE_URL"),
             rules: Rules {
                 prefix: vars.text("PONTOON_MQTT_RULE_PREFIX"),
                 role_arn: vars.text("PONTOON_MQTT_RULE_ROLE"),

@@ -42,13 +42,14 @@ pub fn compiler(
     resources: Arc<dyn Resources>,
     extend: impl FnOnce(Registry) -> Registry,
 ) -> RouteCompiler {
-    let registry = built_in(aws, settings.tables.clone());
+    let registry = built_in(aws, settings.tables.clone()).with_store(tables(settings, aws));
     let platform = Platform::new(settings.stack.clone(), default_store(settings), resources).clustered();
     RouteCompiler::new(extend(registry), platform)
 }
 
 fn tables(settings: &Settings, aws: &Aws) -> DynamoDb {
     DynamoDb::new(aws.sdk_config(), settings.tables.clone(), Arc::new(SystemClock))
+        .with_archive_queue(settings.archive_queue.clone())
 }
 
 fn default_store(settings: &Settings) -> StoreSpec {

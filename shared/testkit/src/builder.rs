@@ -6,6 +6,7 @@ use std::time::Duration;
 use pontoon_config::{Platform, Registry, RouteCompiler};
 use pontoon_core::expr::Observer;
 use pontoon_core::extension::{Reach, StoreType};
+use pontoon_core::port::archive::ArchiveStore;
 use pontoon_core::port::config::{Compiler, ConfigSource, Document, Resources};
 use pontoon_core::port::dead_letters::DeadLetterStore;
 use pontoon_core::port::outbox::OutboxStore;
@@ -166,5 +167,9 @@ impl StoreType for Posing {
 
     fn open_dead_letters(&self, spec: &StoreSpec) -> Result<Arc<dyn DeadLetterStore>, StoreError> {
         self.memory.open_dead_letters(spec)
+    }
+
+    fn open_archive(&self, spec: &StoreSpec) -> Result<Arc<dyn ArchiveStore>, StoreError> {
+        self.memory.open_archive(spec)
     }
 }

@@ -1,17 +1,13 @@
 //! A private MiniStack on loopback.
 
 use std::ffi::OsStr;
-use std::fs::File;
-use std::net::{TcpListener, TcpStream};
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 
 use aws_config::{BehaviorVersion, Region, SdkConfig};
 use aws_sdk_sqs::config::Credentials;
-use tempfile::TempDir;
 
-use crate::wait::eventually;
+use crate::server::{Server, free_port};
 
 pub const REGION: &str = "us-east-1";
 const KEY: &str = "test";
@@ -32,47 +28,22 @@ pub fn tool(environment: &str, program: &str) -> PathBuf {
     path
 }
 
-/// Ends, with every function process that it started, when it is dropped or the tests' process ends.
+/// Its function processes end with it.
 pub struct Emulator {
-    process: Child,
-    watchdog: Child,
+    server: Server,
     port: u16,
-    scratch: TempDir,
 }
 
 impl Emulator {
     /// Starts it on a free port, with IAM enforced.
     pub async fn start() -> Self {
-        let port = TcpListener::bind("127.0.0.1:0").and_then(|free| free.local_addr()).expect("a free port").port();
-        let scratch = TempDir::new().expect("a scratch folder");
-        let log = File::create(scratch.path().join("log")).expect("a log file");
-        let process = on_loopback(tool("ministack", "ministack"), port)
+        let port = free_port();
+        let mut command = on_loopback(tool("ministack", "ministack"), port);
+        command
             .envs([("BIND_HOST", "127.0.0.1"), ("MINISTACK_HOST", "127.0.0.1"), ("AUTH", "true")])
             .envs([("IOT_MTLS_ENABLED", "0"), ("SFTP_ENABLED", "0")])
-            .env("GATEWAY_PORT", port.to_string())
-            .env("TMPDIR", scratch.path())
-            .stdout(log.try_clone().expect("a log file"))
-            .stderr(log)
-            .process_group(0)
-            .spawn()
-            .expect("MiniStack starts");
-        // Its input closes however this process ends, which covers a static and an interrupt.
-        let watchdog = Command::new("sh")
-            .args(["-c", r#"read -r _; kill -s KILL -- "-$0"; rm -rf "$1""#, &process.id().to_string()])
-            .arg(scratch.path())
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .process_group(0)
-            .spawn()
-            .expect("a shell starts");
-        let mut emulator = Self { process, watchdog, port, scratch };
-        eventually("MiniStack to listen", async || {
-            assert!(matches!(emulator.process.try_wait(), Ok(None)), "MiniStack ended as it started");
-            TcpStream::connect(("127.0.0.1", port)).ok()
-        })
-        .await;
-        emulator
+            .env("GATEWAY_PORT", port.to_string());
+        Self { server: Server::start("MiniStack", &mut command, port).await, port }
     }
 
     pub fn port(&self) -> u16 {
@@ -85,7 +56,7 @@ impl Emulator {
 
     /// A folder that is removed with the emulator.
     pub fn scratch(&self) -> &Path {
-        self.scratch.path()
+        self.server.scratch()
     }
 
     pub async fn sdk_config(&self) -> SdkConfig {
@@ -127,17 +98,4 @@ pub fn on_loopback(program: impl AsRef<OsStr>, port: u16) -> Command {
         .envs([("AWS_REGION", REGION), ("AWS_DEFAULT_REGION", REGION)])
         .envs([("AWS_EC2_METADATA_DISABLED", "true"), ("SAM_CLI_TELEMETRY", "0")]);
     command
-}
-
-impl Drop for Emulator {
-    fn drop(&mut self) {
-        if std::thread::panicking() {
-            let log = std::fs::read_to_string(self.scratch.path().join("log")).unwrap_or_default();
-            let lines: Vec<_> = log.lines().collect();
-            eprintln!("The end of MiniStack's log:\n{}", lines[lines.len().saturating_sub(8)..].join("\n"));
-        }
-        // Waiting closes the watchdog's input.
-        let _ = self.watchdog.wait();
-        let _ = self.process.wait();
-    }
 }

@@ -1,12 +1,15 @@
 //! What the end-to-end tests share. A helper that cannot do its job panics, which fails the test.
 
+pub mod browser;
 pub mod cli;
+pub mod console;
 pub mod deployment;
 pub mod emulator;
 pub mod http;
 pub mod objects;
 pub mod partner;
 pub mod queue;
+pub mod server;
 pub mod stack;
 pub mod wait;
 pub mod webhook;

@@ -12,6 +12,7 @@ use tokio::sync::Semaphore;
 
 use crate::bugs::Queues;
 use crate::copy::Function;
+use crate::history::LOT;
 use crate::ledger::{Fact, Nature, Promise, message_id};
 use crate::operator::Operator;
 use crate::progress::RECEIVES;
@@ -22,7 +23,7 @@ use crate::world::World;
 const BATCHES_AT_ONCE: usize = 8;
 
 /// Returns once everything has settled, or never will.
-pub(crate) async fn play(world: &Arc<World>) {
+pub(crate) async fn play(world: &Arc<World>) -> Operator {
     let (ingress, drainer) = (Function::new(world, false), Function::new(world, true));
     tokio::spawn(poll(ingress));
     tokio::spawn(follow_stream(drainer.clone()));
@@ -32,7 +33,8 @@ pub(crate) async fn play(world: &Arc<World>) {
     produce(world).await;
     world.pass(if world.scenario.weather.is_measured() { 120_000 } else { 0 }..=120_000).await;
     meddling.abort();
-    operator.mend_everything().await;
+    operator.clone().mend_everything().await;
+    operator
 }
 
 /// Sends in bursts, over a few minutes however many messages there are.
@@ -60,7 +62,9 @@ async fn produce(world: &Arc<World>) {
         let body =
             if scenario.splitting.is_some() { json!({ "items": items }).to_string() } else { items[0].to_string() };
         let fact = facts[0];
+        world.ledger.lock().messages.insert(number, (facts.len(), body.clone()));
         let mut envelope = Envelope::new(message_id(number), body, sent_at)
+            .with_header("lot", Header::number(number / LOT))
             .with_header("key", Header::number(fact.key))
             .with_header("x-tenant-id", Header::number(fact.tenant()));
         envelope.group_id = scenario.fifo.then(|| fact.key.to_string());

@@ -28,12 +28,12 @@ pub(crate) fn require(holds: bool, promise: Promise, evidence: impl FnOnce() -> 
 }
 
 /// A shared durable's subscribers count as one.
-fn destination(send: &Accepted) -> &'static str {
+pub(crate) fn destination(send: &Accepted) -> &'static str {
     if WORKERS.contains(&send.sender) { "pool" } else { send.sender }
 }
 
 pub(crate) fn close(world: &World) -> Result<Totals, Breach> {
-    let mut ledger = std::mem::take(&mut *world.ledger.lock());
+    let ledger = &mut *world.ledger.lock();
     ledger.breach.take().map_or(Ok(()), Err)?;
     let mut seen = BTreeSet::new();
     let (values, queued): (Vec<&Accepted>, Vec<_>) =
@@ -41,16 +41,16 @@ pub(crate) fn close(world: &World) -> Result<Totals, Breach> {
     let (firsts, repeats): (Vec<&Accepted>, Vec<_>) =
         queued.iter().partition(|it| seen.insert((destination(it), it.number)));
 
-    check_arrivals(&ledger, &firsts)?;
+    check_arrivals(ledger, &firsts)?;
     if world.scenario.fifo {
-        check_order(&ledger, &firsts)?;
+        check_order(ledger, &firsts)?;
     }
     if world.scenario.is_calm() {
-        check_calm(&ledger, &queued, world.scenario.fifo)?;
+        check_calm(ledger, &queued, world.scenario.fifo)?;
     }
-    check_values(&ledger, values, &world.routes.lock().viewers)?;
+    check_values(ledger, values, &world.routes.lock().viewers)?;
     let duplicates = repeats.len();
-    progress::check(&mut ledger, &world.scenario, &world.routes.lock())?;
+    progress::check(ledger, &world.scenario, &world.routes.lock())?;
 
     let mut history = DefaultHasher::new();
     ledger.accepted.hash(&mut history);
@@ -63,28 +63,22 @@ pub(crate) fn close(world: &World) -> Result<Totals, Breach> {
         ("messages dead-lettered and redriven", dead_lettered),
     ];
     ledger.counts.extend(sizes.map(|(what, count)| (what, count as u64)));
-    Ok(Totals { counts: ledger.counts, history: history.finish() })
+    Ok(Totals { counts: ledger.counts.clone(), history: history.finish() })
 }
 
 fn check_arrivals(ledger: &Ledger, firsts: &[&Accepted]) -> Result<(), Breach> {
     let unwanted = ledger.accepted.iter().find(|send| ledger.facts[send.number].nature == Nature::Unwanted);
     require(unwanted.is_none(), Promise::FilteredStaysOut, || format!("{unwanted:?}"))?;
     let arrived: BTreeSet<_> = firsts.iter().map(|send| (destination(send), ledger.facts[send.number].token)).collect();
-    for (number, fact) in ledger.facts.iter().enumerate().filter(|(_, fact)| fact.nature != Nature::Unwanted) {
-        let owed: &[&str] = match fact.route {
-            Route::Plain => &["plain"],
-            Route::Fan if ledger.owed_to_optional.contains(&number) => &["stored", "direct", "pool", "optional"],
-            Route::Fan => &["stored", "direct", "pool"],
-            Route::LastValue => &[],
-        };
-        let missed = owed.iter().find(|destination| !arrived.contains(&(**destination, fact.token)));
+    for (number, fact) in ledger.facts.iter().enumerate() {
+        let missed = ledger.owed(number).iter().find(|destination| !arrived.contains(&(**destination, fact.token)));
         require(missed.is_none(), Promise::NoLoss, || format!("m{number} never reached {missed:?}"))?;
     }
     Ok(())
 }
 
 /// A dead letter releases its key, so it has no place in the order.
-fn check_order(ledger: &Ledger, firsts: &[&Accepted]) -> Result<(), Breach> {
+pub(crate) fn check_order(ledger: &Ledger, firsts: &[&Accepted]) -> Result<(), Breach> {
     let mut last = BTreeMap::new();
     for send in firsts.iter().filter(|send| !ledger.facts[send.number].was_dead_lettered) {
         let before = last.insert((destination(send), ledger.facts[send.number].key), send.number);

@@ -38,6 +38,10 @@ pub enum Bug {
     PartsShareRecordId,
     /// A request that fails for its first message still delivers those behind it.
     CarryPastFailure,
+    /// A pack's send returns at once, and writes later if its process still lives.
+    AckBeforeHistory,
+    /// The archive's queue lets a pack go as soon as it is received.
+    LetPacksGoEarly,
 }
 
 /// The world's queues, as ingress reaches them.

@@ -35,6 +35,11 @@ pub enum Promise {
     LimitIsUsed,
     /// An address that fails or hangs holds up no other for long.
     HealthyKeysFlow,
+    /// Every message is in the archive as it arrived, with the outcomes on which it was acknowledged.
+    HistoryIsWhole,
+    /// The archive tells of nothing that did not happen.
+    HistoryIsTrue,
+    ReplayDeliversEach,
 }
 
 pub(crate) type Breach = (Promise, String);
@@ -80,6 +85,8 @@ pub(crate) struct Accepted {
 #[derive(Default)]
 pub(crate) struct Ledger {
     pub facts: Vec<Fact>,
+    /// By its number, how many items each message has, and its body.
+    pub messages: BTreeMap<usize, (usize, String)>,
     pub accepted: Vec<Accepted>,
     pub sends_begun: u64,
     pub delivery_ids: BTreeMap<String, (&'static str, usize)>,
@@ -113,6 +120,27 @@ pub(crate) fn number_of(envelope: &Envelope) -> usize {
 }
 
 impl Ledger {
+    /// The destinations that the item `number` must reach.
+    pub fn owed(&self, number: usize) -> &'static [&'static str] {
+        match self.facts[number].route {
+            _ if self.facts[number].nature == Nature::Unwanted => &[],
+            Route::Plain => &["plain"],
+            Route::Fan if self.owed_to_optional.contains(&number) => &["stored", "direct", "pool", "optional"],
+            Route::Fan => &["stored", "direct", "pool"],
+            Route::LastValue => &[],
+        }
+    }
+
+    /// Forgets what was sent, and makes each bad message sound, as after a fix. Gives the delivery ids so far.
+    pub fn start_afresh(&mut self) -> BTreeSet<String> {
+        for fact in &mut self.facts {
+            let nature = if fact.nature == Nature::Unwanted { Nature::Unwanted } else { Nature::Sound };
+            *fact = Fact { nature, tries: 0, was_dead_lettered: false, ..*fact };
+        }
+        (self.accepted, self.owed_to_optional) = Default::default();
+        std::mem::take(&mut self.delivery_ids).into_keys().collect()
+    }
+
     pub fn count(&mut self, what: &'static str) {
         *self.counts.entry(what).or_default() += 1;
     }

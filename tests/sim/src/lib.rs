@@ -2,15 +2,17 @@
 //!
 //! One seed picks the routes, the traffic and the faults. Copies of ingress, the drainer and redrive
 //! race on one thread under paused time, while a ledger watches every send and store call. Then the
-//! faults stop, and everything must arrive.
+//! faults stop, and everything must arrive. If the routes have an archive, all of it is then found and replayed.
 
 mod actors;
 mod audit;
 mod bugs;
 mod copy;
 mod destination;
+mod history;
 mod ledger;
 mod operator;
+mod packs;
 mod progress;
 mod routes;
 mod scenario;
@@ -41,8 +43,16 @@ impl Trial {
     pub fn run(self) -> Result<Totals, Violation> {
         pontoon_testkit::run(async {
             let world = world::World::new(self);
-            actors::play(&world).await;
-            audit::close(&world).map_err(|(promise, evidence)| Violation { trial: self, promise, evidence })
+            let judged = async {
+                let operator = actors::play(&world).await;
+                let totals = audit::close(&world)?;
+                if world.scenario.archives {
+                    history::check_findings(&world).await?;
+                    history::check_replay(&world, operator).await?;
+                }
+                Ok(Totals { counts: std::mem::take(&mut world.ledger.lock().counts), ..totals })
+            };
+            judged.await.map_err(|(promise, evidence)| Violation { trial: self, promise, evidence })
         })
     }
 }

@@ -16,7 +16,7 @@ use crate::routes::{LONE_SENDERS, Route, VIEWERS, WORKERS};
 use crate::world::World;
 
 /// Several times the longest deferral.
-const PATIENCE: Duration = Duration::from_hours(12);
+pub(crate) const PATIENCE: Duration = Duration::from_hours(12);
 /// Long enough for a frozen drainer to thaw and a late message to arrive.
 const QUIET: Duration = Duration::from_secs(240);
 

@@ -107,6 +107,7 @@ impl Routes {
                 "swap_over": (self.swap && outbox).then_some(1),
                 "processors": processors,
                 "bindings": bindings,
+                "archive": scenario.archives.then(|| json!({ "retention": "30d", "keys": { "lot": "header.lot" } })),
                 "policy": {
                     "max_in_flight": self.max_in_flight,
                     "max_outbox_depth": self.max_outbox_depth.filter(|_| outbox),

@@ -77,6 +77,8 @@ pub(crate) struct Scenario {
     pub splitting: Option<Splitting>,
     /// Whether the senders take several messages of a key in one request, as the one for S3 does.
     pub batches_in_order: bool,
+    /// Whether the routes have an archive.
+    pub archives: bool,
 }
 
 impl Scenario {
@@ -134,6 +136,8 @@ impl Scenario {
             moves_outbox: rng.u8(..8) == 0,
             splitting: [Splitting::InRoutes, Splitting::InBindings].get(rng.usize(..4)).copied(),
             batches_in_order: rng.u8(..3) == 0,
+            // From a copy of the dice, so that a seed's other draws are the same with it and without.
+            archives: rng.clone().u8(..3) == 0 && !is_measured,
         }
     }
 

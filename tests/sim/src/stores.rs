@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use pontoon_core::extension::{Reach, StoreType};
+use pontoon_core::port::archive::ArchiveStore;
 use pontoon_core::port::dead_letters::{self, DeadLetter, DeadLetterStore, EntryId, Failure};
 use pontoon_core::port::outbox::{Backlog, Fence, Fenced, OutboxStore, Page, Payload, Persisted, Position, Record};
 use pontoon_core::port::state::StateStore;
@@ -59,6 +60,10 @@ impl StoreType for Watched<()> {
     fn open_outbox(&self, spec: &StoreSpec) -> Result<Arc<dyn OutboxStore>, StoreError> {
         let store = Table { name: spec.location.clone(), outbox: self.process.world.stores.open_outbox(spec)? };
         Ok(Arc::new(Watched { process: self.process.clone(), store }))
+    }
+
+    fn open_archive(&self, spec: &StoreSpec) -> Result<Arc<dyn ArchiveStore>, StoreError> {
+        Ok(Arc::new(Watched { process: self.process.clone(), store: self.process.world.stores.open_archive(spec)? }))
     }
 
     fn open_dead_letters(&self, spec: &StoreSpec) -> Result<Arc<dyn DeadLetterStore>, StoreError> {

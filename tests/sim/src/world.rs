@@ -80,6 +80,11 @@ impl World {
         self.documents.set_outage(None);
     }
 
+    pub fn relapse(&self) {
+        self.trace(format_args!("the faults come back"));
+        *self.healed.lock() = false;
+    }
+
     pub fn is_healed(&self) -> bool {
         *self.healed.lock()
     }

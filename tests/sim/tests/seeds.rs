@@ -33,6 +33,9 @@ fn the_seeds_meet_every_hazard_and_keep_every_promise() {
         "messages held with some parts settled",
         "parts dead-lettered",
         "messages sent with an earlier one of their key",
+        "messages found in the archive",
+        "packs gathered twice",
+        "replays resumed after a kill or a failure",
     ] {
         assert!(halves.iter().any(|half| half.counts.contains_key(event)), "these seeds never met: {event}");
     }
@@ -58,6 +61,8 @@ fn each_planted_bug_is_caught_with_a_replay_command() {
         (Bug::PartsShareDeliveryId, Promise::DistinctIds),
         (Bug::PartsShareRecordId, Promise::NoLoss),
         (Bug::CarryPastFailure, Promise::OrderPerKey),
+        (Bug::AckBeforeHistory, Promise::HistoryIsWhole),
+        (Bug::LetPacksGoEarly, Promise::HistoryIsWhole),
     ];
     for (bug, promise) in planted {
         let mut violations = (0..300).filter_map(|seed| Trial { seed, messages: MESSAGES, bug: Some(bug) }.run().err());

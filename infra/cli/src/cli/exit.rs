@@ -57,6 +57,11 @@ impl Failure {
         Self::unavailable(format!("{action}: {cause}"))
     }
 
+    /// The message, and each detail on a line below it.
+    pub fn text(&self) -> String {
+        self.details.iter().fold(self.message.clone(), |text, detail| format!("{text}\n{detail}"))
+    }
+
     #[must_use]
     pub fn with_details(mut self, details: impl IntoIterator<Item = String>) -> Self {
         self.details.extend(details);

@@ -91,7 +91,7 @@ impl Command {
 }
 
 /// The test kit brings its own runtime, which needs a thread that has none.
-fn on_paused_time(command: impl AsyncFnOnce() -> Result + Send + 'static) -> Result {
+fn on_paused_time<T: Send + 'static>(command: impl AsyncFnOnce() -> Result<T> + Send + 'static) -> Result<T> {
     let thread = std::thread::Builder::new().stack_size(8 << 20).spawn(|| pontoon_testkit::run(command()));
     thread.map_err(Failure::unavailable)?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

@@ -45,9 +45,18 @@ pub(crate) fn say_json_pretty(value: &serde_json::Value) -> Result<()> {
 
 /// Text that is safe to print, on stdout. A reader that has seen enough, such as `head`, is no failure.
 pub(crate) fn write_out(text: &str) -> Result<()> {
+    write_while_read(text).map(drop)
+}
+
+/// One of endless lines that are safe to print. Says whether they still have a reader.
+pub(crate) fn stream_line(line: &str) -> Result<bool> {
+    write_while_read(&format!("{line}\n"))
+}
+
+fn write_while_read(text: &str) -> Result<bool> {
     match flush_out(text) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(unwritten(error)),
-        _ => Ok(()),
+        written => Ok(written.is_ok()),
     }
 }
 

@@ -1,6 +1,7 @@
 //! From trees to a config. A part with a fault is left out and the rest is still checked; the
 //! report then refuses the whole, so a default that stands in for a faulty value never runs.
 
+mod archive;
 mod bindings;
 mod catalog;
 mod chains;
@@ -96,18 +97,19 @@ impl RouteCompiler {
         loops::warn_of_namesakes(&routes, stack);
         let settings = routes.iter().map(|wired| (wired.route.id.clone(), wired.settings.clone())).collect();
         let binding_processors = routes.iter().map(|it| (it.route.id.clone(), it.binding_processors.clone())).collect();
-        let routes: Vec<_> = routes.into_iter().map(|wired| Arc::new(wired.route)).collect();
         let plan = StorePlan::read(&outline.stores, &outline.start, &routes, registry, &self.platform)?;
+        let routes: Vec<_> = routes.into_iter().map(|wired| Arc::new(wired.route)).collect();
         // Opening a store may create a file, which a refused config must not leave behind.
         if report.error().is_some() {
             return None;
         }
         let stores = plan.specs();
-        let store_grants = plan.grants(stack);
+        let (store_grants, archive) = (plan.grants(stack), plan.open_archive(&self.stores)?);
         let mut compiled =
             Compiled::from(Config { routes, stores: plan.open(&self.stores)?, warnings: report.warnings() });
         (compiled.settings, compiled.stores, compiled.sender_limits) = (settings, stores, definitions.sender_limits);
         (compiled.store_grants, compiled.binding_processors) = (store_grants, binding_processors);
+        compiled.archive = archive;
         Some(compiled)
     }
 }

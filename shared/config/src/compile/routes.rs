@@ -11,9 +11,9 @@ use pontoon_core::route::{
 use super::bindings::{Outlet, Senders};
 use super::catalog::{Catalog, Entry, Section, references};
 use super::parts::Part;
-use super::policy;
 use super::receivers::{QueueKey, Source, queue_key};
 use super::resolver::Choices;
+use super::{archive, policy};
 use crate::keys::{self, DEFAULT_PARTITIONS};
 use crate::limits::{MAX_BINDINGS, MAX_DURABLES, MAX_PARTITIONS};
 use crate::read::{Cursor, Table};
@@ -142,6 +142,7 @@ impl<'a> Definitions<'a> {
         settings.owner = keys.at.owner().map(Into::into);
         settings.payload_buckets = source.map(|source| source.payload_buckets.clone()).unwrap_or_default();
         settings.has_ordered_destination = outlets.iter().any(|(outlet, _)| outlet.is_ordered);
+        settings.archive = keys.get("archive").and_then(|at| archive::read(at, source));
         let swap_over = in_either("swap_over", keys, &policy_keys).and_then(Cursor::size);
         let memory_limit = in_either("memory_limit", keys, &policy_keys).and_then(Cursor::positive_size);
         for idle in keys.present(OUTBOX_KEYS).chain(policy_keys.present(OUTBOX_KEYS)).filter(|_| is_direct) {
@@ -159,6 +160,7 @@ impl<'a> Definitions<'a> {
             self.point_to_sender_limit(limit.id, &bindings, &keys.or_null("processors"));
         }
         let mut all_steps = of_route.iter().chain(of_bindings.iter().flat_map(|(_, steps)| steps));
+        settings.remembers_outcomes = all_steps.clone().any(|step| step.bare.remembers_outcomes());
         settings.is_rate_limited =
             all_steps.any(|step| step.kind == "rate_limit") || (is_direct && self.has_limited_sender(&bindings));
         let wrapped =

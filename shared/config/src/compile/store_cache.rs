@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use pontoon_core::port::archive::ArchiveStore;
 use pontoon_core::port::dead_letters::DeadLetterStore;
 use pontoon_core::port::outbox::OutboxStore;
 use pontoon_core::port::state::StateStore;
@@ -14,6 +15,8 @@ pub(super) struct StoreCache {
     pub outboxes: Opened<dyn OutboxStore>,
     pub dead_letters: Opened<dyn DeadLetterStore>,
     pub managed_subscriptions: Opened<dyn StateStore>,
+    pub archives: Opened<dyn ArchiveStore>,
+    pub catalogs: Opened<dyn StateStore>,
 }
 
 /// One role's stores.

@@ -23,6 +23,7 @@ pub(super) enum Role {
     Outbox,
     Dlq,
     ManagedSubscriptions,
+    Archive,
 }
 
 impl Role {

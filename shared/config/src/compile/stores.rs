@@ -1,25 +1,26 @@
 //! `stores`: which backend plays each role, and where that is safe.
 
-use std::sync::Arc;
-
 use pontoon_core::access::Grant;
 use pontoon_core::extension::Reach;
 use pontoon_core::port::store::{StoreError, StoreSpec};
-use pontoon_core::route::{DeliveryMode, Route, Stack, Stores};
+use pontoon_core::route::{Archive, DeliveryMode, Stack, Stores};
 use strum::VariantNames;
 
+use super::routes::Wired;
 use super::store_cache::StoreCache;
 use super::store_options::{Role, Store};
 use crate::read::Cursor;
 use crate::report::{listed, quoted};
 use crate::{Platform, Registry};
 
-/// The four stores, checked and not yet opened.
+/// The five stores, checked and not yet opened.
 pub(super) struct StorePlan<'a> {
     lease: Store<'a>,
     outbox: Store<'a>,
     dlq: Store<'a>,
     managed_subscriptions: Store<'a>,
+    archive: Store<'a>,
+    needs_archive: bool,
 }
 
 impl<'a> StorePlan<'a> {
@@ -27,7 +28,7 @@ impl<'a> StorePlan<'a> {
     pub fn read(
         sections: &[Cursor<'a>],
         start: &Cursor<'a>,
-        routes: &[Arc<Route>],
+        routes: &[Wired<'_>],
         registry: &Registry,
         platform: &Platform,
     ) -> Option<Self> {
@@ -45,6 +46,7 @@ impl<'a> StorePlan<'a> {
         };
         let (lease, outbox) = (store(Role::Lease), store(Role::Outbox));
         let (dlq, managed_subscriptions) = (store(Role::Dlq), store(Role::ManagedSubscriptions));
+        let (archive, needs_archive) = (store(Role::Archive), routes.iter().any(|route| uses(route, Role::Archive)));
         let (lease, outbox) = (lease?, outbox?);
         if is_volatile(&lease) && !is_volatile(&outbox) && routes.iter().any(|route| uses(route, Role::Outbox)) {
             lease.at.fault(format!(
@@ -54,7 +56,14 @@ impl<'a> StorePlan<'a> {
             ));
         }
         warn_of_short_claims(&outbox, routes);
-        Some(Self { lease, outbox, dlq: dlq?, managed_subscriptions: managed_subscriptions? })
+        Some(Self {
+            lease,
+            outbox,
+            dlq: dlq?,
+            managed_subscriptions: managed_subscriptions?,
+            archive: archive?,
+            needs_archive,
+        })
     }
 
     pub fn specs(&self) -> Vec<StoreSpec> {
@@ -65,12 +74,23 @@ impl<'a> StorePlan<'a> {
         self.all().iter().flat_map(|store| store.bare.grants(&store.spec, stack)).collect()
     }
 
-    fn all(&self) -> [&Store<'a>; 4] {
-        [&self.lease, &self.outbox, &self.dlq, &self.managed_subscriptions]
+    fn all(&self) -> [&Store<'a>; 5] {
+        [&self.lease, &self.outbox, &self.dlq, &self.managed_subscriptions, &self.archive]
+    }
+
+    /// It is opened even if no route uses it, since one that did may have history left to read and to expire. Only then
+    /// is it no fault if the type has no archive.
+    pub fn open_archive(&self, cache: &StoreCache) -> Option<Option<Archive>> {
+        let Store { kind, spec, .. } = &self.archive;
+        let archive = cache
+            .archives
+            .get_or_open(spec, || kind.open_archive(spec))
+            .and_then(|objects| Ok(Archive::new(objects, cache.catalogs.get_or_open(spec, || kind.open_state(spec))?)));
+        if self.needs_archive { opened(&self.archive, archive).map(Some) } else { Some(archive.ok()) }
     }
 
     pub fn open(self, cache: &StoreCache) -> Option<Stores> {
-        let Self { lease, outbox, dlq, managed_subscriptions: managed } = self;
+        let Self { lease, outbox, dlq, managed_subscriptions: managed, .. } = self;
         Some(Stores {
             leases: opened(&lease, cache.leases.get_or_open(&lease.spec, || lease.kind.open_state(&lease.spec)))?,
             outbox: opened(
@@ -101,7 +121,7 @@ fn opened<T>(store: &Store<'_>, result: Result<T, StoreError>) -> Option<T> {
     None
 }
 
-fn check_reach(store: &Store<'_>, role: Role, routes: &[Arc<Route>], platform: &Platform) {
+fn check_reach(store: &Store<'_>, role: Role, routes: &[Wired<'_>], platform: &Platform) {
     let kind = quoted(&store.spec.kind);
     let acknowledged = |key| store.options.as_ref().and_then(|options| options.read_or(key, false));
     let (single_replica, volatile) = (acknowledged("acknowledge_single_replica"), acknowledged("acknowledge_volatile"));
@@ -130,10 +150,10 @@ fn check_reach(store: &Store<'_>, role: Role, routes: &[Arc<Route>], platform: &
     }
 }
 
-fn warn_of_short_claims(outbox: &Store<'_>, routes: &[Arc<Route>]) {
+fn warn_of_short_claims(outbox: &Store<'_>, routes: &[Wired<'_>]) {
     let Some(at) = outbox.options.as_ref().and_then(|options| options.get("stale_claim_duration")) else { return };
-    let outlasts = |route: &&Arc<Route>| route.policy.send_timeout >= outbox.spec.stale_claim_duration.0;
-    if let Some(route) = routes.iter().filter(|route| uses(route, Role::Outbox)).find(outlasts) {
+    let outlasts = |wired: &&Wired<'_>| wired.route.policy.send_timeout >= outbox.spec.stale_claim_duration.0;
+    if let Some(Wired { route, .. }) = routes.iter().filter(|route| uses(route, Role::Outbox)).find(outlasts) {
         at.warn(format!("is within the `send_timeout` of {}, so a slow send may be repeated", quoted(&route.id)));
     }
 }
@@ -142,14 +162,15 @@ fn is_volatile(store: &Store<'_>) -> bool {
     store.kind.reach() == Reach::Process
 }
 
-fn uses(route: &Route, role: Role) -> bool {
+fn uses(Wired { route, settings, .. }: &Wired<'_>, role: Role) -> bool {
     match role {
         Role::Outbox => route.delivery_mode == DeliveryMode::SharedOutbox,
         Role::ManagedSubscriptions => !route.receiver.topics.is_empty(),
+        Role::Archive => settings.archive.is_some(),
         Role::Lease | Role::Dlq => true,
     }
 }
 
-fn users(routes: &[Arc<Route>], role: Role) -> String {
-    listed(routes.iter().filter(|route| uses(route, role)).map(|route| route.id.as_str()))
+fn users(routes: &[Wired<'_>], role: Role) -> String {
+    listed(routes.iter().filter(|route| uses(route, role)).map(|wired| wired.route.id.as_str()))
 }

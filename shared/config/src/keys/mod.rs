@@ -23,7 +23,7 @@ use serde::de::DeserializeOwned;
 
 pub(crate) use self::binding::{Binding, DEFAULT_PREFETCH, Durable, DurableType, Subscriber};
 pub(crate) use self::receiver::{MqttOptions, Receiver, SqsOptions, Topic};
-pub(crate) use self::route::{Backoff, DEFAULT_PARTITIONS, Policy, Resolver, Route, Rule};
+pub(crate) use self::route::{Archive, Backoff, DEFAULT_PARTITIONS, Policy, Resolver, Route, Rule};
 pub(crate) use self::store::{CommonStoreOptions, DEFAULT_MAX_SCAN_PAGES, Store, built_in_store_options};
 
 /// The names of the keys of the map that `T` describes.

@@ -9,7 +9,7 @@ use pontoon_core::{Period, Size};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::limits::{MAX_BINDINGS, MAX_PARTITIONS, MAX_PROCESSORS};
+use crate::limits::{MAX_ARCHIVE_KEYS, MAX_BINDINGS, MAX_PARTITIONS, MAX_PROCESSORS};
 
 pub(crate) const DEFAULT_PARTITIONS: u32 = 4;
 
@@ -51,6 +51,18 @@ pub(crate) struct Route {
     memory_limit: Option<Size>,
     /// Limits, retries and what becomes of failures.
     policy: Option<Policy>,
+    /// Keeps each message and its outcomes, for `find`, `replay` and `tail`.
+    archive: Option<Archive>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[schemars(title = "Archive")]
+pub(crate) struct Archive {
+    /// How long history is kept, from when it is written. At least `1h`.
+    retention: Period,
+    /// What `find NAME=VALUE` can search by: a field of the message as it arrives, for each name.
+    #[schemars(extend("maxProperties" = MAX_ARCHIVE_KEYS))]
+    keys: Option<BTreeMap<String, Field>>,
 }
 
 #[derive(Deserialize, JsonSchema)]

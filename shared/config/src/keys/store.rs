@@ -25,6 +25,8 @@ pub(super) struct Stores {
     dlq: Option<Store>,
     /// The record of installed IoT topic rules.
     managed_subscriptions: Option<Store>,
+    /// The history of routes that have an `archive`.
+    archive: Option<Store>,
 }
 
 #[derive(Deserialize, JsonSchema)]

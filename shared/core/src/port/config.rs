@@ -11,7 +11,7 @@ use super::outbox::OutboxStore;
 use super::store::{StoreError, StoreSpec};
 use crate::access::Grant;
 use crate::chain::Processor;
-use crate::route::{Config, RouteSettings, SenderLimits};
+use crate::route::{Archive, Config, RouteSettings, SenderLimits};
 use crate::setup_error::SetupError;
 
 /// The folder, below the config path, that holds schemas. What is in it is not a route document.
@@ -106,6 +106,8 @@ pub struct Compiled {
     pub sender_limits: HashMap<String, SenderLimits>,
     /// The bindings' own processors, by the route's id and then the binding's. One that is left out has none.
     pub binding_processors: HashMap<String, HashMap<String, Vec<Arc<dyn Processor>>>>,
+    /// Nothing if no route needs one and the store type has none.
+    pub archive: Option<Archive>,
 }
 
 impl Compiled {
@@ -124,6 +126,7 @@ impl From<Config> for Compiled {
             store_grants: Vec::new(),
             sender_limits: HashMap::new(),
             binding_processors: HashMap::new(),
+            archive: None,
         }
     }
 }

@@ -21,7 +21,7 @@ pub struct EntryId(pub String);
 impl EntryId {
     pub fn new(route: &str, binding: Option<&str>, envelope: &Envelope) -> Self {
         let (binding, order) = (binding.unwrap_or_default(), envelope.source_order());
-        Self(match &envelope.part {
+        let id = match &envelope.part {
             None => format!("{route}:{order}-{}", &digest([binding, &envelope.id])[..20]),
             // A message's parts sort in order wherever they failed, and just before the whole message, which holds those
             // that came after them.
@@ -29,7 +29,8 @@ impl EntryId {
                 let (whole, binding) = (digest(["", &part.message_id]), digest([binding]));
                 format!("{route}:{order}-{}{}-{}", &whole[..19], part.order(), &binding[..12])
             }
-        })
+        };
+        Self(id + &envelope.replay_suffix())
     }
 
     pub fn route(&self) -> &str {

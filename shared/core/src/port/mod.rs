@@ -3,6 +3,7 @@
 //! Two rules hold for every port. A call that returns `Ok` has taken durable effect. A call that
 //! fails, or whose future is dropped, may or may not have, so every call is safe to repeat.
 
+pub mod archive;
 pub mod config;
 pub mod dead_letters;
 pub mod lookup;

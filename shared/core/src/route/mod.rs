@@ -1,5 +1,6 @@
 //! A validated config: what the route documents mean, with every reference resolved.
 
+mod archive;
 mod binding;
 mod limits;
 mod policy;
@@ -9,6 +10,7 @@ mod stack;
 
 use std::sync::Arc;
 
+pub use archive::{Archive, Archiving};
 pub use binding::{Binding, Durable, Subscriber};
 pub use limits::{MAX_CEILING, Rate, SenderLimits};
 pub use policy::{Backoff, Discard, OnPermanentFailure, Policy};
@@ -79,6 +81,10 @@ pub struct RouteSettings {
     pub has_ordered_destination: bool,
     /// Whether a message meets a rate limit in ingress.
     pub is_rate_limited: bool,
+    /// Whether one of its processors [remembers outcomes](Processor::remembers_outcomes).
+    pub remembers_outcomes: bool,
+    /// Set if it keeps its messages' history.
+    pub archive: Option<Archiving>,
 }
 
 impl Route {

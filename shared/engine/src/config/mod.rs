@@ -39,7 +39,7 @@ use pontoon_core::port::config::{Compiled, Compiler};
 use pontoon_core::port::outbox::OutboxStore;
 use pontoon_core::port::state::State;
 use pontoon_core::port::store::StoreError;
-use pontoon_core::route::{Config, Policy, Route, SenderLimits};
+use pontoon_core::route::{Archive, Archiving, Config, Policy, Route, SenderLimits};
 use pontoon_core::{Fault, Message, Reason, Timestamp};
 use tokio::sync::Mutex;
 
@@ -120,6 +120,22 @@ impl Active {
 
     pub fn on_unreadable(&self, route: &str) -> OnUnreadable {
         self.compiled.settings.get(route).map(|settings| settings.on_unreadable).unwrap_or_default()
+    }
+
+    /// The route's `archive`.
+    pub fn archiving(&self, route: &str) -> Option<&Archiving> {
+        self.compiled.settings.get(route)?.archive.as_ref()
+    }
+
+    /// Where the route's history goes, if it is kept. A route that has left the config goes on keeping it, for what it
+    /// has left in the outbox and the DLQ.
+    pub fn archive_of(&self, route: &str) -> Option<&Archive> {
+        let is_kept = self
+            .compiled
+            .settings
+            .get(route)
+            .map_or_else(|| self.head.retentions.has(route), |it| it.archive.is_some());
+        self.compiled.archive.as_ref().filter(|_| is_kept)
     }
 
     pub fn sender_limits(&self, sender: &str) -> SenderLimits {

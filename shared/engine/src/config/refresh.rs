@@ -213,6 +213,7 @@ impl LiveConfig {
                 head.history.keys = self.keys_in_force(&seen.head).await?;
             }
             head.history.advance(&active.config, number, now, settles_at);
+            head.retentions.advance(&active.compiled, now);
             let revision = Revision { number, fingerprint: active.fingerprint.to_string(), chunks, activated_at: now };
             if let Some(oldest) = head.push(revision) {
                 snapshot::archive(&self.state, oldest).await?;

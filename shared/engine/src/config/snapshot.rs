@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::chunks;
 use super::history::History;
+use crate::archive::Retentions;
 
 /// Older revisions are moved to the archive, so that the head stays small.
 const REVISIONS_IN_HEAD: usize = 10;
@@ -26,6 +27,8 @@ pub(crate) struct Head {
     /// Each `ROUTE` or `ROUTE/BINDING` that an operator paused. Kept here, so that no edit undoes it.
     pub paused: BTreeSet<String>,
     pub refusal: Option<Refusal>,
+    #[serde(default, skip_serializing_if = "Retentions::is_empty")]
+    pub retentions: Retentions,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

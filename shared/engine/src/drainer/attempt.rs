@@ -14,6 +14,7 @@ use pontoon_core::{Class, Fault, Reason, Timestamp};
 use super::leader::Leader;
 use super::record::{failures_of, payload_size};
 use super::subscribers::Destination;
+use crate::archive::{Actor, Scribe};
 use crate::blocks::Block;
 use crate::config::Active;
 use crate::convoy::Seat;
@@ -115,6 +116,12 @@ impl RecordTry<'_> {
         }
     }
 
+    /// Nothing if the route has no archive.
+    pub fn scribe<'s>(&'s self, active: &Active, payload: &'s Payload) -> Option<Scribe<'s>> {
+        let Leader { run, partition, .. } = self.leader;
+        run.bridge.scribe(active, &partition.layout.route, &payload.message.envelope, Actor::Drainer, payload.redrives)
+    }
+
     async fn load(&self) -> Result<Box<Payload>, Step> {
         let Leader { run, partition, outbox, .. } = self.leader;
         self.leader.config_to_send().ok_or(Step::Untouched { until: run.budget.send_by })?;
@@ -143,7 +150,8 @@ impl RecordTry<'_> {
         let (verdict, fault) =
             if orphaned { (Verdict::DeadLetter, fault) } else { judge(policy, fault, casualty.failures, now) };
         let attempts = casualty.failures.attempts;
-        match verdict {
+        let (scribe, cause) = (self.scribe(active, payload), fault.clone());
+        let step = match verdict {
             Verdict::Discard(fate) => {
                 self.tell(Line::new(route, message_id, fate, &fault));
                 let (binding, error) = (Some(layout.binding.clone()), Some(fault.to_string()));
@@ -175,7 +183,18 @@ impl RecordTry<'_> {
                 let fault = unlisted.map_or_else(|| fault.escalate(Class::Deferred, Reason::KEY_BLOCKED), Fault::from);
                 self.defer(Some(message_id), fault)
             }
+        };
+        match (&step, scribe) {
+            // A deferral can come without end, so only the first is history.
+            (Step::Rescheduled(Fate::Deferred, _), Some(scribe)) if record.progress.deferrals == 0 => {
+                scribe.stopped(Fate::Deferred, &cause, 0);
+            }
+            (Step::Rescheduled(fate @ Fate::Retried, _) | Step::Finished(fate), Some(scribe)) => {
+                scribe.stopped(*fate, &cause, attempts);
+            }
+            _ => {}
         }
+        step
     }
 
     /// Logs `line`, and notes its fault for `status`.

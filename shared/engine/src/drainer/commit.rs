@@ -11,7 +11,6 @@ use futures::future::join3;
 use pontoon_core::Fault;
 use pontoon_core::pool::Share;
 use pontoon_core::port::outbox::{MAX_PAGE, Position, Record};
-use pontoon_core::port::store::StoreError;
 
 use super::attempt::Step;
 use super::leader::Leader;
@@ -61,7 +60,7 @@ impl Leader<'_> {
             self.run.bridge.clock.until(self.run.now() + LINGER, gather).await;
             if let Err(error) = self.write(&batch).await {
                 self.update(|board| board.is_halted = true);
-                result = Err(error.into());
+                result = Err(error);
             }
             self.free_keys(batch.ended);
         }
@@ -85,16 +84,17 @@ impl Leader<'_> {
         }
     }
 
-    async fn write(&self, Batch { tally, finished, rescheduled, .. }: &Batch) -> Result<(), StoreError> {
+    async fn write(&self, Batch { tally, finished, rescheduled, .. }: &Batch) -> Result<(), Fault> {
         let Self { run, partition, outbox, .. } = self;
         if tally.received() > 0 {
             self.update(|board| board.has_progressed = true);
             run.drained.lock().report.route(&partition.layout.route).merge(tally);
         }
         let finish = async {
+            run.bridge.write_history(&run.config(), &partition.layout.route, run.budget.record_by).await?;
             match &finished[..] {
                 [] => Ok(()),
-                records => outbox.finish(&partition.name, &Vec::from_iter(records), run.now()).await,
+                records => Ok(outbox.finish(&partition.name, &Vec::from_iter(records), run.now()).await?),
             }
         };
         let reschedule = async {

@@ -32,7 +32,7 @@
 //! 3. The scan reads a page and picks the keys whose first record is due. If there are any, it takes the lease, claims
 //!    the partition, reads the records' tombstones, and starts a lane for each of those keys.
 //! 4. The lane sends its records in order, and stops at the first that it cannot finish.
-//! 5. The commit stage writes a tombstone for each finished record and deletes the record. For one that failed, it
+//! 5. The commit stage writes any history, then a tombstone for each finished record and deletes the record. For one that failed, it
 //!    writes when to try again. Only then does it free the key, so that the scan may start the key's next lane.
 //! 6. When the pass is over and the last lane has been committed, the visit releases the lease.
 //!
@@ -74,6 +74,7 @@ use std::collections::BTreeSet;
 
 pub(crate) use attempt::casualty_of;
 pub(crate) use discovery::LastAudit;
+use futures::future::join;
 use parking_lot::Mutex;
 use pontoon_core::{Fault, Timestamp};
 pub(crate) use scan::Checkpoint;
@@ -143,6 +144,15 @@ impl Run<'_> {
         }
     }
 
+    /// A woken run leaves the archive to the schedule, since it holds up its stream shard.
+    async fn keep_archive(&self, wake: &Wake) {
+        let (bridge, active, limit) = (self.bridge, self.config(), self.budget.send_by);
+        if !active.head.retentions.is_empty() && active.confirmed && !matches!(wake, Wake::Records(_)) {
+            let kept = bridge.clock.until(self.budget.record_by, Box::pin(bridge.keep_archive(&active, limit))).await;
+            kept.and_then(Result::err).into_iter().for_each(|error| self.note_fault(None, error.into()));
+        }
+    }
+
     fn note_fault(&self, route: Option<&str>, fault: Fault) {
         tracing::warn!(route, reason = %fault.reason, error = &*fault.detail, "draining was cut short");
         let mut drained = self.drained.lock();
@@ -166,7 +176,7 @@ impl Bridge {
                     unreleased: Mutex::default(),
                     drained: Mutex::default(),
                 };
-                Scheduler::new(&run, &wake).run().await;
+                join(Scheduler::new(&run, &wake).run(), run.keep_archive(&wake)).await;
                 run.drained.into_inner()
             }
             Err(fault) => Drained { fault: Some(fault), ..Drained::default() },

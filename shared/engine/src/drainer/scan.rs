@@ -61,7 +61,7 @@ impl Checkpoint {
 
 pub(super) struct Scan<'a, 's> {
     leader: &'s Leader<'a>,
-    lease: &'s mut Lease<'a, Checkpoint>,
+    lease: &'s mut Lease<Checkpoint>,
     started: Timestamp,
     cursor: Option<Position>,
     /// Where the first pass began, if that was midway through the partition.
@@ -84,7 +84,7 @@ struct Page {
 }
 
 impl<'a, 's> Scan<'a, 's> {
-    pub fn new(leader: &'s Leader<'a>, lease: &'s mut Lease<'a, Checkpoint>) -> Self {
+    pub fn new(leader: &'s Leader<'a>, lease: &'s mut Lease<Checkpoint>) -> Self {
         let Checkpoint { cursor, .. } = lease.note();
         Self {
             leader,

@@ -17,6 +17,7 @@ use super::record::{failures_of, payload_size};
 use crate::config::Active;
 use crate::health::{Address, Need, Watch};
 use crate::layout::{Layout, Role};
+use crate::report::Fate;
 use crate::send::{Delivery, Gate, SendOptions, Unsent};
 use crate::verdict::check_age;
 
@@ -132,7 +133,7 @@ impl RecordTry<'_> {
         envelope.ordering_key.clone_from(&payload.ordering_key);
         let reading = run.bridge.start_reading(active, &route.id, &mut envelope);
         let failed = |fault| Unsent::Failed(reading.true_cause(fault));
-        let delivery = Delivery { route, message_id: &payload.message.envelope.id, redrives: payload.redrives };
+        let delivery = Delivery { route, arrived: &payload.message.envelope, redrives: payload.redrives };
         let sending = run.bridge.prepare_send(active, delivery, binding, subscriber, envelope).map_err(failed)?;
 
         let is_wanted = || self.leader.config_to_send().is_some_and(|it| it.head.revision() == active.head.revision());
@@ -158,9 +159,11 @@ impl RecordTry<'_> {
         if !is_wanted() {
             return Err(Unsent::out_of_time());
         }
-        match Box::pin(sending.send(options, self.on_send)).await {
-            Err(Unsent::Failed(fault)) => Err(failed(fault)),
-            ended => ended,
-        }
+        Box::pin(sending.send(options, self.on_send)).await.map_err(|unsent| match unsent {
+            Unsent::Failed(fault) => failed(fault),
+            stopped => stopped,
+        })?;
+        self.scribe(active, payload).inspect(|scribe| scribe.reached(Fate::Delivered, binding, &subscriber.id));
+        Ok(())
     }
 }

@@ -115,6 +115,7 @@ async fn visit_in_turn<'a>(
         return Ok(State::Idle.into());
     }
     active.check_confirmed()?;
+    bridge.check_history(&active, &partition.layout.route, budget.send_by).await?;
     let outbox = partition.outbox.clone()?;
     if !has_records(run, &*outbox, partition).await? {
         return Ok(State::Idle.into());

@@ -5,9 +5,11 @@
 //!    `max_in_flight`, and a lane's messages run in order, as a `convoy`.
 //! 3. Each message goes through the `pipeline`. Then `settle` decides whether it is acknowledged or held, and first
 //!    writes any failure count or dead letter.
-//! 4. The source is told when each held message should come back. The caller acknowledges the rest.
+//! 4. If a route has an archive, its messages' `history` is written. If that fails, they are all held.
+//! 5. The source is told when each held message should come back. The caller acknowledges the rest.
 
 mod branches;
+mod history;
 mod settle;
 mod waits;
 
@@ -20,6 +22,7 @@ use pontoon_core::route::{Policy, Route};
 use pontoon_core::{Fault, Timestamp};
 pub(crate) use waits::Deferrals;
 
+use crate::archive::Actor;
 use crate::budget::TimeBudget;
 use crate::config::Active;
 use crate::convoy::{Convoy, Seat, blocked};
@@ -80,11 +83,13 @@ impl Bridge {
         let budget = self.budget(deadline);
         let batch = Batch { bridge: self, source, active: self.config.current(&budget).await, budget };
 
-        let opened = arrivals.iter().enumerate().map(|(index, arrival)| batch.open(index, arrival));
+        let mut opened = Vec::from_iter(arrivals.iter().enumerate().map(|(index, arrival)| batch.open(index, arrival)));
+        let archived = batch.prepare_history(&mut opened).await;
         let routes = lanes::split(opened, |(inbound, _)| Some(inbound.route.map(|route| &route.id)));
         let mut settled: Vec<_> =
             join_all(routes.into_iter().map(|route| batch.run_route(route))).await.into_iter().flatten().collect();
         settled.sort_unstable_by_key(|(inbound, _)| inbound.index);
+        batch.write_history(archived, &mut settled).await;
         // Part of each wait has passed while the rest of the batch ran.
         let now = self.clock.now();
         settled.iter_mut().for_each(|(inbound, settlement)| settlement.wait = inbound.due_at.since(now));
@@ -184,9 +189,21 @@ impl Batch<'_> {
         let is_paced = || active.compiled.settings.get(&route.id).is_some_and(|it| it.is_rate_limited);
         let seat = if seat.is_in_convoy() && is_paced() { Seat::default() } else { seat };
         let settler = &branches::AtIngress { batch: self, whole: inbound };
-        Journey { bridge, active, budget, route, message, redrives: 0, was_held, only_binding: None, settler, seat }
-            .run(opened)
-            .await
+        Journey {
+            bridge,
+            active,
+            budget,
+            route,
+            message,
+            by: Actor::Ingress,
+            redrives: 0,
+            was_held,
+            only_binding: None,
+            settler,
+            seat,
+        }
+        .run(opened)
+        .await
     }
 
     /// Logs each held message, and tells the source when it should come back. This is done for the whole batch at the

@@ -5,7 +5,6 @@
 
 use std::time::Duration;
 
-use pontoon_core::port::state::{Change, Seen};
 use pontoon_core::route::{OnPermanentFailure, Policy};
 use pontoon_core::{Class, Fault, Outcome, Reason};
 
@@ -22,8 +21,6 @@ use crate::report::Fate;
 use crate::settlement::Settlement;
 use crate::verdict::{Failures, Verdict, judge, wait};
 
-/// No SQS message lives longer than 14 days.
-const ATTEMPTS_KEPT_FOR: Duration = Duration::from_secs(15 * 86_400);
 /// Added to the time of a message's next try, since a message that is visible again still has to wait for a poller.
 const PICKUP_ALLOWANCE: Duration = Duration::from_secs(20);
 /// SQS hands out a FIFO group a few messages at a time. So a group starts to become dead letters early, to leave time
@@ -42,6 +39,7 @@ impl Batch<'_> {
                     .unwrap_or_else(|| self.deferral(inbound, fault.escalate(Class::Deferred, Reason::DEADLINE), None))
             }
         };
+        self.note(inbound, &settlement);
         if !settlement.fate.is_held() && inbound.arrival.receipt.receive_count > 1 {
             clock.until(self.budget.record_by, Box::pin(self.tidy_after(inbound, &settlement))).await;
         }
@@ -53,7 +51,11 @@ impl Batch<'_> {
         let clock = &self.bridge.clock;
         if sum.fate.is_held() {
             let checked = self.hold(inbound, sum.clone(), Failures::one_more(None, clock.now()));
-            return clock.until(self.budget.record_by, checked).await.unwrap_or(sum);
+            let settlement = clock.until(self.budget.record_by, checked).await.unwrap_or(sum);
+            if settlement.fate == Fate::DeadLettered {
+                self.note(inbound, &settlement);
+            }
+            return settlement;
         }
         if inbound.arrival.receipt.receive_count > 1 {
             clock.until(self.budget.record_by, self.tidy_after(inbound, &sum)).await;
@@ -88,7 +90,9 @@ impl Batch<'_> {
         let clock = &self.bridge.clock;
         let held = Settlement { wait, ..Settlement::new(Fate::Deferred, Some(blocked())) };
         let checked = self.hold(inbound, held.clone(), Failures::one_more(None, clock.now()));
-        clock.until(self.budget.record_by, checked).await.unwrap_or(held)
+        let settlement = clock.until(self.budget.record_by, checked).await.unwrap_or(held);
+        self.note(inbound, &settlement);
+        settlement
     }
 
     async fn record(&self, inbound: &Inbound<'_>, fault: Fault) -> Settlement {
@@ -99,7 +103,10 @@ impl Batch<'_> {
         let policy = inbound.route.filter(|_| inbound.arrival.fault.is_none()).map_or(&default, |route| &route.policy);
         let mut failures = Failures::one_more(None, now);
         if fault.class == Class::Retryable {
-            match self.count_failure(inbound, &fault).await {
+            match bridge
+                .count_failure(&attempts_key(&inbound.arrival.message.envelope.id), inbound.route_id(), &fault)
+                .await
+            {
                 Ok(counted) => failures = counted,
                 Err(uncounted) => return self.hold(inbound, self.defer(inbound, uncounted).await, failures).await,
             }
@@ -133,23 +140,6 @@ impl Batch<'_> {
         self.hold(inbound, held, failures).await
     }
 
-    async fn count_failure(&self, inbound: &Inbound<'_>, fault: &Fault) -> Result<Failures, Fault> {
-        let now = self.bridge.clock.now();
-        let decide = |earlier: Option<&Attempts>| {
-            let failures = Failures::one_more(earlier.map(|earlier| earlier.failures), now);
-            let (route, binding) = (inbound.route_id().into(), fault.binding.as_deref().map(Into::into));
-            let attempts = Attempts { route, failures, last_at: now, last_error: fault.to_string(), binding };
-            (Change::PutUntil(attempts, now + ATTEMPTS_KEPT_FOR), failures)
-        };
-        let key = attempts_key(&inbound.arrival.message.envelope.id);
-        self.bridge.state.update(&key, &mut Seen::default(), decide).await.map_err(|error| {
-            let Fault { reason, detail, .. } = error.into();
-            let mut uncounted = Fault::deferred(reason, format!("could not count a failure ({detail}): {fault}"));
-            uncounted.retry_after = fault.retry_after;
-            uncounted
-        })
-    }
-
     fn discard(&self, inbound: &Inbound<'_>, fate: Fate, fault: Fault) -> Settlement {
         Line::new(inbound.route_id(), &inbound.arrival.message.envelope.id, fate, &fault).write();
         Settlement::new(fate, Some(fault))
@@ -164,7 +154,7 @@ impl Batch<'_> {
         self.deferral(inbound, fault, self.source.receive_limit(&inbound.arrival.receipt.queue).await)
     }
 
-    fn deferral(&self, inbound: &Inbound<'_>, fault: Fault, receive_limit: Option<u32>) -> Settlement {
+    pub(super) fn deferral(&self, inbound: &Inbound<'_>, fault: Fault, receive_limit: Option<u32>) -> Settlement {
         let (bridge, arrival) = (self.bridge, inbound.arrival);
         let wait =
             bridge.deferrals.wait(&arrival.message.envelope.id, &fault, bridge.clock.now(), bridge.entropy.fraction());

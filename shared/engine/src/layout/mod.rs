@@ -18,7 +18,8 @@
 //! | With none | `u{source order}.{message tag}/{redrives}`, so it has a key to itself |
 //! | A last value | `k{digest of the key}/`, so each key has room for one |
 //!
-//! A part's tag is its message's and then its place, as in `{message tag}-00002of5`.
+//! A part's tag is its message's and then its place, as in `{message tag}-00002of5`. In a replay, a tag ends in `_` and
+//! the replay's id.
 //!
 //! Records never move. When an edit changes a layout, the old one becomes a *former* layout: it gets no new records,
 //! and is drained until it is empty. `config/history.rs` keeps the list, and keeps keys in order across the change.
@@ -159,10 +160,11 @@ pub(crate) fn message_tag(message_id: &str) -> String {
 
 /// Stands for a message or a part. A part's begins with its message's tag, and sorts in the order of the parts.
 fn tag_of(arrived: &Envelope) -> String {
-    match &arrived.part {
+    let tag = match &arrived.part {
         Some(part) => message_tag(&part.message_id) + &part.order(),
         None => message_tag(&arrived.id),
-    }
+    };
+    tag + &arrived.replay_suffix()
 }
 
 /// A message's position in a queue layout. It is made only of what survives a redelivery, so storing the message twice

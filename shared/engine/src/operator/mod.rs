@@ -1,10 +1,12 @@
 //! What an operator can see and do, beyond dead letters. None of it sends a message.
 
 mod destinations;
+mod history;
 mod pause;
 mod status;
 mod trace;
 mod unblock;
+pub(crate) mod waiting;
 
 pub use destinations::DestinationStatus;
 use pontoon_core::port::config::Document;

@@ -1,26 +1,29 @@
-//! Where one message is now. A direct delivery leaves no trace by design, since that would cost a
-//! write for every message.
+//! Where one message is now. Unless its route has an archive, a delivery at the first try leaves no trace, since that
+//! would cost a write for every message.
 
-use pontoon_core::Timestamp;
+use std::time::Duration;
+
 use pontoon_core::part::split_id;
-use pontoon_core::port::outbox::{MAX_PAGE, OutboxStore, Position, Progress, Record};
+use pontoon_core::port::outbox::{OutboxStore, Position, Progress, Record};
 use pontoon_core::port::store::Stored;
-use serde::Serialize;
+use pontoon_core::{Envelope, Timestamp};
+use serde::{Deserialize, Serialize};
 
 use super::Error;
+use super::waiting::Quarry;
 use crate::Bridge;
+use crate::archive::{Event, Outcome, Sought};
 use crate::attempts::{Attempts, attempts_key};
-use crate::config::Active;
 use crate::endings::{Ending, Place};
-use crate::layout::{Layout, Role, message_tag};
+use crate::layout::{Layout, Role};
 use crate::pipeline::progress::{self, Branches};
 use crate::send::delivery_id;
 
-const DEAD_LETTERS_PER_PAGE: usize = 1000;
+const PATIENCE: Duration = Duration::from_secs(60);
 /// A tombstone's id includes the redrive count, which is not known here. So the counts below this are all tried.
 const REDRIVES_SEARCHED: u32 = 10;
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Sighting {
     pub place: Place,
@@ -38,13 +41,36 @@ pub struct Sighting {
 }
 
 impl Sighting {
-    fn new(place: Place, route: &str, binding: Option<&str>) -> Self {
+    pub(super) fn new(place: Place, route: &str, binding: Option<&str>) -> Self {
         let (route, binding) = (route.to_owned(), binding.map(String::from));
         Self { place, route, binding, location: None, at: None, attempts: 0, error: None, part: None }
     }
 
-    fn of_part(self, suffix: &str) -> Self {
+    pub(super) fn of_part(self, suffix: &str) -> Self {
         Self { part: Some(suffix.to_owned()).filter(|suffix| !suffix.is_empty()), ..self }
+    }
+
+    /// Nothing unless `event` says how the message left the bridge, or went into the outbox.
+    fn of_event(route: &str, event: Event) -> Option<Self> {
+        let Event { at, outcome, binding, part, attempts, error, entry, .. } = event;
+        let place = match outcome {
+            Outcome::Delivered => Place::Delivered,
+            Outcome::Stored => Place::Stored,
+            Outcome::Filtered | Outcome::Duplicate | Outcome::Dropped => Place::Discarded,
+            Outcome::Purged => Place::Purged,
+            _ => return None,
+        };
+        let error = error.or((place == Place::Discarded).then(|| outcome.to_string()));
+        Some(Self {
+            place,
+            route: route.into(),
+            binding,
+            location: entry,
+            at: Some(at.to_string()),
+            attempts,
+            error,
+            part,
+        })
     }
 
     /// Whether this sighting shows that the message has left its source since it failed there. A record in the outbox
@@ -59,28 +85,40 @@ impl Bridge {
     /// Reads through the outbox and the dead letters, so it costs what they hold. A part's id stands for its whole message.
     pub async fn trace(&self, message_id: &str) -> Result<Vec<Sighting>, Error> {
         let (active, message_id) = (self.newest_config().await?, split_id(message_id).0);
-        let mut sightings = in_dead_letters(&active, message_id).await?;
-        let layouts: Vec<&Layout> = active.head.history.layouts().collect();
-        for layout in layouts {
-            let outbox = active.outbox(layout)?;
-            for index in 0..layout.partitions {
-                sightings.extend(in_partition(&*outbox, layout, layout.partition(index), message_id).await?);
-            }
+        let (sought, budget) = (Sought::id(message_id), self.budget(self.clock.now() + PATIENCE));
+        let stories = self
+            .search_archive(&active, None, &sought, Timestamp::default()..Timestamp::NEVER, 1, &budget)
+            .await?
+            .stories;
+        let mut quarry = Quarry::new(self, &active, &sought, None, &stories, 0);
+        quarry.search().await?;
+        let mut sightings = Vec::from_iter(quarry.found.into_iter().map(|waiting| waiting.sighting));
+
+        // The archive's account of a route is whole, so that route's notes and tombstones would only repeat it.
+        let archived = Vec::from_iter(stories.keys().map(|(route, _)| route.clone()));
+        for layout in Vec::from_iter(active.head.history.layouts().filter(|layout| !archived.contains(&layout.route))) {
             let left = Sighting::new(Place::LeftOutbox, &layout.route, Some(&layout.binding));
             if layout.role == Role::Queue
                 && !sightings.contains(&left)
-                && has_left(&*outbox, layout, message_id).await?
+                && has_left(&*active.outbox(layout)?, layout, message_id).await?
             {
                 sightings.push(left);
             }
         }
+        let mut past = Vec::new();
+        for ((route, _), story) in stories {
+            past.extend(story.events.into_iter().filter_map(|event| Sighting::of_event(&route, event)));
+        }
         for Ending { place, route, binding, entry, at, attempts, error, part } in self.endings(message_id).await? {
-            // A purge that lost its race, or was killed, has left a note and removed nothing.
-            if entry.is_none() || sightings.iter().all(|seen| seen.location != entry) {
+            if place == Place::Redriven || !archived.contains(&route) {
                 let seen = Sighting::new(place, &route, binding.as_deref()).of_part(&part);
-                sightings.push(Sighting { location: entry, at: Some(at.to_string()), attempts, error, ..seen });
+                past.push(Sighting { location: entry, at: Some(at.to_string()), attempts, error, ..seen });
             }
         }
+        // A purge that lost its race, or was killed, has left a note and removed nothing.
+        past.retain(|it| it.location.is_none() || sightings.iter().all(|seen| seen.location != it.location));
+        past.sort_by(|one, other| one.at.cmp(&other.at));
+        sightings.extend(past);
         if let Some(Attempts { route, failures, last_at, last_error, binding }) =
             self.state.get(&attempts_key(message_id)).await?.value
             && !sightings.iter().any(|seen| seen.supersedes(last_at))
@@ -100,66 +138,16 @@ impl Bridge {
     }
 }
 
-async fn in_dead_letters(active: &Active, message_id: &str) -> Result<Vec<Sighting>, Error> {
-    let store = &active.config.stores.dead_letters;
-    let mut sightings = Vec::new();
-    for route in store.routes().await? {
-        let mut after = None;
-        loop {
-            let page = store.list(&route, after.as_ref(), DEAD_LETTERS_PER_PAGE).await?;
-            let failures = page.entries.into_iter().map(|entry| entry.failure);
-            sightings.extend(failures.filter(|failure| split_id(&failure.message_id).0 == message_id).map(|failure| {
-                Sighting {
-                    location: Some(failure.id.0),
-                    at: Some(failure.failed_at.to_string()),
-                    attempts: failure.attempts,
-                    error: Some(format!("{}: {}", failure.reason, failure.error)),
-                    ..Sighting::new(Place::DeadLetter, &route, failure.binding.as_deref())
-                        .of_part(split_id(&failure.message_id).1)
-                }
-            }));
-            after = page.next;
-            if after.is_none() {
-                break;
-            }
-        }
-    }
-    Ok(sightings)
-}
-
-async fn in_partition(
-    outbox: &dyn OutboxStore,
-    layout: &Layout,
-    partition: String,
-    message_id: &str,
-) -> Result<Vec<Sighting>, Error> {
-    let place = if layout.role == Role::Values { Place::LastValue } else { Place::Outbox };
-    let (tag, mut after, mut sightings) = (message_tag(message_id), None, Vec::new());
-    loop {
-        let page = outbox.read(&partition, after.as_ref(), MAX_PAGE).await?;
-        after = page.next().cloned();
-        let found =
-            page.records.into_iter().filter(|record| record.rank.as_ref().unwrap_or(&record.position.0).contains(&tag));
-        sightings.extend(found.map(|record| Sighting {
-            location: Some(partition.clone()),
-            at: Some(record.created_at.to_string()),
-            attempts: record.progress.attempts,
-            error: record.progress.last_error,
-            ..Sighting::new(place, &layout.route, Some(&layout.binding)).of_part(match &record.payload {
-                Stored::Inline(payload) => split_id(&payload.message.envelope.id).1,
-                Stored::Swapped { .. } => "",
-            })
-        }));
-        if after.is_none() {
-            return Ok(sightings);
-        }
-    }
-}
-
 async fn has_left(outbox: &dyn OutboxStore, layout: &Layout, message_id: &str) -> Result<bool, Error> {
     let probe = |redrives| Record {
         position: Position::new("probe", &format!("{redrives}")),
-        id: delivery_id(message_id, &layout.route, &layout.binding, "", redrives),
+        id: delivery_id(
+            &Envelope::new(message_id, "", Timestamp::default()),
+            &layout.route,
+            &layout.binding,
+            "",
+            redrives,
+        ),
         rank: None,
         revision: 0,
         created_at: Timestamp::default(),

@@ -2,14 +2,16 @@
 
 use pontoon_core::port::outbox::Position;
 use pontoon_core::port::state::Change;
-use pontoon_core::{Fault, Reason};
+use pontoon_core::{Fault, Reason, Timestamp};
 
 use crate::Bridge;
+use crate::archive::Actor;
 use crate::blocks::Block;
 use crate::config::Active;
 use crate::drainer::casualty_of;
 use crate::error::Error;
 use crate::layout::Layout;
+use crate::report::Fate;
 
 /// What [`Bridge::unblock`] did.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
@@ -66,7 +68,10 @@ impl Bridge {
         let fault = Fault::poison(Reason::KEY_BLOCKED, &block.error).at_binding(&layout.binding);
         let casualty = casualty_of(&layout.route, &record, &payload, self.clock.now());
         let written = self.dead_letter(&*active.config.stores.dead_letters, casualty, &fault).await;
-        written.map_err(|fault| Error::Unavailable(fault.detail.into()))?;
+        written?;
+        let scribe = self.scribe(active, &layout.route, &payload.message.envelope, Actor::Unblock, payload.redrives);
+        scribe.inspect(|scribe| scribe.stopped(Fate::DeadLettered, &fault, casualty.failures.attempts));
+        self.write_history(active, &layout.route, Timestamp::NEVER).await?;
         outbox.finish(partition, &[&record], self.clock.now()).await?;
         Ok(true)
     }

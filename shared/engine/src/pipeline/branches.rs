@@ -180,6 +180,7 @@ impl<'a> Dispatcher<'a> {
         envelope.id = part.message_id.clone() + &part.suffix();
         (envelope.sent_at, envelope.sequence) = (whole.envelope.sent_at, whole.envelope.sequence);
         (envelope.part, envelope.ordering_key) = (Some(part.into()), None);
+        envelope.replay.clone_from(&whole.envelope.replay);
         Message { source: whole.source.clone(), envelope }
     }
 
@@ -215,7 +216,12 @@ impl<'a> Dispatcher<'a> {
     ) -> Result<Outcome, Fault> {
         let sum = std::mem::replace(&mut *sum.lock(), Sum::new(Vec::new()));
         let settlement = sum.settlement(are_parts);
-        progress.write(self, &sum.fates, &settlement, budget).await;
+        if progress.must_be_written(&settlement) {
+            // The next try skips the branches that have settled, so it would not note their outcomes.
+            let Journey { bridge, active, route, .. } = self.journey;
+            bridge.write_history(active, &route.id, budget.answer_by).await?;
+            progress.write(self, &sum.fates, &settlement, budget).await;
+        }
         let result = sum.result(&settlement);
         *self.sum_of_branches.lock() = Some(settlement.into());
         result

@@ -35,6 +35,7 @@ impl<'a> Dispatcher<'a> {
         if was_held {
             bridge.note_recovery(&route.id, Some(&binding.id));
         }
+        self.journey.note_outcome(Outcome::Delivered, binding);
         Ok(Outcome::Delivered)
     }
 
@@ -56,7 +57,7 @@ impl<'a> Dispatcher<'a> {
     fn prepare(&self, binding: &'a Binding, envelope: Envelope) -> Result<Sending<'a>, Fault> {
         let Journey { bridge, active, route, message, redrives, .. } = self.journey;
         let subscriber = binding.subscribers.first().ok_or_else(|| no_such_binding(&binding.id))?;
-        let delivery = Delivery { route, message_id: &message.envelope.id, redrives };
+        let delivery = Delivery { route, arrived: &message.envelope, redrives };
         bridge.prepare_send(active, delivery, &binding.id, subscriber, envelope)
     }
 

@@ -42,7 +42,7 @@ impl Dispatch for Dispatcher<'_> {
         // The rarer ways are boxed, so that the future of a plain direct send stays small.
         let has_processors = |binding: &&Binding| !self.journey.processors(Some(binding)).is_empty();
         let must_run_them = self.binding.is_none() && bindings.iter().any(has_processors);
-        match (must_run_them, self.journey.route.delivery_mode, &bindings[..]) {
+        let outcome = match (must_run_them, self.journey.route.delivery_mode, &bindings[..]) {
             (true, _, [only]) => {
                 Box::pin(self.clone().run(Start { binding: Some(only), ..Start::default() }, envelope)).await
             }
@@ -51,11 +51,12 @@ impl Dispatch for Dispatcher<'_> {
                 self.send_directly(only, envelope).await.map_err(|fault| fault.at_binding(&only.id))
             }
             _ => Box::pin(self.store(&bindings, &envelope)).await,
-        }
+        };
+        self.before_it_is_remembered(outcome?).await
     }
 
     async fn split(&self, split: Split<'_>) -> Result<Outcome, Fault> {
-        self.branch_by_part(split).await
+        self.before_it_is_remembered(self.branch_by_part(split).await?).await
     }
 }
 
@@ -94,6 +95,16 @@ impl<'a> Dispatcher<'a> {
         next.run(envelope).await.map_err(|fault| self.context.binding.into_iter().fold(fault, Fault::at_binding))
     }
 
+    /// History is as a rule written once, at the end of a batch. But if a processor such as `dedupe` remembered the
+    /// outcome first, and the copy was then killed, the archive would know the message only as a duplicate.
+    async fn before_it_is_remembered(&self, outcome: Outcome) -> Result<Outcome, Fault> {
+        let Journey { bridge, active, route, .. } = self.journey;
+        if active.compiled.settings.get(&route.id).is_some_and(|it| it.remembers_outcomes && it.archive.is_some()) {
+            Box::pin(bridge.write_history(active, &route.id, self.store_limit())).await?;
+        }
+        Ok(outcome)
+    }
+
     /// Puts back what no processor may change.
     pub fn restore(&self, envelope: &mut Envelope) {
         envelope.ordering_key.clone_from(&self.ordering_key);
@@ -103,12 +114,14 @@ impl<'a> Dispatcher<'a> {
     fn bindings(&self, envelope: &Envelope, chosen: Option<&str>) -> Result<Vec<&'a Binding>, Fault> {
         let route = self.journey.route;
         let named = |id| route.binding(id).map(|binding| vec![binding]).ok_or_else(|| no_such_binding(id));
-        if let Some(id) = self.journey.only_binding {
+        // A replay to one binding takes the resolver's place, but a durable still gets only what its `match` selects.
+        let Journey { only_binding, message, .. } = self.journey;
+        if let Some(id) = only_binding.filter(|_| message.envelope.replay.is_none()) {
             return named(id);
         }
         let reading = envelope.reading();
         let had_doubt = reading.doubt().is_some();
-        let mut bindings = chosen.map_or_else(|| route.resolve(envelope), named)?;
+        let mut bindings = only_binding.or(chosen).map_or_else(|| route.resolve(envelope), named)?;
         bindings.retain(|binding| Condition::all_hold(&binding.conditions, envelope));
         if bindings.is_empty() {
             return Err(Fault::filtered("no durable's `match` selects it"));

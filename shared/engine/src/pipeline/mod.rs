@@ -25,10 +25,11 @@ pub(crate) use branches::{Branch, Settler};
 pub(crate) use depth::Depths;
 pub(crate) use open::Opened;
 use pontoon_core::pool::Share;
-use pontoon_core::route::{Route, is_fifo};
+use pontoon_core::route::{Binding, Route, is_fifo};
 use pontoon_core::{Envelope, Fault, Message, Outcome, Reason};
 
 use crate::Bridge;
+use crate::archive::{Actor, Scribe};
 use crate::budget::{TimeBudget, out_of_time};
 use crate::config::Active;
 use crate::convoy::Seat;
@@ -43,6 +44,7 @@ pub(crate) struct Journey<'a> {
     pub budget: &'a TimeBudget,
     pub route: &'a Route,
     pub message: &'a Message,
+    pub by: Actor,
     pub redrives: u32,
     /// Whether its source has handed it over before.
     pub was_held: bool,
@@ -83,7 +85,16 @@ pub(crate) fn paused() -> Fault {
     Fault::deferred(Reason::PAUSED, "the route is paused")
 }
 
-impl Journey<'_> {
+impl<'a> Journey<'a> {
+    /// Nothing if the route has no archive.
+    pub fn scribe(&self) -> Option<Scribe<'a>> {
+        self.bridge.scribe(self.active, &self.route.id, &self.message.envelope, self.by, self.redrives)
+    }
+
+    fn note_outcome(&self, outcome: Outcome, binding: &Binding) {
+        self.scribe().inspect(|scribe| scribe.reached(outcome.into(), &binding.id, ""));
+    }
+
     /// Runs the chain on what [`Bridge::open`] gave.
     pub async fn run(&self, opened: Opened) -> Ended {
         match self.admit(opened).await {

@@ -56,7 +56,7 @@ impl Bridge {
 
     /// The envelope of `message`, unwrapped and with its ordering key. Unless the route trusts them, the bridge's own
     /// headers are removed, since a producer could have forged them. The count of hops is always kept.
-    pub(super) fn envelope_of(&self, active: &Active, route: &Route, message: &Message) -> Result<Envelope, Fault> {
+    pub(crate) fn envelope_of(&self, active: &Active, route: &Route, message: &Message) -> Result<Envelope, Fault> {
         let reading = self.new_reading(active, &route.id);
         // A part was split from a message that had been opened.
         if let Some(part) = &message.envelope.part {

@@ -8,7 +8,7 @@ use pontoon_core::pool::request_size;
 use pontoon_core::port::outbox::{Payload, Persisted, Position, Progress, Record};
 use pontoon_core::port::store::Stored;
 use pontoon_core::route::{Binding, DispatchMode, Durable};
-use pontoon_core::{Envelope, Fault, Outcome, Reason};
+use pontoon_core::{Envelope, Fault, Outcome, Reason, Timestamp};
 
 use super::dispatch::Dispatcher;
 use super::{Journey, Parcel, last_value};
@@ -25,10 +25,14 @@ impl<'a> Dispatcher<'a> {
     /// Bounds a wait for one of the bridge's stores. A slow store is not the message's fault, so the wait must end as a
     /// deferral before the chain is cut off, which could spend an attempt.
     pub async fn in_time<T>(&self, work: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
-        let (clock, now) = (&self.journey.bridge.clock, self.journey.bridge.clock.now());
-        let limit = now + (self.cut_off.since(now) / 2).min(MAX_STORE_WAIT);
         let late = || Err(Fault::deferred(Reason::STORE_UNAVAILABLE, "the outbox did not answer in time"));
-        clock.until(limit, work).await.unwrap_or_else(late)
+        self.journey.bridge.clock.until(self.store_limit(), work).await.unwrap_or_else(late)
+    }
+
+    /// When such a wait ends, if it begins now.
+    pub fn store_limit(&self) -> Timestamp {
+        let now = self.journey.bridge.clock.now();
+        now + (self.cut_off.since(now) / 2).min(MAX_STORE_WAIT)
     }
 
     /// Stores the message for each of `bindings`. Every check comes before any write, so a message that a check defers
@@ -46,11 +50,12 @@ impl<'a> Dispatcher<'a> {
             Parcel { envelope, bytes: stored_size(envelope) + if is_changed { stored_size(arrived) } else { 0 } };
         // The larger futures are boxed, so that a write that waits for memory takes little memory itself.
         let writes = bindings.iter().zip(&values).map(|(binding, value)| async move {
-            match (value, &binding.durable) {
+            let written = match (value, &binding.durable) {
                 (Some(value), _) => Box::pin(self.keep_value(binding, value, parcel)).await,
                 (_, Durable::Standard { prefetch: false }) => Box::pin(self.send_or_enqueue(binding, parcel)).await,
                 _ => self.enqueue(binding, parcel, Progress::default()).await,
-            }
+            };
+            written.inspect(|outcome| self.journey.note_outcome(*outcome, binding))
         });
         let outcomes = join_all(writes).await.into_iter().collect::<Result<Vec<_>, _>>()?;
         let summary = [Outcome::Stored, Outcome::Delivered].into_iter().find(|outcome| outcomes.contains(outcome));
@@ -106,7 +111,7 @@ impl<'a> Dispatcher<'a> {
     async fn enqueue(&self, binding: &Binding, parcel: Parcel<'_>, progress: Progress) -> Result<Outcome, Fault> {
         let Journey { route, message, redrives, .. } = self.journey;
         let position = queue_position(&message.envelope, self.ordering_key.as_deref(), redrives);
-        let id = delivery_id(&message.envelope.id, &route.id, &binding.id, "", redrives);
+        let id = delivery_id(&message.envelope, &route.id, &binding.id, "", redrives);
         let finish = |record| Record { id, progress, ..record };
         self.persist(binding, self.layout(binding, &Role::Queue)?, position, parcel, finish).await?;
         Ok(Outcome::Stored)

@@ -64,7 +64,15 @@ impl Progress {
         let Journey { bridge, route, message, redrives, was_held, only_binding, .. } = at.journey;
         let (id, binding) = (message.envelope.id.as_str(), at.binding.map(|it| it.id.as_str()).or(only_binding));
         let names = [&route.id, id, binding.unwrap_or_default(), kind[0], kind[1]].map(str::as_bytes);
-        let key = Key::new(space(id), digest(names.into_iter().chain([&message.envelope.body[..]])));
+        let key = Key::new(
+            space(id),
+            digest(
+                names
+                    .into_iter()
+                    .chain([&message.envelope.body[..]])
+                    .chain(message.envelope.replay.as_deref().map(str::as_bytes)),
+            ),
+        );
         if !was_held && redrives == 0 {
             return Ok(Self { key, seen: Seen::default() });
         }
@@ -80,10 +88,12 @@ impl Progress {
         Sum::new((0..count).map(|place| fate(place).map_or(Fate::Deferred, |(fate, _)| *fate)).collect())
     }
 
+    /// Whether another try could repeat something that matters, unless the progress is written.
+    pub fn must_be_written(&self, sum: &Settlement) -> bool {
+        self.seen.value.is_some() || sum.fate.is_held() || sum.fate == Fate::DeadLettered
+    }
+
     pub async fn write(mut self, at: &Dispatcher<'_>, fates: &[Fate], sum: &Settlement, budget: &TimeBudget) {
-        if self.seen.value.is_none() && !sum.fate.is_held() && sum.fate != Fate::DeadLettered {
-            return;
-        }
         let Journey { bridge, route, message, .. } = at.journey;
         let now = bridge.clock.now();
         // Another copy may have settled other branches meanwhile.

@@ -1,29 +1,32 @@
-//! Settling a part of a dead letter that splits when it is redriven. A part that cannot go gets an entry of its own. One
-//! that may go later keeps the whole entry in the DLQ, as it would keep a message in its queue.
+//! Settling a branch of a message that an operator has sent. A branch that cannot go gets a dead letter of its own. One
+//! that may go later keeps the whole message where it is, as it would keep a message in its queue.
 
 use async_trait::async_trait;
-use pontoon_core::port::dead_letters::{DeadLetterStore, EntryId};
+use pontoon_core::port::dead_letters::EntryId;
 use pontoon_core::route::{Discard, Policy, Route};
 use pontoon_core::{Class, Fault, Outcome};
 
 use crate::Bridge;
+use crate::archive::Actor;
 use crate::budget::out_of_time;
+use crate::config::Active;
 use crate::dead_letter::Casualty;
 use crate::pipeline::{Branch, Settler};
 use crate::report::Fate;
 use crate::settlement::Settlement;
 use crate::verdict::Failures;
 
+#[derive(Clone, Copy)]
 pub(super) struct AtRedrive<'a> {
     pub bridge: &'a Bridge,
-    pub store: &'a dyn DeadLetterStore,
+    pub active: &'a Active,
     pub route: &'a Route,
-    /// The entry that is being redriven.
-    pub entry: &'a EntryId,
+    /// The dead letter that is being redriven. A replay has none.
+    pub entry: Option<&'a EntryId>,
     pub redrives: u32,
 }
 
-/// What a fault means in a redrive. No policy drops or blocks what an operator has sent.
+/// What a fault means in a redrive or a replay. No policy drops or blocks what an operator has sent.
 pub(super) fn fate_of(fault: &Fault, policy: &Policy) -> Fate {
     match fault.class {
         Class::Filtered if policy.on_filtered == Discard::Drop => Fate::Filtered,
@@ -36,25 +39,43 @@ pub(super) fn fate_of(fault: &Fault, policy: &Policy) -> Fate {
 #[async_trait]
 impl Settler for AtRedrive<'_> {
     async fn settle(&self, branch: Branch<'_>, ended: Result<Outcome, Fault>) -> Settlement {
-        let Self { bridge, store, route, entry, redrives } = *self;
-        let (fate, fault) = match ended {
-            Ok(outcome) => return Settlement::new(outcome.into(), None),
-            Err(fault) => (fate_of(&fault, &route.policy), fault),
+        let settlement = match ended {
+            Ok(outcome) => Settlement::new(outcome.into(), None),
+            Err(fault) => match fate_of(&fault, &self.route.policy) {
+                Fate::DeadLettered => {
+                    self.give_up(branch, fault, Failures::one_more(None, self.bridge.clock.now())).await
+                }
+                fate => Settlement::new(fate, Some(fault)),
+            },
         };
-        if fate == Fate::DeadLettered {
-            let Branch { message, ordering_key, pinned, budget, .. } = branch;
-            // A binding's dead letter can have the id of the entry itself, which the other bindings may still need. So
-            // the entry stays whole, and its next redrive tries this binding again.
-            if EntryId::new(&route.id, fault.binding.as_deref(), &message.envelope) == *entry {
-                return Settlement::new(Fate::Retried, Some(fault));
-            }
-            let failures = Failures::one_more(None, bridge.clock.now());
-            let casualty = Casualty { route: &route.id, message, ordering_key, redrives, pinned, failures };
-            let written = bridge.clock.until(budget.record_by, bridge.dead_letter(store, casualty, &fault)).await;
-            if let Err(unwritten) = written.unwrap_or_else(|| Err(out_of_time())) {
-                return Settlement::new(Fate::Deferred, Some(unwritten));
-            }
+        self.note(branch, &settlement);
+        settlement
+    }
+}
+
+impl AtRedrive<'_> {
+    pub async fn give_up(&self, branch: Branch<'_>, fault: Fault, failures: Failures) -> Settlement {
+        let Self { bridge, active, route, entry, redrives } = *self;
+        let Branch { message, ordering_key, pinned, budget, .. } = branch;
+        // A binding's dead letter can have the id of the entry itself, which the other bindings may still need. So
+        // the entry stays whole, and its next redrive tries this binding again.
+        if Some(&EntryId::new(&route.id, fault.binding.as_deref(), &message.envelope)) == entry {
+            return Settlement::new(Fate::Retried, Some(fault));
         }
-        Settlement::new(fate, Some(fault))
+        let casualty = Casualty { route: &route.id, message, ordering_key, redrives, pinned, failures };
+        let write = bridge.dead_letter(&*active.config.stores.dead_letters, casualty, &fault);
+        match bridge.clock.until(budget.record_by, write).await.unwrap_or_else(|| Err(out_of_time())) {
+            Ok(()) => {
+                Settlement { attempts: Some(failures.attempts), ..Settlement::new(Fate::DeadLettered, Some(fault)) }
+            }
+            Err(unwritten) => Settlement::new(Fate::Deferred, Some(unwritten)),
+        }
+    }
+
+    /// Puts `settlement` in the history, unless it is only a wait.
+    pub fn note(&self, branch: Branch<'_>, settlement: &Settlement) {
+        let by = if self.entry.is_some() { Actor::Redrive } else { Actor::Replay };
+        let scribe = self.bridge.scribe(self.active, &self.route.id, &branch.message.envelope, by, self.redrives);
+        scribe.filter(|_| settlement.fate != Fate::Deferred).inspect(|scribe| scribe.settled(settlement));
     }
 }

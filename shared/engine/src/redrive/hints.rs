@@ -7,6 +7,7 @@ use pontoon_core::text::unknown;
 
 use super::Serving;
 use super::scan::Scan;
+use crate::troubles::NO_BINDING;
 
 impl Serving<'_> {
     pub(super) async fn hints(&self, scan: &Scan<'_>) -> Result<Vec<String>, StoreError> {
@@ -22,7 +23,11 @@ impl Serving<'_> {
             written.as_deref().filter(|written| !known.contains(written)).map(|written| unknown(noun, written, known))
         };
         let of_route = hint("route", &filter.route, routes.collect());
-        let of_binding = hint("binding", &filter.binding, bindings.map(String::as_str).collect());
+        let of_binding = hint(
+            "binding",
+            &filter.binding.clone().filter(|it| it != NO_BINDING),
+            bindings.map(String::as_str).collect(),
+        );
         let of_binding = of_binding.map(|hint| match &filter.route {
             Some(route) => format!("in the route `{route}`, {hint}"),
             None => hint,

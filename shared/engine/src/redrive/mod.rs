@@ -1,4 +1,4 @@
-//! The redrive handler: summarise, list, redrive or purge dead letters.
+//! The redrive handler: summarise, list, redrive or purge dead letters, and `find`, `replay` or `tail` the archive.
 //!
 //! | Type | Is |
 //! |---|---|
@@ -6,30 +6,41 @@
 //! | `Serving` | One request while it is being answered |
 //! | `Scan` | The walk through the selected entries, route by route and a page at a time |
 //! | `Cursor` | How far the walk has come |
-//! | `Replay` | The action that sends entries through their route again |
+//! | `Resend` | The action that sends entries through their route again |
 //!
-//! Every action is the same loop: read a page, deal with its entries, and move the cursor past them. The loop stops at
+//! Every action on dead letters is the same loop: read a page, deal with its entries, and move the cursor past them. The loop stops at
 //! the request's `limit`, or when time runs short. The reply then carries the cursor, and the caller sends the same
 //! request with that cursor to go on. So one job can span any number of invocations.
 
 mod branches;
+mod find;
 mod held;
 mod hints;
+mod limits;
 mod pace;
 mod replay;
 mod reply;
 mod request;
+mod resend;
 mod scan;
+mod tail;
 
+use std::time::Duration;
+
+pub use find::{Findings, Found};
 use pontoon_core::Timestamp;
 use pontoon_core::port::dead_letters::DeadLetter;
 use pontoon_core::port::store::{StoreError, encode};
+use pontoon_core::text::unknown;
+pub use replay::Replayed;
 pub use reply::{Entry, Group, Listing, Purged, Redriven, Reply, Shown, Summary};
 pub use request::{Action, Filter, Request};
+pub use tail::{News, Tailed};
 
-use self::replay::Replay;
 use self::request::{Cursor, Matcher};
+use self::resend::Resend;
 use self::scan::Scan;
+pub use crate::archive::{Actor, Event, Outcome};
 use crate::budget::TimeBudget;
 use crate::config::Active;
 use crate::endings::{Ending, Place};
@@ -40,7 +51,9 @@ use crate::{Bridge, lanes};
 const PAGE_SIZE: usize = 1000;
 const DEFAULT_LIST_LIMIT: usize = 100;
 /// Lambda's reply may be 6 MB.
-const MAX_LISTING_BYTES: usize = 5_000_000;
+const MAX_REPLY_BYTES: usize = 5_000_000;
+/// A page's time on top of the route's `send_timeout`.
+const PAGE_ALLOWANCE: Duration = Duration::from_secs(10);
 const REMOVALS_AT_ONCE: usize = 50;
 
 /// One request being served.
@@ -56,35 +69,58 @@ impl Bridge {
     /// Answers `request` before `deadline`, with a cursor if there is more to do.
     pub async fn redrive(&self, request: &Request, deadline: Timestamp) -> Result<(Reply, Report), Error> {
         request.check()?;
-        let cursor = Cursor::read(request.cursor.as_deref(), self.clock.now())?;
+        // Each action on the archive has a cursor of its own kind.
+        let cursor =
+            Cursor::read(request.cursor.as_deref().filter(|_| !request.action.reads_archive()), self.clock.now())?;
         let matcher = Matcher::new(&request.filter, cursor.started)?;
         let budget = self.budget(deadline);
         // An operator who has just corrected the config expects it to apply now, and not after the TTL.
         self.config.expire().await;
-        let active = self.config.current(&budget).await.map_err(|fault| Error::Unavailable(fault.detail.into()))?;
+        let active = self.config.current(&budget).await?;
         let serving = Serving { bridge: self, active: &active, request, budget };
         let mut report = Report { config_refused: self.config.is_refused(), ..Report::default() };
 
-        let answer = async {
-            let scan = &mut Scan::new(&active.config.stores, matcher, cursor).await?;
-            let mut reply = match request.action {
-                Action::Summary => Reply::Summary(serving.summary(scan).await?),
-                Action::List => Reply::List(serving.list(scan).await?),
-                Action::Purge => Reply::Purge(serving.purge(scan).await?),
-                Action::Redrive => Reply::Redrive(Replay::new(&serving).run(scan, &mut report).await?),
-            };
-            if let Some(hints) = reply.hints_if_empty() {
-                *hints = serving.hints(scan).await?;
-            }
-            Ok(reply)
-        };
-        let reply: Option<Result<Reply, Error>> = self.clock.until(budget.answer_by, answer).await;
+        let reply = self.clock.until(budget.answer_by, serving.answer(matcher, cursor, &mut report)).await;
         let reply = reply.ok_or_else(|| Error::Unavailable("a store did not answer in time".into()))??;
         Ok((reply, report))
     }
 }
 
 impl Serving<'_> {
+    async fn answer(&self, matcher: Matcher<'_>, cursor: Cursor, report: &mut Report) -> Result<Reply, Error> {
+        match self.request.action {
+            Action::Find => return self.find(&matcher).await.map(Reply::Find),
+            Action::Replay => return self.replay(&matcher, report).await.map(Reply::Replay),
+            Action::Tail => return self.tail().await.map(Reply::Tail),
+            _ => {}
+        }
+        let scan = &mut Scan::new(&self.active.config.stores, matcher, cursor).await?;
+        let mut reply = match self.request.action {
+            Action::List => Reply::List(self.list(scan).await?),
+            Action::Purge => Reply::Purge(self.purge(scan).await?),
+            Action::Redrive => Reply::Redrive(Resend::new(self).run(scan, report).await?),
+            _ => Reply::Summary(self.summary(scan).await?),
+        };
+        if let Some(hints) = reply.hints_if_empty() {
+            *hints = self.hints(scan).await?;
+        }
+        Ok(reply)
+    }
+
+    /// Fails unless the filter's route has history or, if it names none, some route has.
+    fn check_archive(&self) -> Result<(), Error> {
+        let Active { config, head, .. } = self.active;
+        let advice = "write `archive: { retention: 30d }` on a route to keep its history from then on";
+        Err(Error::Invalid(match self.request.filter.route.as_deref() {
+            None if head.retentions.is_empty() => format!("no route has an archive; {advice}"),
+            Some(route) if !head.retentions.has(route) => match self.active.route(route) {
+                Some(_) => format!("the route `{route}` has no archive; {advice}"),
+                None => unknown("route", route, config.routes.iter().map(|route| route.id.as_str())),
+            },
+            _ => return Ok(()),
+        }))
+    }
+
     /// How many more entries may be dealt with after `done`. `None` once the limit is reached, the scan has ended or
     /// time is up.
     fn room(&self, scan: &Scan<'_>, done: u64, default_limit: usize) -> Option<usize> {
@@ -113,7 +149,7 @@ impl Serving<'_> {
                     let entry = Entry::new(letter.failure.clone(), &message);
                     bytes += encode(&entry).len();
                     if !entries.is_empty()
-                        && (bytes > MAX_LISTING_BYTES || self.bridge.clock.now() >= self.budget.send_by)
+                        && (bytes > MAX_REPLY_BYTES || self.bridge.clock.now() >= self.budget.send_by)
                     {
                         break 'pages;
                     }
@@ -132,12 +168,22 @@ impl Serving<'_> {
             let page = scan.read(PAGE_SIZE / 2, room).await?;
             purged.matched += page.entries.len() as u64;
             let doomed: Vec<&DeadLetter> = page.entries.iter().filter(|_| !self.request.dry_run).collect();
+            self.note_purges(&doomed).await?;
             for removed in lanes::run(doomed, REMOVALS_AT_ONCE, |entry| self.purge_one(entry)).await {
                 purged.purged += u64::from(removed?);
             }
             scan.pass(page.next);
         }
         Ok(Purged { cursor: scan.resume(), ..purged })
+    }
+
+    /// A page's entries are all of one route.
+    async fn note_purges(&self, doomed: &[&DeadLetter]) -> Result<(), Error> {
+        let Self { bridge, active, budget, .. } = *self;
+        let Some(route) = doomed.first().map(|entry| entry.failure.id.route()) else { return Ok(()) };
+        bridge.check_history(active, route, budget.record_by).await?;
+        doomed.iter().for_each(|entry| bridge.note_purge(active, &entry.failure));
+        Ok(bridge.write_history(active, route, budget.record_by).await?)
     }
 
     /// The note for `trace` is written before the entry is removed, so that a kill in between cannot leave a message

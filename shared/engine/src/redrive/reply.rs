@@ -9,6 +9,8 @@ use pontoon_core::port::dead_letters::Failure;
 use pontoon_core::{Class, Envelope, Message};
 use serde::{Deserialize, Serialize};
 
+use super::{Findings, Replayed, Tailed};
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(untagged)]
 #[non_exhaustive]
@@ -17,6 +19,9 @@ pub enum Reply {
     List(Listing),
     Redrive(Redriven),
     Purge(Purged),
+    Find(Findings),
+    Replay(Replayed),
+    Tail(Tailed),
 }
 
 impl Reply {
@@ -26,6 +31,7 @@ impl Reply {
             | Self::Redrive(Redriven { matched, hints, .. })
             | Self::Purge(Purged { matched, hints, .. }) => (*matched, hints),
             Self::List(Listing { entries, hints, .. }) => (entries.len() as u64, hints),
+            Self::Find(_) | Self::Replay(_) | Self::Tail(_) => return None,
         };
         (matched == 0).then_some(hints)
     }
@@ -153,6 +159,9 @@ pub struct Shown {
     /// A part's `meta.` fields. A whole message has its own in its wrapper.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub meta: BTreeMap<String, String>,
+    /// The id of the replay that was sending it again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replay: Option<String>,
 }
 
 impl From<&Envelope> for Shown {
@@ -163,6 +172,7 @@ impl From<&Envelope> for Shown {
             message_id: envelope.id.clone(),
             part: envelope.part.clone(),
             meta: envelope.meta.clone(),
+            replay: envelope.replay.as_deref().map(Into::into),
             sent_at: envelope.sent_at.to_string(),
             subject: envelope.subject.clone(),
             group_id: envelope.group_id.clone(),

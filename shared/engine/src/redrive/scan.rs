@@ -8,7 +8,7 @@ use pontoon_core::port::dead_letters::{DeadLetter, DeadLetterStore, EntryId, Pag
 use pontoon_core::port::store::StoreError;
 use pontoon_core::route::Stores;
 
-use super::request::{Cursor, Matcher};
+use super::request::{Cursor, Matcher, write_cursor};
 
 /// How many entries named by id are fetched at once.
 const GETS_AT_ONCE: usize = 25;
@@ -55,7 +55,7 @@ impl<'a> Scan<'a> {
 
     /// The cursor for the reply, or `None` if the walk is complete.
     pub fn resume(&self) -> Option<String> {
-        (!self.routes.is_empty()).then(|| self.cursor.write())
+        (!self.routes.is_empty()).then(|| write_cursor(&self.cursor))
     }
 
     /// The next page's matches, at most `wanted`. The cursor stays until [`Self::pass`] moves it.

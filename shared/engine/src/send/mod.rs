@@ -49,15 +49,17 @@ const PROBE_POLL: Duration = Duration::from_millis(50);
 #[derive(Clone, Copy)]
 pub(crate) struct Delivery<'a> {
     pub route: &'a Route,
-    /// The source's id, which a processor cannot change.
-    pub message_id: &'a str,
+    /// As the source gave it, since a processor could change its id.
+    pub arrived: &'a Envelope,
     pub redrives: u32,
 }
 
 /// The delivery id. A FIFO destination drops a second message with the same id, so the id must be the same on a retry
 /// and differ for every other delivery.
-pub(crate) fn delivery_id(message_id: &str, route: &str, binding: &str, subscriber: &str, redrives: u32) -> String {
-    digest([message_id, route, binding, subscriber, &redrives.to_string()])
+pub(crate) fn delivery_id(arrived: &Envelope, route: &str, binding: &str, subscriber: &str, redrives: u32) -> String {
+    digest(
+        [&arrived.id, route, binding, subscriber, &redrives.to_string()].into_iter().chain(arrived.replay.as_deref()),
+    )
 }
 
 /// Why a message did not go through.
@@ -134,12 +136,12 @@ impl Bridge {
         subscriber: &'a Subscriber,
         mut envelope: Envelope,
     ) -> Result<Sending<'a>, Fault> {
-        let Delivery { route, message_id, redrives } = delivery;
+        let Delivery { route, arrived, redrives } = delivery;
         let rendered = contain_panic_now(|| subscriber.address.as_ref().map(|it| it.address(&envelope)).transpose())?;
         let address =
             Address::new(&subscriber.sender_id, rendered.as_ref().map_or_else(String::new, |it| it.to_string()));
         envelope.reading().free_scratch();
-        let id = delivery_id(message_id, &route.id, binding, &subscriber.id, redrives);
+        let id = delivery_id(arrived, &route.id, binding, &subscriber.id, redrives);
         envelope.headers.insert(headers::HOPS.into(), Header::number(envelope.hops().saturating_add(1)));
         envelope.headers.insert(headers::DELIVERY_ID.into(), Header::text(&id));
         let (limits, outgoing) = (active.sender_limits(&subscriber.sender_id), Outgoing::new(id, rendered, envelope));

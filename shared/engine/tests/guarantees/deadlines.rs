@@ -68,7 +68,8 @@ async fn the_drainer_hands_work_back_without_spending_attempts() {
 #[tokio::test(start_paused = true)]
 async fn every_handler_answers_in_time_whichever_store_call_hangs() {
     for &call in StoreCall::ALL {
-        let bridge = bridge("receiver_id: fifo, delivery_mode: shared_outbox, bindings: [a]").await;
+        let bridge =
+            bridge("receiver_id: fifo, delivery_mode: shared_outbox, bindings: [a], archive: { retention: 1d }").await;
         respond_to(&bridge, "old", rejecting());
         push_grouped(&bridge, &["old"]);
         bridge.run_for(SECOND).await;
@@ -84,9 +85,12 @@ async fn every_handler_answers_in_time_whichever_store_call_hangs() {
         let deadline = bridge.deadline();
         bridge.handlers().drain(Wake::Schedule, deadline).await;
         assert!(bridge.now() < deadline, "the drainer, when {call:?} hangs");
-        let deadline = bridge.deadline();
-        let _ = bridge.redrive(json!({ "action": "redrive" })).await;
-        assert!(bridge.now() < deadline, "redrive, when {call:?} hangs");
+        let old = json!({ "route": "r", "message_id": "m1" });
+        for (action, filter) in [("redrive", json!({})), ("find", old.clone()), ("replay", old), ("tail", json!({}))] {
+            let deadline = bridge.deadline();
+            let _ = bridge.redrive(json!({ "action": action, "filter": filter })).await;
+            assert!(bridge.now() < deadline, "{action}, when {call:?} hangs");
+        }
 
         bridge.stores().recover();
         bridge.destinations().recover();

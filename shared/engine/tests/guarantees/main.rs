@@ -1,5 +1,6 @@
 //! The guarantees, each held by tests that fail when the behaviour is taken away.
 
+mod archive;
 mod batching;
 mod binding_processors;
 mod config;
@@ -18,6 +19,7 @@ mod outbox;
 mod owners;
 mod reading;
 mod redrive;
+mod replay;
 mod scale;
 mod slow_keys;
 mod splitting;

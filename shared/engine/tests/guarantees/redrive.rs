@@ -201,7 +201,7 @@ async fn a_wrong_request_names_its_fault_and_changes_nothing() {
         (json!({ "action": "purge", "filtre": { "route": "x" } }), "filtre"),
         (json!({ "action": "purge", "filter": { "rout": "x" } }), "rout"),
         (json!({ "action": "purge", "filter": { "since": "yesterday" } }), "since"),
-        (json!({ "action": "replay" }), "redrive"),
+        (json!({ "action": "resend" }), "redrive"),
         (json!({ "action": "redrive", "rate": 0 }), "rate"),
         (json!({ "action": "redrive", "body": "x" }), "exactly one"),
         (json!({ "action": "redrive", "cursor": "made up" }), "cursor"),

@@ -1,5 +1,6 @@
 //! Stores that last as long as the process. They are deterministic, so a simulation replays exactly.
 
+mod archive;
 mod dead_letters;
 mod expiring;
 mod outbox;
@@ -11,11 +12,13 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use pontoon_core::Clock;
 use pontoon_core::extension::{Reach, StoreType};
+use pontoon_core::port::archive::ArchiveStore;
 use pontoon_core::port::dead_letters::DeadLetterStore;
 use pontoon_core::port::outbox::OutboxStore;
 use pontoon_core::port::state::StateStore;
 use pontoon_core::port::store::{StoreError, StoreSpec};
 
+use self::archive::MemoryArchive;
 pub use self::dead_letters::MemoryDeadLetters;
 pub use self::outbox::MemoryOutbox;
 pub use self::state::MemoryState;
@@ -29,11 +32,13 @@ pub struct Memory {
     states: ByLocation<Arc<MemoryState>>,
     outboxes: ByLocation<MemoryOutbox>,
     dead_letters: ByLocation<MemoryDeadLetters>,
+    archives: ByLocation<Arc<MemoryArchive>>,
 }
 
 impl Memory {
     pub fn new(clock: Arc<dyn Clock>) -> Self {
-        Self { clock, states: Mutex::default(), outboxes: Mutex::default(), dead_letters: Mutex::default() }
+        let (states, outboxes, dead_letters, archives) = Default::default();
+        Self { clock, states, outboxes, dead_letters, archives }
     }
 }
 
@@ -59,5 +64,10 @@ impl StoreType for Memory {
     fn open_dead_letters(&self, spec: &StoreSpec) -> Result<Arc<dyn DeadLetterStore>, StoreError> {
         let create = || MemoryDeadLetters::new(spec, self.clock.clone());
         Ok(Arc::new(self.dead_letters.lock().entry(spec.location.clone()).or_insert_with(create).retuned(spec)))
+    }
+
+    fn open_archive(&self, spec: &StoreSpec) -> Result<Arc<dyn ArchiveStore>, StoreError> {
+        let create = || Arc::new(MemoryArchive::new(self.clock.clone()));
+        Ok(self.archives.lock().entry(spec.location.clone()).or_insert_with(create).clone())
     }
 }

@@ -1,6 +1,7 @@
-//! Stores in a SQLite file. The state, the outbox and the DLQ may share one file, and so may the processes of one
+//! Stores in a SQLite file. All roles may share one file, and so may the processes of one
 //! machine.
 
+mod archive;
 mod database;
 mod dead_letters;
 mod file;
@@ -14,12 +15,14 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use pontoon_core::extension::{Reach, StoreType};
+use pontoon_core::port::archive::ArchiveStore;
 use pontoon_core::port::dead_letters::DeadLetterStore;
 use pontoon_core::port::outbox::OutboxStore;
 use pontoon_core::port::state::StateStore;
 use pontoon_core::port::store::{StoreError, StoreSpec};
 use pontoon_core::{Clock, Timestamp};
 
+use self::archive::SqliteArchive;
 use self::database::Database;
 use self::dead_letters::SqliteDeadLetters;
 use self::outbox::SqliteOutbox;
@@ -66,6 +69,10 @@ impl StoreType for Sqlite {
 
     fn open_dead_letters(&self, spec: &StoreSpec) -> Result<Arc<dyn DeadLetterStore>, StoreError> {
         Ok(Arc::new(SqliteDeadLetters { database: self.database(spec), retention: spec.retention }))
+    }
+
+    fn open_archive(&self, spec: &StoreSpec) -> Result<Arc<dyn ArchiveStore>, StoreError> {
+        Ok(Arc::new(SqliteArchive(self.database(spec))))
     }
 }
 

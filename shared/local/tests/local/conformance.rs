@@ -29,6 +29,11 @@ async fn memory_dead_letters_conform() {
 }
 
 #[tokio::test]
+async fn memory_archive_conforms() {
+    conformance::archive(&memory(), &StoreSpec::new("memory")).await;
+}
+
+#[tokio::test]
 async fn sqlite_conforms_with_every_role_at_work_in_one_file() {
     let scratch = Scratch::new();
     let (backend, spec) = (scratch.backend(), spec());
@@ -36,6 +41,7 @@ async fn sqlite_conforms_with_every_role_at_work_in_one_file() {
         conformance::state(&backend, &spec),
         conformance::outbox(&backend, &spec),
         conformance::dead_letters(&backend, &spec),
+        conformance::archive(&backend, &spec),
     );
 }
 

@@ -160,6 +160,10 @@ impl Processor for Dedupe {
         &self.id
     }
 
+    fn remembers_outcomes(&self) -> bool {
+        true
+    }
+
     async fn process(&self, envelope: Envelope, next: Next<'_>) -> Result<Outcome, Fault> {
         let context = next.context();
         let identity = self.identify(&envelope, context);

@@ -1,5 +1,6 @@
-//! S3: whole objects in one bucket.
+//! S3: the objects in one bucket.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use aws_smithy_types::base64;
@@ -59,17 +60,24 @@ pub struct Object {
     pub content: ByteStream,
 }
 
+/// One page of a bucket's objects, sorted by key.
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
-struct Listing {
+#[non_exhaustive]
+pub struct Listing {
     #[serde(default)]
-    contents: Vec<Listed>,
+    pub contents: Vec<Listed>,
+    /// Set if more follow.
+    pub next_continuation_token: Option<String>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
-struct Listed {
-    key: String,
+#[non_exhaustive]
+pub struct Listed {
+    pub key: String,
+    #[serde(default)]
+    pub size: u64,
 }
 
 impl Bucket {
@@ -89,7 +97,14 @@ impl Bucket {
 
     /// Nothing if the bucket has no such key.
     pub async fn get_object(&self, key: &str) -> Result<Option<Object>, Error> {
-        match self.0.send(on_object("GET", key).streamed()).await {
+        self.get_range(key, None).await
+    }
+
+    /// Like [`Self::get_object`], for the bytes in `range` if there is one.
+    pub async fn get_range(&self, key: &str, range: Option<Range<u64>>) -> Result<Option<Object>, Error> {
+        let range = range.map(|Range { start, end }| format!("bytes={start}-{}", end.saturating_sub(1)));
+        let request = range.into_iter().fold(on_object("GET", key), |request, range| request.header("range", range));
+        match self.0.send(request.streamed()).await {
             Ok(reply) => {
                 let size = reply.headers().get("content-length").and_then(|length| length.parse().ok());
                 Ok(Some(Object { size, content: ByteStream::new(reply.into_body()) }))
@@ -108,6 +123,20 @@ impl Bucket {
         let path = format!("/?list-type=2&max-keys={limit}&prefix={}", escape(prefix));
         let listing: Listing = self.0.call(Request::new("GET", path, Format::Xml)).await?;
         Ok(listing.contents.into_iter().map(|listed| listed.key).collect())
+    }
+
+    /// Up to `limit` objects under `prefix` whose keys sort after `after`. `token` is from the page before.
+    pub async fn list_page(
+        &self,
+        prefix: &str,
+        after: &str,
+        token: Option<&str>,
+        limit: u16,
+    ) -> Result<Listing, Error> {
+        let token = token.map(|token| format!("&continuation-token={}", escape(token))).unwrap_or_default();
+        let path =
+            format!("/?list-type=2&max-keys={limit}&prefix={}&start-after={}{token}", escape(prefix), escape(after));
+        self.0.call(Request::new("GET", path, Format::Xml)).await
     }
 }
 

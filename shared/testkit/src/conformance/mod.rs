@@ -1,4 +1,4 @@
-//! The rules of the three store ports, as suites that any backend can run in a test. [`sender`] has the senders'.
+//! The rules of the store ports, as suites that any backend can run in a test. [`sender`] has the senders'.
 //!
 //! ```no_run
 //! use pontoon_core::extension::StoreType;
@@ -17,6 +17,7 @@
 //! works under random names and leaves its data behind, so suites can share a scratch table or file.
 //! The backend must run on the system clock.
 
+mod archive;
 mod dead_letters;
 mod outbox;
 pub mod samples;
@@ -50,6 +51,12 @@ pub async fn outbox(backend: &dyn StoreType, spec: &StoreSpec) {
 /// Checks the store that [`StoreType::open_dead_letters`] opens for `spec`.
 pub async fn dead_letters(backend: &dyn StoreType, spec: &StoreSpec) {
     check(dead_letters::RULES, backend, spec).await;
+}
+
+/// Checks the store that [`StoreType::open_archive`] opens for `spec`. If that has a queue, it must be empty.
+pub async fn archive(backend: &dyn StoreType, spec: &StoreSpec) {
+    let has_queue = backend.open_archive(spec).is_ok_and(|store| store.queue().is_some());
+    check(&[archive::RULES, if has_queue { archive::QUEUE_RULES } else { &[] }].concat(), backend, spec).await;
 }
 
 /// What one rule is checked on.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use futures::future::BoxFuture;
 use pontoon_core::extension::{Reach, StoreType};
+use pontoon_core::port::archive::ArchiveStore;
 use pontoon_core::port::dead_letters::{self, DeadLetter, DeadLetterStore, EntryId, Failure};
 use pontoon_core::port::outbox::{Backlog, Fence, Fenced, OutboxStore, Page, Payload, Persisted, Position, Record};
 use pontoon_core::port::state::{Item, Key, StateStore, Swap};
@@ -15,7 +16,7 @@ use super::{Link, StoreCall, Trip};
 
 /// A store, or a type of store, whose every call goes over a [`Link`].
 pub struct Linked<S: ?Sized> {
-    store: Arc<S>,
+    pub(super) store: Arc<S>,
     link: Arc<dyn Link>,
 }
 
@@ -28,7 +29,7 @@ impl<S: ?Sized> Linked<S> {
         Arc::new(Linked::new(store, self.link.clone()))
     }
 
-    async fn call<'a, T>(
+    pub(super) async fn call<'a, T>(
         &self,
         call: StoreCall,
         act: impl Fn() -> BoxFuture<'a, Result<T, StoreError>>,
@@ -67,6 +68,10 @@ impl<S: StoreType + ?Sized> StoreType for Linked<S> {
 
     fn open_dead_letters(&self, spec: &StoreSpec) -> Result<Arc<dyn DeadLetterStore>, StoreError> {
         Ok(self.beside(self.store.open_dead_letters(spec)?))
+    }
+
+    fn open_archive(&self, spec: &StoreSpec) -> Result<Arc<dyn ArchiveStore>, StoreError> {
+        Ok(self.beside(self.store.open_archive(spec)?))
     }
 }
 

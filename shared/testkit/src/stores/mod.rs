@@ -2,6 +2,7 @@
 
 mod faults;
 mod linked;
+mod linked_archive;
 
 use async_trait::async_trait;
 pub use faults::StoreFaults;
@@ -22,6 +23,14 @@ pub enum StoreCall {
     PutDeadLetter,
     ReadDeadLetters,
     RemoveDeadLetter,
+    /// These three are on the archive's queue.
+    SendPack,
+    ReceivePacks,
+    AcknowledgePacks,
+    PutArchive,
+    GetArchive,
+    ListArchive,
+    DeleteArchive,
 }
 
 impl StoreCall {

@@ -1,6 +1,8 @@
 //! The commands that need no account, run as a user runs them.
 
+mod console;
 mod examples;
+mod history;
 mod inspect;
 mod lookups;
 mod run;

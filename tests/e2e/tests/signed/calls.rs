@@ -243,6 +243,15 @@ async fn s3() {
     let delete = async |aws: &Aws| bucket(aws).delete_object(&key).await.map_err(said);
     check(["s3", "DeleteObject"], object, json!({}), delete).await;
 
+    let part = async |aws: &Aws| bucket(aws).get_range(&key, Some(3..10)).await.map_err(said);
+    let params = json!({ "Bucket": "bucket", "Key": key, "Range": "bytes=3-9" });
+    assert!(check(["s3", "GetObject"], params, json!({}), part).await.is_some());
+
+    let page = async |aws: &Aws| bucket(aws).list_page("a/", AWKWARD, Some(AWKWARD), 5).await.map_err(said);
+    let params = json!({ "Bucket": "bucket", "Prefix": "a/", "StartAfter": AWKWARD, "ContinuationToken": AWKWARD, "MaxKeys": 5 });
+    let page = check(["s3", "ListObjectsV2"], params, json!({}), page).await;
+    assert_eq!((page.contents[0].size, page.next_continuation_token.unwrap()), (7, "NextContinuationToken".into()));
+
     let list = async |aws: &Aws| bucket(aws).list_objects(AWKWARD, 5).await.map_err(said);
     let params = json!({ "Bucket": "bucket", "Prefix": AWKWARD, "MaxKeys": 5 });
     assert_eq!(check(["s3", "ListObjectsV2"], params, json!({ "Key": key }), list).await, [key]);

@@ -117,6 +117,12 @@ impl Account {
         self.backend().open_dead_letters(&spec()).unwrap()
     }
 
+    /// The URL of a new queue, for the archive.
+    pub async fn queue(&self) -> String {
+        let created = aws_sdk_sqs::Client::new(&self.proxied).create_queue().queue_name(&self.name).send().await;
+        created.unwrap().queue_url.unwrap()
+    }
+
     /// The whole table, by key.
     pub async fn items(&self) -> Vec<Item> {
         let scan = self.dynamodb.scan().table_name(&self.name).into_paginator().items().send();
@@ -145,13 +151,22 @@ impl Account {
         listing.contents.into_iter().flatten().filter_map(|object| object.key).collect()
     }
 
-    pub async fn object(&self, key: &str) -> String {
+    pub async fn bytes_in_bucket(&self) -> i64 {
+        let listing = self.s3.list_objects_v2().bucket(&self.name).send().await.unwrap();
+        listing.contents().iter().filter_map(|object| object.size).sum()
+    }
+
+    pub async fn object(&self, key: &str) -> Vec<u8> {
         let object = self.s3.get_object().bucket(&self.name).key(key).send().await.unwrap();
-        String::from_utf8(object.body.collect().await.unwrap().to_vec()).unwrap()
+        object.body.collect().await.unwrap().to_vec()
     }
 
     pub async fn put_object(&self, key: &str, text: String) {
-        self.s3.put_object().bucket(&self.name).key(key).body(text.into_bytes().into()).send().await.unwrap();
+        self.put_bytes(key, text.into_bytes()).await;
+    }
+
+    pub async fn put_bytes(&self, key: &str, content: Vec<u8>) {
+        self.s3.put_object().bucket(&self.name).key(key).body(content.into()).send().await.unwrap();
     }
 
     pub async fn delete_object(&self, key: &str) {

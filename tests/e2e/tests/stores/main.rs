@@ -1,6 +1,7 @@
 //! The DynamoDB stores on the emulator, what they cost, and the formats of every backend.
 
 mod account;
+mod archive_cost;
 mod clock;
 mod conformance;
 mod cost;

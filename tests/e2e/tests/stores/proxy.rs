@@ -147,10 +147,14 @@ fn is_dynamodb(head: &Parts) -> bool {
     head.headers.contains_key("x-amz-target")
 }
 
-/// DynamoDB's name for it, or `S3 PUT` and so on.
+/// DynamoDB's or SQS's name for it, or `S3 PUT` and so on.
 fn operation(head: &Parts) -> String {
     let target = head.headers.get("x-amz-target").and_then(|target| target.to_str().ok()?.split_once('.'));
-    target.map_or_else(|| format!("S3 {}", head.method), |(_, operation)| operation.into())
+    let is_listing = head.uri.query().is_some_and(|query| query.contains("list-type"));
+    target.map_or_else(
+        || format!("S3 {}", if is_listing { "LIST" } else { head.method.as_str() }),
+        |(_, operation)| operation.into(),
+    )
 }
 
 fn refusal(head: &Parts, status: u16, code: &str) -> Response {

@@ -47,6 +47,7 @@ impl Meter {
             "BatchGetItem" => {
                 list(&only(&request["RequestItems"])["Keys"]).iter().for_each(|key| self.read(self.stored(key)));
             }
+            other if other.starts_with("S3") || other.contains("Message") || other == "CreateQueue" => {}
             other => panic!("{other} has no price here"),
         }
     }

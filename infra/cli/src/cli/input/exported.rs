@@ -27,13 +27,16 @@ impl Exported {
             return Ok(None);
         }
         let damaged = "a line looks like an exported dead letter, and is not whole";
-        let Entry { route, source, message, .. } = serde_json::from_slice(line).context(damaged)?;
-        if !self.0.insert((route.clone(), message.message_id.clone())) {
+        let entry: Entry = serde_json::from_slice(line).context(damaged)?;
+        if !self.0.insert((entry.route.clone(), entry.message.message_id.clone())) {
             return Ok(Some(Vec::new()));
         }
-        let envelope = envelope(message).context(damaged)?;
-        Ok(Some(vec![Piece::DeadLetter(Box::new(Message { source, envelope }), route)]))
+        Ok(Some(vec![dead_letter(entry).context(damaged)?]))
     }
+}
+
+pub(crate) fn dead_letter(Entry { route, source, message, .. }: Entry) -> anyhow::Result<Piece> {
+    Ok(Piece::DeadLetter(Box::new(Message { source, envelope: envelope(message)? }), route))
 }
 
 /// It counts as sent now, since a redrive resets `message_ttl` too.

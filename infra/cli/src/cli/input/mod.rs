@@ -19,6 +19,7 @@ use pontoon_core::text::unknown;
 use pontoon_core::{Envelope, Header, Message};
 use serde_json::json;
 
+pub(crate) use self::exported::dead_letter;
 use crate::cli::exit::{Exit, Result};
 
 #[derive(Clone, Default, clap::Args)]

@@ -87,6 +87,12 @@ pub(crate) async fn attach(state: &Path, extend: Extend) -> Result<Bridge> {
     Ok(Bridge::new(Assembly::new(&folder, &folder.load()?, show, GivenAnswers::default(), extend).await?.parts))
 }
 
+/// The schemas and secrets of the run that last used `state`.
+pub(crate) fn resources(state: &Path) -> Result<LocalResources> {
+    let Recipe { documents, base, .. } = StateFolder(state).load()?;
+    Ok(LocalResources::beside(&documents, &base))
+}
+
 /// Delivers a preview. A line that stdout did not take is no delivery, and no fault of the message.
 pub(crate) fn print(preview: &Preview<'_>) -> Result<(), Fault> {
     terminal::deliver_json(preview).map_err(|error| Fault::deferred(Reason::UNAVAILABLE, error.message))

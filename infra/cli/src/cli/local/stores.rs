@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use pontoon_core::Period;
 use pontoon_core::extension::{Reach, StoreType};
+use pontoon_core::port::archive::ArchiveStore;
 use pontoon_core::port::dead_letters::DeadLetterStore;
 use pontoon_core::port::outbox::OutboxStore;
 use pontoon_core::port::state::StateStore;
@@ -59,5 +60,10 @@ impl StoreType for Previewed {
     fn open_dead_letters(&self, spec: &StoreSpec) -> Result<Arc<dyn DeadLetterStore>, StoreError> {
         let (kind, spec) = self.place(spec);
         kind.open_dead_letters(&spec)
+    }
+
+    fn open_archive(&self, spec: &StoreSpec) -> Result<Arc<dyn ArchiveStore>, StoreError> {
+        let (kind, spec) = self.place(spec);
+        kind.open_archive(&spec)
     }
 }

@@ -10,7 +10,7 @@ use super::output::{Format, or_dash};
 use super::site::Site;
 use crate::cli::exit::{Exit, Result};
 
-#[derive(Clone, Debug, clap::Args)]
+#[derive(Clone, Debug, clap::Args, serde::Deserialize)]
 pub(super) struct Pausable {
     route: String,
     /// Only this binding of the route
@@ -19,20 +19,27 @@ pub(super) struct Pausable {
 }
 
 impl Pausable {
-    pub async fn set_paused(&self, site: &Site, wanted: bool, format: &Format) -> Result {
-        let Self { route, binding } = self;
-        let set = async || match binding {
-            Some(binding) => site.bridge().set_binding_paused(route, binding, wanted).await,
-            None => site.bridge().set_paused(route, wanted).await,
-        };
-        let mut paused = set().await;
+    /// Says whether it is now paused, which it may be for another reason.
+    pub async fn set(&self, site: &Site, wanted: bool) -> Result<bool> {
+        let paused = self.set_once(site.bridge(), wanted).await;
         // The route may be in documents that no function has looked at yet.
         if let (Err(_), Site::Deployed(deployment)) = (&paused, site)
             && deployment.look().await.is_ok()
         {
-            paused = set().await;
+            return self.set_once(site.bridge(), wanted).await;
         }
-        let paused = paused?;
+        paused
+    }
+
+    async fn set_once(&self, bridge: &Bridge, wanted: bool) -> Result<bool> {
+        Ok(match &self.binding {
+            Some(binding) => bridge.set_binding_paused(&self.route, binding, wanted).await?,
+            None => bridge.set_paused(&self.route, wanted).await?,
+        })
+    }
+
+    pub async fn set_paused(&self, site: &Site, wanted: bool, format: &Format) -> Result {
+        let (Self { route, binding }, paused) = (self, self.set(site, wanted).await?);
         let what = binding.as_ref().map_or(format!("The route {route}"), |it| format!("The binding {it} of {route}"));
         let (target, cause) =
             (site.target(), if binding.is_some() { "its route" } else { "`paused: true` in its config" });
@@ -80,7 +87,7 @@ pub(super) async fn trace(bridge: &Bridge, message_id: &str, format: &Format) ->
         places.iter().for_each(|(place, meaning)| page.line(format!("{place}: {meaning}")));
         if sightings.is_empty() {
             page.line(format!("Nothing is known of {message_id}."));
-            page.line("Check the id. A message that is in its source queue, or went through at its first try, leaves no record.");
+            page.line("Check the id. Unless its route has an `archive`, a message that went through at its first try leaves no record.");
         }
     })?;
     Ok(Exit::failed_if(sightings.is_empty()))
@@ -93,9 +100,9 @@ fn meaning(place: Place) -> &'static str {
         Place::LastValue => "it is its key's current value.",
         Place::LeftOutbox => "the drainer has finished with it. If it gave it up, another row says so.",
         Place::FailedAtSource => "its last try failed, and nothing is recorded since.",
-        Place::Delivered => "its destination accepted it, after the attempts that failed.",
-        Place::Stored => "it went into the outbox, after the attempts that failed.",
-        Place::Discarded => "the route let it go, for the reason given, and keeps no copy.",
+        Place::Delivered => "its destination accepted it.",
+        Place::Stored => "it went into the outbox.",
+        Place::Discarded => "the route let it go, for the reason given.",
         Place::Redriven => "it was a dead letter, and went through its route again.",
         Place::Purged => "it was a dead letter, and was deleted.",
         _ => "a later release knows what this means.",

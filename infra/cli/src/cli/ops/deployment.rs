@@ -151,10 +151,7 @@ impl Deployment {
 
     /// The documents of the config in force, of every owner.
     pub async fn documents(&self) -> Result<Vec<Document>> {
-        match self.bridge.config_status().await?.revisions.first() {
-            Some(newest) => Ok(self.bridge.documents(newest.revision).await?),
-            None => Ok(Vec::new()),
-        }
+        documents_in_force(&self.bridge).await
     }
 
     /// Has a function look at the documents now, and not at the end of its TTL. The deployed code
@@ -179,6 +176,13 @@ impl Deployment {
             Some("InvalidRequest") => Exit::Usage.because(message),
             _ => Failure::unavailable(format!("{REDRIVE} failed: {message}")),
         })
+    }
+}
+
+pub(super) async fn documents_in_force(bridge: &Bridge) -> Result<Vec<Document>> {
+    match bridge.config_status().await?.revisions.first() {
+        Some(newest) => Ok(bridge.documents(newest.revision).await?),
+        None => Ok(Vec::new()),
     }
 }
 

@@ -2,15 +2,18 @@
 
 mod attach;
 mod config;
+mod console;
 mod control;
 mod deployment;
 mod dlq;
 mod doctor;
 mod durable;
 mod findings;
+mod history;
 mod iam;
 mod needs;
 mod output;
+mod pacing;
 mod preflight;
 mod queue;
 mod site;
@@ -54,8 +57,14 @@ impl OnStack {
 
 impl Anywhere {
     async fn run(self, extend: Extend, command: impl AsyncFnOnce(&Site, &Format) -> Result) -> Result {
+        let (site, format) = self.open(extend).await?;
+        command(&site, &format).await
+    }
+
+    async fn open(self, extend: Extend) -> Result<(Site, Format)> {
         let site = self.site.open(extend).await?;
-        command(&site, &self.format.acting_on(site.target())).await
+        let format = self.format.acting_on(site.target());
+        Ok((site, format))
     }
 }
 
@@ -127,6 +136,34 @@ pub(crate) enum Command {
         #[command(flatten)]
         on: Anywhere,
     },
+    /// Show the messages with a key or an id, and what became of them
+    Find {
+        #[command(flatten)]
+        options: history::find::Options,
+        #[command(flatten)]
+        on: Anywhere,
+    },
+    /// Send archived messages through today's route again
+    Replay {
+        #[command(flatten)]
+        options: history::replay::Options,
+        #[command(flatten)]
+        on: Anywhere,
+    },
+    /// Show outcomes as they happen, without taking any message
+    Tail {
+        /// [default: every route that has an archive]
+        route: Option<String>,
+        #[command(flatten)]
+        on: Anywhere,
+    },
+    /// Serve the web console on this machine
+    Console {
+        #[command(flatten)]
+        options: console::Options,
+        #[command(flatten)]
+        on: Anywhere,
+    },
     /// Look for what would lose, repeat or hold up a stack's messages
     Doctor(OnStack),
     /// Send messages through a stack that has no routes yet, to see that it works
@@ -161,6 +198,15 @@ impl Command {
             }
             Self::Trace { message_id, on } => {
                 on.run(extend, async |site, format| control::trace(site.bridge(), &message_id, format).await).await
+            }
+            Self::Find { options, on } => on.run(extend, async |site, format| options.run(site, format).await).await,
+            Self::Replay { options, on } => on.run(extend, async |site, format| options.run(site, format).await).await,
+            Self::Tail { route, on } => {
+                on.run(extend, async |site, format| history::tail::run(site, route, format).await).await
+            }
+            Self::Console { options, on } => {
+                let (site, format) = on.open(extend).await?;
+                options.run(site, extend, &format).await
             }
             Self::Doctor(on) => on.run(extend, doctor::run).await,
             Self::Smoke { mqtt, on } => {

@@ -146,6 +146,11 @@ pub(super) fn progress(what: &'static str, total: u64) -> ProgressBar {
     ProgressBar::new(total).with_style(style).with_message(what).with_finish(ProgressFinish::AndClear)
 }
 
+/// Like [`progress`], for work whose size is not known.
+pub(super) fn counter(what: &'static str) -> ProgressBar {
+    progress(what, 0).with_style(ProgressStyle::with_template("{msg} {pos}").expect("a valid template"))
+}
+
 /// Goes on only if the answer on standard input is yes. `otherwise` says how not to be asked.
 pub(super) fn confirm(question: impl Display, otherwise: &str) -> Result<()> {
     let _ = write!(std::io::stderr(), "{} [y/N] ", printable(&question.to_string()));

@@ -31,7 +31,8 @@ impl Queue {
         aws: &Aws,
         arns: impl IntoIterator<Item = &'a String>,
     ) -> Vec<(&'a String, Result<Option<Self>>)> {
-        stream::iter(arns).map(async |arn| (arn, Self::read(aws, arn).await)).buffered(QUEUES_AT_ONCE).collect().await
+        let reads = Vec::from_iter(arns.into_iter().map(|arn| async move { (arn, Self::read(aws, arn).await) }));
+        stream::iter(reads).buffered(QUEUES_AT_ONCE).collect().await
     }
 
     pub fn number(&self, name: &QueueAttributeName) -> Option<u64> {

@@ -1,13 +1,15 @@
 //! Where a command acts: on a deployed stack, or on the stores of a local run.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use pontoon_core::port::config::{Document, Resources};
 use pontoon_engine::Bridge;
 use pontoon_engine::redrive::Request;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
-use super::deployment::{Deployment, StackOptions, deadline};
+use super::deployment::{Deployment, StackOptions, deadline, documents_in_force};
 use super::output::Target;
 use crate::cli::Extend;
 use crate::cli::exit::{Exit, Failure, Result};
@@ -56,6 +58,18 @@ impl Site {
         match self {
             Self::Deployed(deployment) => &deployment.bridge,
             Self::Local(bridge, _) => bridge,
+        }
+    }
+
+    /// The documents of the config in force, of every owner.
+    pub async fn documents(&self) -> Result<Vec<Document>> {
+        documents_in_force(self.bridge()).await
+    }
+
+    pub fn resources(&self) -> Result<Arc<dyn Resources>> {
+        match self {
+            Self::Deployed(deployment) => Ok(deployment.resources()),
+            Self::Local(_, state) => Ok(Arc::new(local::resources(state)?)),
         }
     }
 

@@ -18,8 +18,8 @@ use crate::cli::exit::{Exit, Result};
 use crate::cli::terminal::{note, warn};
 
 #[derive(Serialize)]
-struct Status {
-    config: ConfigStatus,
+pub(super) struct Status {
+    pub config: ConfigStatus,
     routes: Vec<Row>,
     dead_letters: Vec<Group>,
     /// What could not be read. The rest is still shown, since this is run when things are broken.
@@ -69,16 +69,23 @@ struct Source {
 }
 
 pub(super) async fn run(site: &Site, format: &Format) -> Result {
-    let mut errors = Vec::new();
     // First, because the function that answers also looks at the newest documents.
     let summary = dlq::summary(site, &Filter::default()).await;
-    let config = site.bridge().config_status().await?;
-    let (mut routes, mut dead_letters) = (Vec::new(), Vec::new());
+    let mut status = of_routes(site).await?;
+    match summary {
+        _ if status.config.revisions.is_empty() => {}
+        Ok(summary) => status.dead_letters = summary.groups,
+        Err(failure) => status.errors.insert(0, format!("the dead letters: {}", failure.message)),
+    }
+    format.print(&status, |page| status.write(page))?;
+    status.errors.iter().for_each(|error| note(format!("error: could not read {error}")));
+    Ok(if status.errors.is_empty() { Exit::Done } else { Exit::Unavailable })
+}
+
+/// All but the dead letters.
+pub(super) async fn of_routes(site: &Site) -> Result<Status> {
+    let (config, mut routes, mut errors) = (site.bridge().config_status().await?, Vec::new(), Vec::new());
     if !config.revisions.is_empty() {
-        match summary {
-            Ok(summary) => dead_letters = summary.groups,
-            Err(failure) => errors.push(format!("the dead letters: {}", failure.message)),
-        }
         match site.bridge().status().await {
             Ok(status) => routes = status.routes,
             Err(error) => errors.push(format!("the routes: {error}")),
@@ -91,11 +98,7 @@ pub(super) async fn run(site: &Site, format: &Format) -> Result {
     };
     let routes = routes.into_iter().map(|route| (sources.remove(&route.route), route));
     let routes = routes.map(|(source, route)| Row::new(route, source)).collect();
-
-    let status = Status { config, routes, dead_letters, errors };
-    format.print(&status, |page| status.write(page))?;
-    status.errors.iter().for_each(|error| note(format!("error: could not read {error}")));
-    Ok(if status.errors.is_empty() { Exit::Done } else { Exit::Unavailable })
+    Ok(Status { config, routes, dead_letters: Vec::new(), errors })
 }
 
 /// By route.

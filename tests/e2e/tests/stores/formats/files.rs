@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::value::RawValue;
+use serde_json::value::{RawValue, to_raw_value};
 
 use crate::account::{Account, Item};
 
@@ -14,13 +15,15 @@ pub const PARAMETERS: &str = "ssm.json";
 const ITEMS: &str = "dynamodb.json";
 const OBJECTS: &str = "s3.json";
 
-/// Each object's exact text, by key.
+/// By key, each object's exact text if that is JSON, and otherwise its base64 as a string.
 type Objects = BTreeMap<String, Box<RawValue>>;
 
 pub async fn save(account: &Account, folder: &Path) {
     let mut objects = Objects::new();
     for key in account.objects().await {
-        let json = RawValue::from_string(account.object(&key).await).unwrap();
+        let content = account.object(&key).await;
+        let json =
+            serde_json::from_slice(&content).or_else(|_| to_raw_value(&BASE64_STANDARD.encode(content))).unwrap();
         objects.insert(key, json);
     }
     write(&folder.join(OBJECTS), &objects);
@@ -32,7 +35,8 @@ pub async fn restore(account: &Account, folder: &Path) {
         account.put_item(item).await;
     }
     for (key, json) in read::<Objects>(&folder.join(OBJECTS)) {
-        account.put_object(&key, json.get().into()).await;
+        let binary = serde_json::from_str::<&str>(json.get()).map(|base64| BASE64_STANDARD.decode(base64).unwrap());
+        account.put_bytes(&key, binary.unwrap_or_else(|_| json.get().into())).await;
     }
 }
 

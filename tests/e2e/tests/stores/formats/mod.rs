@@ -1,6 +1,7 @@
 //! What any release has stored keeps opening whole. `tests/formats/README.md` describes the samples.
 
 mod additions;
+mod archive;
 mod broker;
 mod files;
 mod flow;

@@ -2,9 +2,9 @@
 
 use pontoon_aws::author_of;
 use pontoon_core::port::config::{Document, owner_of};
-use pontoon_engine::operator::RevisionStatus;
+use pontoon_engine::Bridge;
+use pontoon_engine::operator::{Refused, RevisionStatus};
 use serde::Serialize;
-use serde_json::json;
 
 use super::difference::{Difference, differences};
 use super::holding::Owner;
@@ -27,9 +27,9 @@ pub(in crate::cli::ops) struct Options {
 }
 
 #[derive(Serialize)]
-struct Entry<'a> {
+struct Entry {
     #[serde(flatten)]
-    revision: &'a RevisionStatus,
+    revision: RevisionStatus,
     /// Null if the revision before it is not kept.
     changes: Option<Vec<Changed>>,
 }
@@ -43,64 +43,76 @@ struct Changed {
     by: Option<String>,
 }
 
+#[derive(Serialize)]
+pub(in crate::cli::ops) struct History {
+    revisions: Vec<Entry>,
+    truncated: bool,
+    refused: Option<Refused>,
+}
+
+/// The newest `limit` revisions in which `owner` changed something.
+pub(in crate::cli::ops) async fn history(bridge: &Bridge, owner: &Owner, limit: usize) -> Result<History> {
+    let (refused, revisions) = (bridge.config_status().await?.refused, bridge.revisions().await?);
+    let (mut entries, mut after) = (Vec::new(), None);
+    for (place, revision) in revisions.iter().enumerate() {
+        if entries.len() == limit {
+            return Ok(History { revisions: entries, truncated: true, refused });
+        }
+        let documents = match after.take() {
+            Some(documents) => documents,
+            None => bridge.documents(revision.revision).await?,
+        };
+        let before = match revisions.get(place + 1).filter(|earlier| earlier.revision + 1 == revision.revision) {
+            Some(earlier) => Some(bridge.documents(earlier.revision).await?),
+            None => (revision.revision == 1).then(Vec::new),
+        };
+        let changes = before.as_ref().map(|before| changes(owner, before, &documents));
+        if owner.name.is_none() || changes.as_ref().is_some_and(|changes| !changes.is_empty()) {
+            entries.push(Entry { revision: revision.clone(), changes });
+        }
+        after = before;
+    }
+    Ok(History { revisions: entries, truncated: false, refused })
+}
+
+fn changes(selected: &Owner, before: &[Document], after: &[Document]) -> Vec<Changed> {
+    let attribute = |difference: Difference| {
+        let owner = owner_of(&difference.name).map(String::from);
+        // A removal was made by whoever wrote its owner's other documents anew.
+        let is_witness = |it: &&Document| match difference.change {
+            "removed" => it.owner() == owner.as_deref() && !before.contains(it),
+            _ => it.name == difference.name && before.iter().all(|old| old.version != it.version),
+        };
+        let by = after.iter().filter(is_witness).find_map(author_of);
+        selected.selects(owner.as_deref()).then_some(Changed { difference, owner, by })
+    };
+    let mut all = differences(before, after);
+    // A repair puts back the text that stayed in force, so only the version shows that it was made.
+    let changed: Vec<_> = all.iter().map(|difference| owner_of(&difference.name).map(String::from)).collect();
+    let is_rewritten = |it: &&Document| !before.contains(it) && !changed.contains(&it.owner().map(String::from));
+    let rewrite = |it: &Document| Difference { name: it.name.clone(), change: "rewrote", diff: String::new() };
+    all.extend(after.iter().filter(is_rewritten).map(rewrite));
+    all.into_iter().filter_map(attribute).collect()
+}
+
 impl Options {
     pub(super) async fn run(self, deployment: &Deployment, format: &Format) -> Result {
-        let bridge = &deployment.bridge;
-        let (status, revisions) = (bridge.config_status().await?, bridge.revisions().await?);
-        let (mut entries, mut after, mut truncated) = (Vec::new(), None, false);
-        for (place, revision) in revisions.iter().enumerate() {
-            if entries.len() == self.limit {
-                truncated = true;
-                break;
-            }
-            let documents = match after.take() {
-                Some(documents) => documents,
-                None => bridge.documents(revision.revision).await?,
-            };
-            let before = match revisions.get(place + 1).filter(|earlier| earlier.revision + 1 == revision.revision) {
-                Some(earlier) => Some(bridge.documents(earlier.revision).await?),
-                None => (revision.revision == 1).then(Vec::new),
-            };
-            let changes = before.as_ref().map(|before| self.changes(before, &documents));
-            if self.owner.name.is_none() || changes.as_ref().is_some_and(|changes| !changes.is_empty()) {
-                entries.push(Entry { revision, changes });
-            }
-            after = before;
-        }
-        if entries.is_empty() {
+        let (status, history) =
+            (deployment.bridge.config_status().await?, history(&deployment.bridge, &self.owner, self.limit).await?);
+        if history.revisions.is_empty() {
             self.owner.check(&deployment.documents().await?)?;
         }
-        format.print(&json!({ "revisions": entries, "truncated": truncated, "refused": status.refused }), |page| {
+        format.print(&history, |page| {
             write_config(&status, page);
-            self.write(&entries, &deployment.settings.config_path, page);
-            if truncated {
+            self.write(&history.revisions, &deployment.settings.config_path, page);
+            if history.truncated {
                 page.line("--limit lists earlier revisions.");
             }
         })?;
         Ok(Exit::Done)
     }
 
-    fn changes(&self, before: &[Document], after: &[Document]) -> Vec<Changed> {
-        let attribute = |difference: Difference| {
-            let owner = owner_of(&difference.name).map(String::from);
-            // A removal was made by whoever wrote its owner's other documents anew.
-            let is_witness = |it: &&Document| match difference.change {
-                "removed" => it.owner() == owner.as_deref() && !before.contains(it),
-                _ => it.name == difference.name && before.iter().all(|old| old.version != it.version),
-            };
-            let by = after.iter().filter(is_witness).find_map(author_of);
-            self.owner.selects(owner.as_deref()).then_some(Changed { difference, owner, by })
-        };
-        let mut all = differences(before, after);
-        // A repair puts back the text that stayed in force, so only the version shows that it was made.
-        let changed: Vec<_> = all.iter().map(|difference| owner_of(&difference.name).map(String::from)).collect();
-        let is_rewritten = |it: &&Document| !before.contains(it) && !changed.contains(&it.owner().map(String::from));
-        let rewrite = |it: &Document| Difference { name: it.name.clone(), change: "rewrote", diff: String::new() };
-        all.extend(after.iter().filter(is_rewritten).map(rewrite));
-        all.into_iter().filter_map(attribute).collect()
-    }
-
-    fn write(&self, entries: &[Entry<'_>], config_path: &str, page: &mut Page) {
+    fn write(&self, entries: &[Entry], config_path: &str, page: &mut Page) {
         let mut rows = Vec::new();
         for Entry { revision, changes } in entries {
             let row =

@@ -10,6 +10,7 @@ mod removals;
 
 pub(super) use activate::{activate, write};
 pub(super) use files::{Files, Loaded};
+pub(super) use history::history;
 pub(super) use holding::{Owner, owner_at_fault};
 use pontoon_core::port::config::{ConfigSource, Document};
 use serde_json::json;

@@ -1,23 +1,19 @@
 //! `pontoon dlq`: each command is the redrive function's request, followed to its last cursor.
 
+mod purge;
 mod read;
 mod redrive;
 
 use std::path::PathBuf;
-use std::time::Duration;
 
-use pontoon_core::Timestamp;
-use pontoon_engine::redrive::{self as engine, Purged, Request};
-pub(super) use read::{summary, write_groups};
-use serde_json::json;
+use pontoon_engine::redrive::{self as engine, Request};
+pub(super) use purge::purge;
+pub(super) use read::{entry, summary, write_groups};
+pub(super) use redrive::Options as Redrive;
 
-use super::output::{Format, confirm, progress};
+use super::output::Format;
 use super::site::Site;
-use crate::cli::exit::{Exit, Result};
-use crate::cli::terminal;
-
-/// Small enough for the bar to move, and for an interrupted purge to stop soon.
-const PURGED_AT_ONCE: usize = 1000;
+use crate::cli::exit::Result;
 
 #[derive(Clone, Debug, clap::Subcommand)]
 pub(super) enum Action {
@@ -60,7 +56,8 @@ pub(super) enum Action {
 }
 
 /// An entry must pass every part that is given.
-#[derive(Clone, Debug, Default, clap::Args)]
+#[derive(Clone, Debug, Default, clap::Args, serde::Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub(super) struct Filter {
     /// Only this entry; may be repeated
     #[arg(long = "id", value_name = "ID")]
@@ -68,13 +65,13 @@ pub(super) struct Filter {
     /// Only this route's
     #[arg(long)]
     route: Option<String>,
-    /// Only those that failed at this binding
+    /// Only those that failed at this binding, or with `-` at none
     #[arg(long)]
     binding: Option<String>,
     /// Only those with this reason
     #[arg(long)]
     reason: Option<String>,
-    /// Only those that failed at or after this: RFC 3339, or an age such as 2h
+    /// Only those that failed at or after this: RFC 3339, a date, or an age such as 2h
     #[arg(long, value_name = "TIME")]
     since: Option<String>,
     /// Only those that failed before this
@@ -83,7 +80,7 @@ pub(super) struct Filter {
 }
 
 impl Filter {
-    fn request(&self, action: engine::Action) -> Request {
+    pub fn request(&self, action: engine::Action) -> Request {
         let Self { ids, route, binding, reason, since, before } = self.clone();
         let mut request = Request::default();
         let filter = &mut request.filter;
@@ -103,35 +100,7 @@ impl Action {
             Self::Show { id } => read::show(site, id, format).await,
             Self::Export { filter, output } => read::export(site, &filter, output.as_deref()).await,
             Self::Redrive(options) => options.run(site, format).await,
-            Self::Purge { filter, dry_run, yes } => purge(site, &filter, dry_run, yes, format).await,
+            Self::Purge { filter, dry_run, yes } => purge::run(site, &filter, dry_run, yes, format).await,
         }
     }
-}
-
-async fn purge(site: &Site, filter: &Filter, dry_run: bool, yes: bool, format: &Format) -> Result {
-    let counted = summary(site, filter).await?;
-    let newest = counted.groups.iter().filter_map(|group| group.newest.parse::<Timestamp>().ok()).max();
-    let mut purged = 0;
-    if let Some(newest) = newest.filter(|_| !dry_run) {
-        if !yes {
-            let question = format!("Delete {} for good?", terminal::counted(counted.total, "dead letter"));
-            confirm(question, "pass --yes to delete them")?;
-        }
-        let mut request = filter.request(engine::Action::Purge);
-        // What has failed since the count is not what was agreed to.
-        request.filter.before = Some((newest + Duration::from_millis(1)).to_string());
-        request.limit = Some(PURGED_AT_ONCE);
-        let bar = progress("purging", counted.total);
-        loop {
-            let reply: Purged = site.ask(&request).await?;
-            purged += reply.purged;
-            bar.inc(reply.matched);
-            let Some(cursor) = reply.cursor else { break };
-            request.cursor = Some(cursor);
-        }
-    }
-    format.print(&json!({ "matched": counted.total, "purged": purged }), |page| {
-        page.line(format!("{} matched, {purged} purged.", counted.total));
-    })?;
-    Ok(Exit::Done)
 }

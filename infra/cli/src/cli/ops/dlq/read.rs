@@ -71,11 +71,15 @@ pub(super) async fn list(site: &Site, filter: &Filter, limit: usize, format: &Fo
     Ok(Exit::Done)
 }
 
-pub(super) async fn show(site: &Site, id: String, format: &Format) -> Result {
+pub(in crate::cli::ops) async fn entry(site: &Site, id: String) -> Result<Entry> {
     let missing = Exit::Failed.because(format!("there is no dead letter `{id}`; `pontoon trace` finds a message's"));
-    let listing: Listing = site.ask(&Filter { ids: vec![id], ..Filter::default() }.request(Action::List)).await?;
-    let entry = listing.entries.first().ok_or(missing)?;
-    format.print(entry, |page| write_entry(entry, page))?;
+    let mut listing: Listing = site.ask(&Filter { ids: vec![id], ..Filter::default() }.request(Action::List)).await?;
+    listing.entries.pop().ok_or(missing)
+}
+
+pub(super) async fn show(site: &Site, id: String, format: &Format) -> Result {
+    let entry = entry(site, id).await?;
+    format.print(&entry, |page| write_entry(&entry, page))?;
     Ok(Exit::Done)
 }
 

@@ -3,25 +3,28 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use indicatif::ProgressBar;
 use pontoon_core::time::SystemClock;
 use pontoon_core::{Clock, Period};
-use pontoon_engine::redrive::{Action, Redriven, Request};
-use serde::Serialize;
+use pontoon_engine::redrive::{Action, Redriven};
+use serde::{Deserialize, Serialize};
 
 use super::Filter;
 use crate::cli::exit::{Exit, Result};
 use crate::cli::files::read_text;
 use crate::cli::ops::output::{Format, progress};
+use crate::cli::ops::pacing::{request_size, rest_after};
 use crate::cli::ops::site::Site;
 use crate::cli::terminal::{note, warn};
 
 const ENTRIES_PER_REQUEST: usize = 200;
-const SECONDS_PER_PACED_REQUEST: f64 = 5.0;
+const WAIT: Period = Period(Duration::from_mins(2));
 const BUSY_POLL: Duration = Duration::from_secs(2);
 /// After this many replies in a row that got nowhere, the next would not either.
 const MAX_STALLS: u32 = 3;
 
-#[derive(Clone, Debug, clap::Args)]
+#[derive(Clone, Debug, clap::Args, Deserialize)]
+#[serde(deny_unknown_fields)]
 #[group(id = "redrive")]
 pub(in crate::cli::ops) struct Options {
     #[command(flatten)]
@@ -34,23 +37,30 @@ pub(in crate::cli::ops) struct Options {
     rate: Option<f64>,
     /// Count what matches, and change nothing
     #[arg(long)]
+    #[serde(skip)]
     dry_run: bool,
     /// Send this in the place of the body of the one entry in --id
     #[arg(long, value_name = "TEXT", conflicts_with = "body_file")]
     body: Option<String>,
     /// The same, from a file
     #[arg(long, value_name = "FILE")]
+    #[serde(skip)]
     body_file: Option<PathBuf>,
     /// Send to this binding of the route, whatever the resolver says
     #[arg(long, value_name = "BINDING")]
     to_binding: Option<String>,
     /// How long to wait for a route that another redrive holds, or held when it was killed
-    #[arg(long, default_value = "2m", value_name = "DURATION")]
+    #[arg(long, default_value_t = WAIT, value_name = "DURATION")]
+    #[serde(skip, default = "wait")]
     wait: Period,
 }
 
+fn wait() -> Period {
+    WAIT
+}
+
 #[derive(Default, Serialize)]
-struct Totals {
+pub(in crate::cli::ops) struct Totals {
     matched: u64,
     redriven: u64,
     failed: u64,
@@ -61,21 +71,14 @@ struct Totals {
 }
 
 impl Options {
-    pub(super) async fn run(self, site: &Site, format: &Format) -> Result {
-        let mut request = self.filter.request(Action::Redrive);
+    pub(super) async fn run(mut self, site: &Site, format: &Format) -> Result {
         let read = |path: &PathBuf| read_text(path).map_err(|error| Exit::Usage.because(format_args!("{error:#}")));
-        request.body = self.body_file.as_ref().map(read).transpose()?.or(self.body.clone());
-        (request.rate, request.to_binding, request.dry_run) = (self.rate, self.to_binding.clone(), true);
+        self.body = self.body_file.as_ref().map(read).transpose()?.or(self.body);
 
         let mut totals = Totals::default();
-        self.follow(site, request.clone(), 0, &mut totals).await?;
+        self.follow(site, true, &progress("counting", 0), &mut totals).await?;
         if !self.dry_run && totals.matched > 0 {
-            request.dry_run = false;
-            let expected = std::mem::take(&mut totals).matched;
-            self.follow(site, request, expected, &mut totals).await.map_err(|failure| {
-                let done = totals.redriven;
-                failure.with_details([format!("At least {done} went through. Run the command again for the rest.")])
-            })?;
+            totals = self.redrive(site, &progress("redriving", totals.matched)).await?;
         }
 
         let Totals { matched, redriven, failed, deferred, busy, .. } = totals;
@@ -92,11 +95,22 @@ impl Options {
         Ok(if busy { Exit::Busy } else { Exit::failed_if(failed + deferred > 0) })
     }
 
-    async fn follow(&self, site: &Site, mut request: Request, expected: u64, totals: &mut Totals) -> Result<()> {
-        let bar = progress(if request.dry_run { "counting" } else { "redriving" }, expected);
-        let rate = self.rate.filter(|_| !request.dry_run);
-        let paced = rate.map(|rate| (rate * SECONDS_PER_PACED_REQUEST).ceil() as usize);
-        let step = if request.dry_run { usize::MAX } else { paced.unwrap_or(ENTRIES_PER_REQUEST) };
+    /// It stops early if `bar` is finished.
+    pub async fn redrive(&self, site: &Site, bar: &ProgressBar) -> Result<Totals> {
+        let mut totals = Totals::default();
+        self.follow(site, false, bar, &mut totals).await.map_err(|failure| {
+            let done = totals.redriven;
+            failure.with_details([format!("At least {done} went through. Run it again for the rest.")])
+        })?;
+        Ok(totals)
+    }
+
+    async fn follow(&self, site: &Site, dry_run: bool, bar: &ProgressBar, totals: &mut Totals) -> Result<()> {
+        let mut request = self.filter.request(Action::Redrive);
+        (request.body, request.to_binding) = (self.body.clone(), self.to_binding.clone());
+        (request.rate, request.dry_run) = (self.rate, dry_run);
+        let rate = self.rate.filter(|_| !dry_run);
+        let step = if dry_run { usize::MAX } else { request_size(rate, ENTRIES_PER_REQUEST) };
         let (limit, mut busy_since, mut stalls) = (self.limit.unwrap_or(usize::MAX), None, 0);
         loop {
             let started = SystemClock.now();
@@ -104,7 +118,7 @@ impl Options {
             let reply: Redriven = site.ask(&request).await?;
             totals.add(&reply);
             bar.inc(reply.matched);
-            if reply.cursor.is_none() || totals.matched as usize >= limit {
+            if reply.cursor.is_none() || totals.matched as usize >= limit || bar.is_finished() {
                 reply.hints.iter().filter(|_| totals.matched == 0 && request.dry_run).for_each(warn);
                 return Ok(());
             }
@@ -125,9 +139,7 @@ impl Options {
                 }
                 SystemClock.sleep(BUSY_POLL).await;
             }
-            // A request paces its own messages, and knows nothing of the one before.
-            let share = rate.map_or(Duration::ZERO, |rate| Duration::from_secs_f64(reply.matched as f64 / rate));
-            SystemClock.sleep((started + share).since(SystemClock.now())).await;
+            rest_after(started, reply.matched, rate).await;
             request.cursor = reply.cursor;
         }
     }

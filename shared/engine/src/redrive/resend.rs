@@ -16,21 +16,21 @@
 //! The removal is conditional because a message that went into the outbox may already have failed there, and the
 //! drainer's new dead letter has the same id.
 
-use std::time::Duration;
-
 use futures::future::join;
 use pontoon_core::port::dead_letters::{DeadLetter, Failure, Page};
 
 use pontoon_core::port::store::Stored;
 use pontoon_core::route::Policy;
-use pontoon_core::{Class, Fault, Message, Reason};
+use pontoon_core::{Fault, Message, Reason};
 use tokio::sync::Semaphore;
 
 use super::branches::{AtRedrive, fate_of};
 use super::held::HeldKeys;
-use super::pace::Pace;
+use super::limits::run_within_limits;
+use super::pace::{MESSAGES_PER_LEASE, Pace};
 use super::scan::Scan;
-use super::{Error, PAGE_SIZE, Redriven, Request, Serving};
+use super::{Error, PAGE_ALLOWANCE, PAGE_SIZE, Redriven, Request, Serving};
+use crate::archive::Actor;
 use crate::budget::{TimeBudget, out_of_time};
 use crate::config::Active;
 use crate::convoy::Seat;
@@ -40,22 +40,12 @@ use crate::lease::Lease;
 use crate::log::Line;
 use crate::pipeline::{Ended, Journey, no_route, paused};
 use crate::report::{Fate, Report};
+use crate::settlement::Settlement;
 
-const ENTRIES_PER_LEASE: usize = 100;
-/// A page's time on top of the route's `send_timeout`.
-const PAGE_ALLOWANCE: Duration = Duration::from_secs(10);
 /// How many messages that are stored apart from their entries are loaded at once. Each may be a megabyte. They cannot
 /// come out of the memory budget, since each takes from that budget again on its way through the route.
 const SWAPPED_AT_ONCE: usize = 8;
-/// With a `rate`, a page holds this many seconds' worth of entries, so that the pauses between pages cost little of the
-/// rate.
-const PACED_PAGE_SECONDS: f64 = 2.0;
-/// An entry waits for a limit that will have room within this time, and is otherwise deferred. If the invocation ends
-/// first, the cursor stops before the entry, so the next request tries it again.
-const LIMIT_PATIENCE: Duration = Duration::from_secs(90);
-const MIN_LIMIT_WAIT: Duration = Duration::from_millis(100);
-
-pub(super) struct Replay<'a> {
+pub(super) struct Resend<'a> {
     serving: &'a Serving<'a>,
     owner: String,
     pace: Pace,
@@ -68,14 +58,14 @@ struct Leg<'a> {
     budget: TimeBudget,
 }
 
-/// How one entry's replay ended.
-struct Replayed {
+/// How one entry's redrive ended.
+struct Resent {
     fate: Fate,
     fault: Option<Fault>,
     is_removed: bool,
 }
 
-impl Replayed {
+impl Resent {
     fn deferred(fault: Fault) -> Self {
         Self { fate: Fate::Deferred, fault: Some(fault), is_removed: false }
     }
@@ -85,7 +75,7 @@ impl Replayed {
     }
 }
 
-impl<'a> Replay<'a> {
+impl<'a> Resend<'a> {
     pub fn new(serving: &'a Serving<'a>) -> Self {
         let bridge = serving.bridge;
         Self {
@@ -127,10 +117,8 @@ impl<'a> Replay<'a> {
                 break;
             }
             let leg = Leg { active: &active, budget: bridge.budget(deadline) };
-            // Read only what the rate can send in 2 s, or the waits between entries would use up the page's time.
-            let paced = request.rate.map(|rate| ((rate * PACED_PAGE_SECONDS).ceil() as usize).min(PAGE_SIZE));
-            let wanted = paced.unwrap_or(ENTRIES_PER_LEASE).min(room);
-            let page = scan.read(wanted.max(ENTRIES_PER_LEASE), wanted).await;
+            let wanted = self.pace.page_size().min(room);
+            let page = scan.read(wanted.max(MESSAGES_PER_LEASE), wanted).await;
             if let Ok(page) = &page {
                 let results = self.page(&leg, page, &policy, &scan.cursor.held_keys).await;
                 account(request, page, results, scan, &mut reply, report);
@@ -143,43 +131,38 @@ impl<'a> Replay<'a> {
     }
 
     /// One result for each entry, in order.
-    async fn page(&self, leg: &Leg<'_>, page: &Page, policy: &Policy, held_keys: &HeldKeys) -> Vec<Replayed> {
+    async fn page(&self, leg: &Leg<'_>, page: &Page, policy: &Policy, held_keys: &HeldKeys) -> Vec<Resent> {
         let lanes = lanes::split(page.entries.iter().enumerate(), |(_, entry)| entry.failure.key.as_ref());
         let results = lanes::run(lanes, policy.max_in_flight, |lane| self.key(leg, lane, held_keys)).await;
         let mut results: Vec<_> = results.into_iter().flatten().collect();
         results.sort_unstable_by_key(|(index, _)| *index);
-        results.into_iter().map(|(_, replayed)| replayed).collect()
+        results.into_iter().map(|(_, resent)| resent).collect()
     }
 
-    async fn key(
-        &self,
-        leg: &Leg<'_>,
-        lane: Vec<(usize, &DeadLetter)>,
-        held_keys: &HeldKeys,
-    ) -> Vec<(usize, Replayed)> {
+    async fn key(&self, leg: &Leg<'_>, lane: Vec<(usize, &DeadLetter)>, held_keys: &HeldKeys) -> Vec<(usize, Resent)> {
         let behind = || Fault::deferred(Reason::KEY_BLOCKED, "an earlier entry of its key has not gone back");
         let (mut results, mut held_here, mut is_late) = (Vec::new(), HeldKeys::default(), false);
         for (index, entry) in lane {
             let (failure, binding) = (&entry.failure, self.serving.request.binding_for(&entry.failure));
-            let replayed = if is_late {
-                Replayed::deferred(out_of_time())
+            let resent = if is_late {
+                Resent::deferred(out_of_time())
             } else if held_keys.holds_back(failure, binding) || held_here.holds_back(failure, binding) {
-                Replayed::deferred(behind())
+                Resent::deferred(behind())
             } else {
                 let tried = self.serving.bridge.clock.until(leg.budget.record_by, self.entry(leg, entry)).await;
-                tried.unwrap_or_else(|| Err(out_of_time())).unwrap_or_else(Replayed::deferred)
+                tried.unwrap_or_else(|| Err(out_of_time())).unwrap_or_else(Resent::deferred)
             };
-            is_late |= replayed.ran_out_of_time();
-            if replayed.fate.is_held() {
+            is_late |= resent.ran_out_of_time();
+            if resent.fate.is_held() {
                 held_here.hold(failure, binding);
             }
-            results.push((index, replayed));
+            results.push((index, resent));
         }
         results
     }
 
     /// An `Err` leaves the entry as it was.
-    async fn entry(&self, leg: &Leg<'_>, entry: &DeadLetter) -> Result<Replayed, Fault> {
+    async fn entry(&self, leg: &Leg<'_>, entry: &DeadLetter) -> Result<Resent, Fault> {
         let (Serving { bridge, request, .. }, failure) = (*self.serving, &entry.failure);
         let (Leg { active, budget }, store) = (leg, &self.serving.active.config.stores.dead_letters);
         bridge.clock.sleep(self.pace.take(bridge.clock.now()).since(bridge.clock.now())).await;
@@ -205,21 +188,35 @@ impl<'a> Replay<'a> {
             return Err(Fault::deferred(Reason::BINDING_REMOVED, detail));
         }
         let redrives = failure.redrives.saturating_add(1);
-        let settler = &AtRedrive { bridge, store: &**store, route, entry: &failure.id, redrives };
+        let settler = &AtRedrive { bridge, active, route, entry: Some(&failure.id), redrives };
         let journey = Journey {
             bridge,
             active,
             budget,
             route,
             message: &message,
+            by: Actor::Redrive,
             redrives,
             was_held: false,
             only_binding,
             settler,
             seat: Seat::default(),
         };
-        let ended = match self.run_within_limits(journey).await {
-            Ended::Whole(ended) => ended.map(|outcome| (outcome.into(), None)),
+        bridge.check_history(active, &route.id, budget.send_by).await?;
+        let scribe = journey.scribe();
+        scribe.zip(request.body.as_ref()).inspect(|(scribe, body)| scribe.edited(body));
+        let write_history = async || {
+            // The message goes in again, so that it can be found for as long as this outcome is kept.
+            if let Some(scribe) = scribe.filter(|_| arrived.envelope.part.is_none()) {
+                scribe.message(&arrived, bridge.archive_keys(active, route, &arrived), None);
+            }
+            bridge.write_history(active, &route.id, budget.record_by).await
+        };
+        let ended = match run_within_limits(journey).await {
+            Ended::Whole(ended) => ended.map(|outcome| {
+                scribe.inspect(|scribe| scribe.settled(&Settlement::new(outcome.into(), None)));
+                (outcome.into(), None)
+            }),
             Ended::Branched(sum) => match sum.fault {
                 fault if sum.fate.is_held() => Err(fault.unwrap_or_else(out_of_time)),
                 fault => Ok((sum.fate, fault.filter(|_| sum.fate == Fate::DeadLettered))),
@@ -228,11 +225,17 @@ impl<'a> Replay<'a> {
         let (fate, fault) = match ended {
             Ok(ended) => ended,
             Err(fault) => match fate_of(&fault, &route.policy) {
-                Fate::Filtered => (Fate::Filtered, None),
+                Fate::Filtered => {
+                    scribe.inspect(|scribe| scribe.stopped(Fate::Filtered, &fault, 0));
+                    (Fate::Filtered, None)
+                }
                 Fate::Deferred => return Err(fault),
                 fate => {
                     store.put(&self.failed_again(failure, redrives, &fault), &arrived).await?;
-                    return Ok(Replayed { fate, fault: Some(fault), is_removed: false });
+                    scribe.inspect(|scribe| scribe.failed_again(&failure.id, &fault));
+                    // The entry is still there to say what happened, so this may fail.
+                    let _ = write_history().await;
+                    return Ok(Resent { fate, fault: Some(fault), is_removed: false });
                 }
             },
         };
@@ -243,31 +246,10 @@ impl<'a> Replay<'a> {
         };
         let mut ending = Ending::of_dead_letter(place, failure, bridge.clock.now());
         ending.error = (place == Place::Discarded).then(|| format!("{fate} when it was redriven"));
+        write_history().await?;
         join(store.remove(entry), bridge.note_ending(&failure.message_id, ending)).await.0?;
         tracing::info!(route = route.id, message_id = failure.message_id, %fate, "redriven");
-        Ok(Replayed { fate, fault, is_removed: true })
-    }
-
-    /// A dead letter has no queue to wait in, so it waits here for a rate limit or a ceiling.
-    async fn run_within_limits(&self, journey: Journey<'_>) -> Ended {
-        let Journey { bridge, active, route, message, budget, .. } = journey;
-        loop {
-            let ended = match bridge.open(active, route, message) {
-                Ok(opened) => journey.run(opened).await,
-                Err(fault) => Ended::Whole(Err(fault)),
-            };
-            let fault = match &ended {
-                Ended::Whole(result) => result.as_ref().err(),
-                Ended::Branched(sum) => sum.fault.as_ref().filter(|_| sum.fate.is_held()),
-            };
-            let limited = fault.filter(|it| (it.class, &it.reason) == (Class::Deferred, &Reason::RATE_LIMITED));
-            match limited.map(|fault| fault.retry_after.unwrap_or_default().max(MIN_LIMIT_WAIT)) {
-                Some(wait) if wait <= LIMIT_PATIENCE => {
-                    bridge.clock.sleep(wait.min(budget.send_by.since(bridge.clock.now()))).await;
-                }
-                _ => return ended,
-            }
-        }
+        Ok(Resent { fate, fault, is_removed: true })
     }
 
     fn failed_again(&self, failure: &Failure, redrives: u32, fault: &Fault) -> Failure {
@@ -293,30 +275,30 @@ impl<'a> Replay<'a> {
 fn account(
     request: &Request,
     page: &Page,
-    results: Vec<Replayed>,
+    results: Vec<Resent>,
     scan: &mut Scan<'_>,
     reply: &mut Redriven,
     report: &mut Report,
 ) {
     let mut cut_short = false;
-    for (entry, replayed) in page.entries.iter().zip(results) {
-        cut_short |= replayed.ran_out_of_time();
+    for (entry, resent) in page.entries.iter().zip(results) {
+        cut_short |= resent.ran_out_of_time();
         // The cursor stops before this entry. If the entry is still in the DLQ, the next page meets it again and counts
         // it.
-        if cut_short && !replayed.is_removed {
+        if cut_short && !resent.is_removed {
             continue;
         }
         reply.matched += 1;
-        *match replayed.fate {
+        *match resent.fate {
             Fate::Deferred => &mut reply.deferred,
             Fate::Retried | Fate::DeadLettered => &mut reply.failed,
             _ => &mut reply.redriven,
         } += 1;
-        report.route(entry.failure.id.route()).add(replayed.fate);
-        if let Some(fault) = replayed.fault.filter(|fault| fault.reason != Reason::KEY_BLOCKED) {
+        report.route(entry.failure.id.route()).add(resent.fate);
+        if let Some(fault) = resent.fault.filter(|fault| fault.reason != Reason::KEY_BLOCKED) {
             reply.error = Some(fault.to_string());
         }
-        if replayed.fate.is_held() {
+        if resent.fate.is_held() {
             scan.cursor.held_keys.hold(&entry.failure, request.binding_for(&entry.failure));
         }
         if !cut_short {
