@@ -168,6 +168,7 @@ export interface Tally {
   waiting?: number;
   unreadable?: number;
   busy?: boolean;
+  ended?: boolean;
   cursor?: string | null;
   error?: string | null;
   hints?: string[];

@@ -111,7 +111,7 @@ function card(task) {
     );
   }
   const counts = COUNTS.filter(([key]) => result[key]).map(([key, word]) => `${number(Number(result[key]))} ${word}`);
-  const isCutShort = stopped || result.busy || result.cursor;
+  const isCutShort = !result.ended && (stopped || result.busy || result.cursor);
   const tone = result.failed || result.deferred || result.expired || isCutShort ? "warn" : "good";
   return h(
     "section",
@@ -120,5 +120,6 @@ function card(task) {
     h("p", {}, isCutShort ? "Stopped: " : "Done: ", counts.join(", ") || "nothing was changed", "."),
     isCutShort && h("p", { class: "muted" }, "Start it again to go on."),
     tone === "warn" && result.error && h("p", { class: "muted" }, "The last error: ", result.error),
+    result.hints?.map((hint) => h("p", { class: "muted" }, hint)),
   );
 }

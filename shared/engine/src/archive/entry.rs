@@ -137,10 +137,8 @@ impl Event {
         }
     }
 
-    /// `events` in order of time, each once. Those that differ only in their time become the first, with `repeats`.
-    pub(super) fn merge(mut events: Vec<Self>) -> Vec<Self> {
-        events.sort();
-        events.dedup();
+    /// `events` are in order of time. Those that differ only in their time become the first, with `repeats`.
+    pub(super) fn merge(events: Vec<Self>) -> Vec<Self> {
         let (mut merged, mut places) = (Vec::<Self>::new(), BTreeMap::new());
         for event in events {
             let place = *places.entry(Self { at: Timestamp::default(), ..event.clone() }).or_insert(merged.len());

@@ -26,7 +26,7 @@ const LINE_OVERHEAD_BYTES: usize = 500;
 const VALUE_OVERHEAD_BYTES: usize = 100;
 const READS_AT_ONCE: usize = 8;
 const RECEIPTS_PER_CALL: usize = 10;
-const WRITES_AT_ONCE: usize = 4;
+const ROUTES_AT_ONCE: usize = 16;
 
 pub(super) struct Gathering<'a> {
     bridge: &'a Bridge,
@@ -138,7 +138,7 @@ impl<'a> Gathering<'a> {
         let Unsealed { by_route, receipts, names, .. } = std::mem::take(&mut self.unsealed);
         let Self { bridge, active, objects, .. } = *self;
         let file = |(route, lines): (String, _)| async move { bridge.shelf(active, &route)?.file(lines).await };
-        lanes::run(by_route, WRITES_AT_ONCE, file).await.into_iter().collect::<Result<(), _>>()?;
+        lanes::run(by_route, ROUTES_AT_ONCE, file).await.into_iter().collect::<Result<(), _>>()?;
 
         let mut releases = Vec::from_iter(names.iter().map(|name| objects.delete(name)));
         if let Some(queue) = objects.queue() {

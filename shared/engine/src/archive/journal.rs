@@ -24,6 +24,8 @@ use crate::{Bridge, lanes};
 /// Before compression. A pack of this size nearly always fits the queue.
 const PACK_BYTES: usize = 256 * 1024;
 const PACKS_AT_ONCE: usize = 8;
+/// So many entries are written in one go, and a split waits for that before it adds more.
+const ENTRIES_AT_ONCE: usize = 4096;
 const PATIENCE: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
@@ -70,18 +72,42 @@ impl Bridge {
         if self.journal.is_behind() { self.write_history(active, route, limit).await } else { Ok(()) }
     }
 
+    /// Keeps the journal small while a batch's splits add to it. A batch can have a million parts.
+    pub(crate) async fn make_room_for_history(
+        &self,
+        active: &Active,
+        route: &str,
+        limit: Timestamp,
+    ) -> Result<(), Fault> {
+        if self.journal.notes.lock().unwritten.len() < ENTRIES_AT_ONCE || active.archive_of(route).is_none() {
+            Ok(())
+        } else if self.journal.is_behind() {
+            Err(Fault::deferred(Reason::STORE_UNAVAILABLE, "could not write to the archive"))
+        } else {
+            self.write_history(active, route, limit).await
+        }
+    }
+
     async fn write_journal(&self, store: &dyn ArchiveStore) -> Result<(), StoreError> {
         let Journal { notes, writing, .. } = &self.journal;
         let noted = |notes: &Notes| notes.written + notes.unwritten.len();
         let ours = noted(&notes.lock());
         let _turn = writing.lock().await;
-        if notes.lock().written >= ours {
-            return Ok(());
+        while notes.lock().written < ours {
+            // Lets those that are ready to run add their notes first.
+            tokio::task::yield_now().await;
+            let entries = Vec::from_iter(notes.lock().unwritten.iter().take(ENTRIES_AT_ONCE).cloned());
+            let count = entries.len();
+            self.write_entries(store, entries).await?;
+            let notes = &mut *notes.lock();
+            notes.unwritten.drain(..count);
+            notes.written += count;
         }
-        // Lets those that are ready to run add their notes first.
-        tokio::task::yield_now().await;
-        let entries = notes.lock().unwritten.clone();
-        let (count, mut lines) = (entries.len(), join_by_message(entries).map(|entry| encode(&entry) + "\n"));
+        Ok(())
+    }
+
+    async fn write_entries(&self, store: &dyn ArchiveStore, entries: Vec<Entry>) -> Result<(), StoreError> {
+        let mut lines = join_by_message(entries).map(|entry| encode(&entry) + "\n");
         let packs = std::iter::from_fn(|| {
             let mut text = lines.next()?;
             while text.len() < PACK_BYTES
@@ -91,12 +117,7 @@ impl Bridge {
             }
             Some(pack::write(&text, self.clock.now()))
         });
-        let sent = lanes::run(packs, PACKS_AT_ONCE, |pack| self.send_pack(store, pack)).await;
-        sent.into_iter().collect::<Result<(), _>>()?;
-        let notes = &mut *notes.lock();
-        notes.unwritten.drain(..count);
-        notes.written += count;
-        Ok(())
+        lanes::run(packs, PACKS_AT_ONCE, |pack| self.send_pack(store, pack)).await.into_iter().collect()
     }
 
     async fn send_pack(&self, store: &dyn ArchiveStore, pack: Bytes) -> Result<(), StoreError> {

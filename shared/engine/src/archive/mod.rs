@@ -43,6 +43,6 @@ pub(crate) use expiry::Retentions;
 pub(crate) use journal::Journal;
 pub(crate) use playback::{Choice, Playback, Position};
 pub(crate) use scribe::Scribe;
-pub(crate) use search::{Sought, Story};
+pub(crate) use search::{Allowance, Sought, Story};
 pub(crate) use segment::Block;
 pub(crate) use shelf::Shelf;

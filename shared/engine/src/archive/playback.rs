@@ -3,7 +3,7 @@
 //! It goes slot by slot. A slot's segments are each in order, but overlap where messages were held. So a block is
 //! opened when the walk reaches its first message, and only the positions of its messages are kept in memory.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
 
 use futures::{StreamExt, TryStreamExt, stream};
@@ -53,11 +53,13 @@ pub(crate) struct Playback<'a> {
 }
 
 /// Where the next slot's blocks are learnt from.
-enum Slots {
-    /// A search has narrowed them down.
-    Found(BTreeMap<u32, Vec<Block>>),
-    /// `after` is where the listing goes on, unless it has ended.
-    Listed { segments: VecDeque<(Segment, u64)>, after: Option<String> },
+struct Slots {
+    /// Those that have been listed and not yet read, each with its size.
+    segments: VecDeque<(Segment, u64)>,
+    /// Where the listing goes on, unless it has ended.
+    after: Option<String>,
+    /// By slot, the only blocks that are wanted, if a search has narrowed them down.
+    found: Option<BTreeMap<u32, BTreeSet<Block>>>,
 }
 
 impl<'a> Playback<'a> {
@@ -69,17 +71,22 @@ impl<'a> Playback<'a> {
         sought: Option<&Sought>,
         position: Position,
     ) -> Result<Self, StoreError> {
-        let first = position.slot.max(slot_of(sent.start));
-        let mut slots = Slots::Listed { segments: VecDeque::new(), after: Some(shelf.slot_folder(first)) };
+        let mut slots = Slots { segments: VecDeque::new(), after: None, found: None };
         if let Some(sought) = sought {
             let hits = shelf.hits(&shelf.catalog().await?, &[sought.hash()].into()).await?;
-            let mut found = BTreeMap::<_, Vec<_>>::new();
-            hits.blocks.into_iter().for_each(|block| found.entry(block.segment.slot).or_default().push(block));
-            if !hits.is_partial {
-                slots = Slots::Found(found.split_off(&first));
+            let mut found = BTreeMap::<_, BTreeSet<_>>::new();
+            for block in hits.blocks {
+                found.entry(block.segment.slot).or_default().insert(block);
             }
+            slots.found = (!hits.is_partial).then_some(found);
         }
+        slots.after = slots.skip_ahead(shelf, shelf.slot_folder(position.slot.max(slot_of(sent.start))));
         Ok(Self { shelf, sent, position, slots, closed: None, open: BTreeMap::new() })
+    }
+
+    /// Whether the retention has ended for a later slot than the one that the walk is in.
+    pub fn is_overtaken(&self) -> bool {
+        self.position.slot < slot_of(self.shelf.cutoff)
     }
 
     /// Moves `position` on, and gives what `choose` made of the message there. Nothing at the end of the walk.
@@ -139,24 +146,33 @@ impl<'a> Playback<'a> {
 impl Slots {
     /// The next slot up to `last` that has any blocks, with those.
     async fn next(&mut self, shelf: &Shelf<'_>, last: u32) -> Result<Option<(u32, Vec<Span>)>, StoreError> {
-        let (segments, after) = match self {
-            Self::Found(found) => {
-                let unknown = |block| Span { block, first: String::new(), last: LAST_ORDER.into() };
-                let next = found.pop_first().filter(|(slot, _)| *slot <= last);
-                return Ok(next.map(|(slot, blocks)| (slot, blocks.into_iter().map(unknown).collect())));
-            }
-            Self::Listed { segments, after } => (segments, after),
-        };
         // A slot is whole once the listing has passed it.
         let slot = |listed: Option<&(Segment, u64)>| listed.map(|(segment, _)| segment.slot);
-        while let Some(name) = after.take_if(|_| slot(segments.front()) == slot(segments.back())) {
+        while let Some(name) = self.after.take_if(|_| slot(self.segments.front()) == slot(self.segments.back())) {
             let page = shelf.objects.list(&shelf.segments_folder(), &name).await?;
-            segments.extend(page.iter().filter_map(|listed| Some((shelf.segment_of(listed)?, listed.bytes))));
-            *after = page.get(MAX_LISTED - 1).map(|listed| listed.name.clone());
+            for (segment, bytes) in page.iter().filter_map(|it| Some((shelf.segment_of(it)?, it.bytes))) {
+                if self.is_wanted(segment.slot, |blocks| blocks.iter().any(|block| block.segment == segment)) {
+                    self.segments.push_back((segment, bytes));
+                }
+            }
+            self.after = page.get(MAX_LISTED - 1).and_then(|listed| self.skip_ahead(shelf, listed.name.clone()));
         }
-        let Some(next) = slot(segments.front()).filter(|next| *next <= last) else { return Ok(None) };
-        let own = segments.drain(..segments.partition_point(|(segment, _)| segment.slot == next));
+        let Some(next) = slot(self.segments.front()).filter(|next| *next <= last) else { return Ok(None) };
+        let own = self.segments.drain(..self.segments.partition_point(|(segment, _)| segment.slot == next));
         let reads = Vec::from_iter(own.map(|(segment, bytes)| shelf.read_directory(segment, bytes)));
-        Ok(Some((next, stream::iter(reads).buffered(CALLS_AT_ONCE).try_concat().await?)))
+        let mut spans: Vec<Span> = stream::iter(reads).buffered(CALLS_AT_ONCE).try_concat().await?;
+        spans.retain(|span| self.is_wanted(next, |blocks| blocks.contains(&span.block)));
+        Ok(Some((next, spans)))
+    }
+
+    fn is_wanted(&self, slot: u32, is_among: impl Fn(&BTreeSet<Block>) -> bool) -> bool {
+        self.found.as_ref().is_none_or(|found| found.get(&slot).is_some_and(is_among))
+    }
+
+    /// Where a listing that has come to `name` goes on, past the slots in which the search found nothing.
+    fn skip_ahead(&self, shelf: &Shelf<'_>, name: String) -> Option<String> {
+        let Some(found) = &self.found else { return Some(name) };
+        let mut folders = found.keys().map(|slot| shelf.slot_folder(*slot));
+        folders.find(|folder| name < *folder || name.starts_with(folder)).map(|folder| folder.max(name))
     }
 }

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use pontoon_core::part::split_id;
@@ -19,6 +21,21 @@ use super::shelf::Shelf;
 const BLOCKS_AT_ONCE: usize = 8;
 /// A search keeps the messages that it finds in memory, and stops at this size.
 const MAX_FOUND_BYTES: usize = 4_000_000;
+/// A split can have 10,000 parts. Past these, a search keeps the newest events.
+const MAX_EVENTS_PER_MESSAGE: usize = 2000;
+const MAX_EVENTS_PER_ROUTE: usize = 20_000;
+
+/// How much a search may find. Its routes share the bytes.
+pub(crate) struct Allowance {
+    messages_per_route: usize,
+    found_bytes: AtomicUsize,
+}
+
+impl Allowance {
+    pub fn new(messages_per_route: usize) -> Self {
+        Self { messages_per_route, found_bytes: AtomicUsize::new(0) }
+    }
+}
 
 /// What a search is for.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,6 +51,15 @@ pub(crate) struct Story {
     pub message: Option<Message>,
     pub keys: Keys,
     pub events: Vec<Event>,
+}
+
+impl Story {
+    /// Keeps the newest `most` events, and says whether there were more.
+    fn trim(&mut self, most: usize) -> bool {
+        self.events.sort();
+        self.events.dedup();
+        self.events.drain(..self.events.len().saturating_sub(most)).len() > 0
+    }
 }
 
 impl Sought {
@@ -64,31 +90,36 @@ impl Sought {
 }
 
 impl Shelf<'_> {
-    /// By id, the newest `limit` messages that match and were sent within `sent`. Also says whether there may be more.
+    /// By id, the newest messages that match and were sent within `sent`. Also says whether there may be more.
     pub async fn search(
         &self,
         catalog: &Catalog,
         sought: &Sought,
         sent: Range<Timestamp>,
-        limit: usize,
+        allowance: &Allowance,
     ) -> Result<(BTreeMap<String, Story>, bool), StoreError> {
         // An entry that holds only events has no keys, so a key first has to lead to ids.
-        let (ids, is_partial) = match sought {
+        let (ids, mut is_partial) = match sought {
             Sought::Id(id) => ([id.clone()].into(), false),
-            Sought::Key { .. } => self.ids_of(catalog, sought, sent, limit).await?,
+            Sought::Key { .. } => self.ids_of(catalog, sought, sent, allowance).await?,
         };
         let hits = self.hits(catalog, &ids.iter().map(|id| hash("", id)).collect()).await?;
         let reads = Vec::from_iter(hits.blocks.into_iter().map(|block| self.read_block(block)));
         let (mut blocks, mut stories) = (stream::iter(reads).buffered(BLOCKS_AT_ONCE), BTreeMap::<_, Story>::new());
+        let most = MAX_EVENTS_PER_MESSAGE.min(MAX_EVENTS_PER_ROUTE / ids.len().max(1));
         while let Some(entries) = blocks.try_next().await? {
             for Entry { id, keys, events, message, .. } in entries.into_iter().filter(|entry| ids.contains(&entry.id)) {
                 let story = stories.entry(id).or_default();
                 story.message = story.message.take().or(message);
                 story.keys.extend(keys);
                 story.events.extend(events);
+                is_partial |= story.events.len() > 2 * most && story.trim(most);
             }
         }
-        stories.values_mut().for_each(|story| story.events = Event::merge(std::mem::take(&mut story.events)));
+        for story in stories.values_mut() {
+            is_partial |= story.trim(most);
+            story.events = Event::merge(std::mem::take(&mut story.events));
+        }
         Ok((stories, is_partial || hits.is_partial))
     }
 
@@ -97,21 +128,22 @@ impl Shelf<'_> {
         catalog: &Catalog,
         sought: &Sought,
         sent: Range<Timestamp>,
-        limit: usize,
+        allowance: &Allowance,
     ) -> Result<(BTreeSet<String>, bool), StoreError> {
         let Hits { blocks, is_partial } = self.hits(catalog, &[sought.hash()].into()).await?;
         let slots = slot_of(sent.start)..=slot_of(sent.end);
         let mut blocks = Vec::from_iter(blocks.into_iter().rev().filter(|block| slots.contains(&block.segment.slot)));
         blocks.sort_by_key(|block| std::cmp::Reverse(block.segment.slot));
         let reads = Vec::from_iter(blocks.into_iter().map(|block| self.read_block::<Message>(block)));
-        let (mut blocks, mut ids, mut bytes) = (stream::iter(reads).buffered(BLOCKS_AT_ONCE), BTreeSet::new(), 0);
+        let (mut blocks, mut ids) = (stream::iter(reads).buffered(BLOCKS_AT_ONCE), BTreeSet::new());
+        let Allowance { messages_per_route, found_bytes } = allowance;
         while let Some(entries) = blocks.try_next().await? {
             for entry in entries.into_iter().rev() {
                 if sought.matches(&entry.id, &entry.keys) && sent.contains(&entry.at) && !ids.contains(&entry.id) {
-                    if ids.len() == limit || bytes > MAX_FOUND_BYTES {
+                    if ids.len() == *messages_per_route || found_bytes.load(Relaxed) > MAX_FOUND_BYTES {
                         return Ok((ids, true));
                     }
-                    bytes += entry.message.map_or(0, |message| message.envelope.size());
+                    found_bytes.fetch_add(entry.message.map_or(0, |message| message.envelope.size()), Relaxed);
                     ids.insert(entry.id);
                 }
             }

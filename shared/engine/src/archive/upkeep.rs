@@ -48,11 +48,13 @@ impl Bridge {
         let mut lag = Duration::ZERO;
         while self.clock.now() + SHORTEST_TURN < limit {
             let mut lease = self.gathering_lease(active).await?;
-            if self.clock.now() < lease.note().due_at || !self.take_turn(active, &mut lease, limit, None).await? {
+            if self.clock.now() < lease.note().due_at {
                 break;
             }
+            // Merging and clearing need no lease, so they go on while `tail` keeps taking it.
+            let had_turn = self.take_turn(active, &mut lease, limit, None).await?;
             let (now, Note { behind_since, hidden_until, .. }) = (self.clock.now(), lease.note());
-            let goes_on = behind_since.is_some() && now > hidden_until;
+            let goes_on = had_turn && behind_since.is_some() && now > hidden_until;
             let until = if goes_on { limit.min(now + BETWEEN_TURNS) } else { limit };
             self.clock.until(until, self.tidy(active)).await.transpose()?;
             lag = behind_since.map(|since| now.since(since)).unwrap_or_default();
@@ -87,7 +89,7 @@ impl Bridge {
                 Ok(false) => self.clock.sleep(LEASE_POLL).await,
                 Ok(true) if lease.note().complete_to < Some(wanted) && self.clock.now() > hidden_until => {}
                 Ok(true) => {
-                    self.clock.until(limit, self.merge_small_indexes(active)).await;
+                    self.clock.until(limit.min(self.clock.now() + patience), self.merge_small_indexes(active)).await;
                     return Ok(lease.note().complete_to);
                 }
                 Err(error) => {

@@ -32,8 +32,9 @@
 //! 3. The scan reads a page and picks the keys whose first record is due. If there are any, it takes the lease, claims
 //!    the partition, reads the records' tombstones, and starts a lane for each of those keys.
 //! 4. The lane sends its records in order, and stops at the first that it cannot finish.
-//! 5. The commit stage writes any history, then a tombstone for each finished record and deletes the record. For one that failed, it
-//!    writes when to try again. Only then does it free the key, so that the scan may start the key's next lane.
+//! 5. The commit stage writes any history. It then writes a tombstone for each finished record and deletes the record.
+//!    For one that failed, it writes when to try again. Only then does it free the key, so that the scan may start the
+//!    key's next lane.
 //! 6. When the pass is over and the last lane has been committed, the visit releases the lease.
 //!
 //! The three stages run at once, and none waits for another key's slow send to end, unless slow sends fill the route's

@@ -26,8 +26,13 @@ impl Settler for AtIngress<'_> {
             ordering_key: branch.ordering_key.map(String::from),
             has_followers: branch.has_followers || self.whole.has_followers,
             pinned: branch.pinned,
+            keeping: None,
             ..*self.whole
         };
         batch.settle(&inbound, ended).await
+    }
+
+    fn foresee(&self, outcome: Outcome) {
+        self.batch.keep_early(self.whole, outcome.into());
     }
 }

@@ -1,5 +1,7 @@
 //! Ingress's part in the archive: each message goes in as it arrived, before it is acknowledged.
 
+use std::sync::OnceLock;
+
 use pontoon_core::Reason;
 
 use super::{Batch, Inbound, Prepared};
@@ -7,8 +9,12 @@ use crate::archive::{Actor, Keys, Scribe};
 use crate::report::Fate;
 use crate::settlement::Settlement;
 
-/// The place in the batch of each message whose route has an archive, with its keys.
-pub(super) type Archived = Vec<(usize, Keys)>;
+/// What the archive needs of a message, beside the message itself.
+pub(super) struct Keeping {
+    keys: Keys,
+    /// The outcome with which it was kept before the end of its batch.
+    early: OnceLock<Fate>,
+}
 
 impl Batch<'_> {
     pub(super) fn scribe<'s>(&'s self, inbound: &'s Inbound<'_>) -> Option<Scribe<'s>> {
@@ -29,45 +35,54 @@ impl Batch<'_> {
 
     /// Reads the keys now, since that can take time which is not left at the end. If this copy owes history that it
     /// still cannot write, the messages that would add to it are deferred untried.
-    pub(super) async fn prepare_history(&self, batch: &mut [Prepared<'_>]) -> Archived {
-        let (bridge, mut archived, mut checked) = (self.bridge, Archived::new(), None);
-        let Ok(active) = &self.active else { return archived };
-        for (Inbound { index, arrival, route, .. }, opened) in batch {
+    pub(super) async fn prepare_history(&self, batch: &mut [Prepared<'_>]) {
+        let (Ok(active), bridge, mut checked) = (&self.active, self.bridge, None) else { return };
+        for (Inbound { arrival, route, keeping, .. }, opened) in batch {
             let Some(route) = route.filter(|route| active.archiving(&route.id).is_some()) else { continue };
             if checked.is_none() {
                 checked = Some(bridge.check_history(active, &route.id, self.budget.prepare_by()).await);
             }
-            match &checked {
-                Some(Err(fault)) => *opened = Err(fault.clone()),
-                _ => archived.push((*index, bridge.archive_keys(active, route, &arrival.message))),
+            if let Some(Err(fault)) = &checked {
+                *opened = Err(fault.clone());
             }
+            let keys = bridge.archive_keys(active, route, &arrival.message);
+            *keeping = Some(Box::new(Keeping { keys, early: OnceLock::new() }));
         }
-        archived
     }
 
-    /// `settled` is in the order of the batch.
-    pub(super) async fn write_history(&self, archived: Archived, settled: &mut [(Inbound<'_>, Settlement)]) {
-        let places = Vec::from_iter(archived.iter().map(|(place, _)| *place));
-        let (Ok(active), Some(first)) = (&self.active, places.first()) else { return };
-        for (place, keys) in archived {
-            let (inbound, Settlement { fate, .. }) = &settled[place];
-            // What a malformed record leaves is the record's own JSON, which is nothing to replay.
-            let is_sound = inbound.arrival.fault.as_ref().is_none_or(|fault| fault.reason != Reason::UNREADABLE);
-            if let Some(scribe) = self.scribe(inbound)
-                && (!fate.is_held() || self.is_worth_keeping_while_held(inbound))
-            {
-                scribe.message(&inbound.arrival.message, keys, Some(*fate).filter(|fate| is_sound && !fate.is_held()));
+    /// Keeps the message now, because after a kill its next try would settle as a duplicate.
+    pub(super) fn keep_early(&self, inbound: &Inbound<'_>, fate: Fate) {
+        if inbound.keeping.as_ref().is_some_and(|keeping| keeping.early.set(fate).is_ok()) {
+            self.keep(inbound, fate);
+        }
+    }
+
+    fn keep(&self, inbound: &Inbound<'_>, fate: Fate) {
+        let (Some(scribe), Some(keeping)) = (self.scribe(inbound), &inbound.keeping) else { return };
+        // What a malformed record leaves is the record's own JSON, which is nothing to replay.
+        let is_sound = inbound.arrival.fault.as_ref().is_none_or(|fault| fault.reason != Reason::UNREADABLE);
+        let settled = Some(fate).filter(|fate| is_sound && !fate.is_held());
+        scribe.message(&inbound.arrival.message, keeping.keys.clone(), settled);
+    }
+
+    /// Keeps the messages that have an archive. If that cannot be written, it holds those that would be acknowledged.
+    pub(super) async fn write_history(&self, settled: &mut [(Inbound<'_>, Settlement)]) {
+        let mut archived = Vec::from_iter(settled.iter_mut().filter(|(inbound, _)| inbound.keeping.is_some()));
+        let (Ok(active), Some((first, _))) = (&self.active, archived.first()) else { return };
+        let route = first.route_id().to_owned();
+        for (inbound, Settlement { fate, .. }) in &archived {
+            let is_kept = inbound.keeping.as_ref().is_some_and(|keeping| keeping.early.get() == Some(fate));
+            if !is_kept && (!fate.is_held() || self.is_worth_keeping_while_held(inbound)) {
+                self.keep(inbound, *fate);
             }
         }
+        archived.retain(|(_, settlement)| !settlement.fate.is_held());
         // If this fails, there must still be time to tell the source when the messages should come back.
         let limit = self.budget.record_by + self.budget.answer_by.since(self.budget.record_by) / 2;
-        let Err(fault) = self.bridge.write_history(active, settled[*first].0.route_id(), limit).await else { return };
-        for place in places {
-            let (inbound, settlement) = &mut settled[place];
-            if !settlement.fate.is_held() {
-                *settlement = self.deferral(inbound, fault.clone(), None);
-                inbound.due_at = self.bridge.clock.now() + settlement.wait;
-            }
+        let Err(fault) = self.bridge.write_history(active, &route, limit).await else { return };
+        for (inbound, settlement) in archived {
+            *settlement = self.deferral(inbound, fault.clone(), None);
+            inbound.due_at = self.bridge.clock.now() + settlement.wait;
         }
     }
 }

@@ -22,6 +22,7 @@ use pontoon_core::route::{Policy, Route};
 use pontoon_core::{Fault, Timestamp};
 pub(crate) use waits::Deferrals;
 
+use self::history::Keeping;
 use crate::archive::Actor;
 use crate::budget::TimeBudget;
 use crate::config::Active;
@@ -60,6 +61,8 @@ struct Inbound<'a> {
     pinned: bool,
     /// When it should come back, if it is held.
     due_at: Timestamp,
+    /// Nothing if its route has no archive.
+    keeping: Option<Box<Keeping>>,
 }
 
 impl Inbound<'_> {
@@ -84,12 +87,12 @@ impl Bridge {
         let batch = Batch { bridge: self, source, active: self.config.current(&budget).await, budget };
 
         let mut opened = Vec::from_iter(arrivals.iter().enumerate().map(|(index, arrival)| batch.open(index, arrival)));
-        let archived = batch.prepare_history(&mut opened).await;
+        batch.prepare_history(&mut opened).await;
         let routes = lanes::split(opened, |(inbound, _)| Some(inbound.route.map(|route| &route.id)));
         let mut settled: Vec<_> =
             join_all(routes.into_iter().map(|route| batch.run_route(route))).await.into_iter().flatten().collect();
         settled.sort_unstable_by_key(|(inbound, _)| inbound.index);
-        batch.write_history(archived, &mut settled).await;
+        batch.write_history(&mut settled).await;
         // Part of each wait has passed while the rest of the batch ran.
         let now = self.clock.now();
         settled.iter_mut().for_each(|(inbound, settlement)| settlement.wait = inbound.due_at.since(now));
@@ -121,18 +124,8 @@ impl Batch<'_> {
             Ok(opened) => opened.ordering_key().cloned(),
             Err(_) => fifo_group(message).map(String::from),
         };
-        (
-            Inbound {
-                index,
-                arrival,
-                route,
-                ordering_key,
-                has_followers: false,
-                pinned: false,
-                due_at: Timestamp::default(),
-            },
-            opened,
-        )
+        let (has_followers, pinned, due_at, keeping) = Default::default();
+        (Inbound { index, arrival, route, ordering_key, has_followers, pinned, due_at, keeping }, opened)
     }
 
     async fn run_route<'a>(&self, messages: Vec<Prepared<'a>>) -> Vec<(Inbound<'a>, Settlement)> {

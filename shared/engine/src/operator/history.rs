@@ -7,7 +7,7 @@ use std::time::Duration;
 use pontoon_core::Timestamp;
 
 use super::Error;
-use crate::archive::{Sought, Story};
+use crate::archive::{Allowance, Sought, Story};
 use crate::budget::TimeBudget;
 use crate::config::Active;
 use crate::{Bridge, lanes};
@@ -44,10 +44,10 @@ impl Bridge {
             return Ok(Told::default());
         }
         let complete_to = self.refresh_archive(active, self.clock.now(), PATIENCE, budget.prepare_by()).await?;
-        let sent = &sent;
+        let (sent, allowance) = (&sent, &Allowance::new(limit));
         let search = |(route, catalog): (String, _)| async move {
             let (stories, is_partial) =
-                self.shelf(active, &route)?.search(&catalog, sought, sent.clone(), limit).await?;
+                self.shelf(active, &route)?.search(&catalog, sought, sent.clone(), allowance).await?;
             Ok::<_, Error>((route, stories, is_partial))
         };
         let mut told = Told { complete_to, ..Told::default() };

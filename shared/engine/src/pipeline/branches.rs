@@ -53,6 +53,9 @@ pub(crate) struct Branch<'a> {
 #[async_trait]
 pub(crate) trait Settler: Sync {
     async fn settle(&self, branch: Branch<'_>, ended: Result<Outcome, Fault>) -> Settlement;
+
+    /// Notes what else the history needs, if a processor is about to remember `outcome`.
+    fn foresee(&self, _outcome: Outcome) {}
 }
 
 /// How many parts that have no order go side by side.
@@ -191,8 +194,12 @@ impl<'a> Dispatcher<'a> {
         seat: Seat<'_>,
         journey: impl Future<Output = Ended>,
     ) -> Option<Settlement> {
-        let is_late = self.journey.bridge.clock.now() >= branch.budget.send_by;
-        let ended = if is_late { Ended::Whole(Err(out_of_time())) } else { journey.await };
+        let (Journey { bridge, active, route, .. }, send_by) = (self.journey, branch.budget.send_by);
+        let ended = match bridge.make_room_for_history(active, &route.id, send_by).await {
+            _ if bridge.clock.now() >= send_by => Ended::Whole(Err(out_of_time())),
+            Err(fault) => Ended::Whole(Err(fault)),
+            Ok(()) => journey.await,
+        };
         let settlement = match ended.in_turn(seat).await? {
             Ended::Branched(sum) => *sum,
             Ended::Whole(ended) => {

@@ -100,6 +100,7 @@ impl<'a> Dispatcher<'a> {
     async fn before_it_is_remembered(&self, outcome: Outcome) -> Result<Outcome, Fault> {
         let Journey { bridge, active, route, .. } = self.journey;
         if active.compiled.settings.get(&route.id).is_some_and(|it| it.remembers_outcomes && it.archive.is_some()) {
+            self.journey.settler.foresee(outcome);
             Box::pin(bridge.write_history(active, &route.id, self.store_limit())).await?;
         }
         Ok(outcome)

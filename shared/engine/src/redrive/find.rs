@@ -17,7 +17,7 @@ use crate::operator::{Place, Sighting};
 const DEFAULT_LIMIT: usize = 20;
 pub(super) const MAX_LIMIT: usize = 100;
 /// A split can have 10,000 parts.
-const MAX_EVENTS: usize = 2000;
+const MAX_WAITING: usize = 2000;
 /// How long the outbox and the DLQ are read once the archive has answered. They have no index, so that costs what they
 /// hold.
 const CONFIRMING: Duration = Duration::from_secs(2);
@@ -115,9 +115,8 @@ impl Findings {
     fn fill(&mut self, all: impl Iterator<Item = Found>, limit: usize) {
         let mut bytes = 0;
         for mut found in all {
-            self.truncated |= found.events.len().max(found.waiting.len()) > MAX_EVENTS;
-            found.events.drain(..found.events.len().saturating_sub(MAX_EVENTS));
-            found.waiting.truncate(MAX_EVENTS);
+            self.truncated |= found.waiting.len() > MAX_WAITING;
+            found.waiting.truncate(MAX_WAITING);
             bytes += encode(&found).len();
             if self.messages.len() == limit || (bytes > MAX_REPLY_BYTES && !self.messages.is_empty()) {
                 self.truncated = true;

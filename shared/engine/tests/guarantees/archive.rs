@@ -177,6 +177,25 @@ async fn what_dedupe_or_a_split_remembers_is_in_the_history_first() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_large_split_writes_its_history_as_it_goes_and_is_found_with_its_newest_events() {
+    let route = format!("receiver_id: standard, processors: [items], bindings: [a], {ARCHIVE}");
+    let processors = "processors: [{ id: items, type: split, options: { path: $ } }]";
+    let (bridge, body) = (bridge_with(&route, processors).await, json!(Vec::from_iter(0..5000)).to_string());
+    let id = bridge.push(body);
+    bridge.stores().always(StoreCall::SendPack, throttled());
+    bridge.poll().await;
+    assert!((4000..4200).contains(&bridge.sent("a").len()), "it stops once it owes too much");
+
+    bridge.stores().recover();
+    bridge.run_for(HOUR).await;
+    let findings = find(&bridge, &id).await;
+    assert_eq!(
+        (findings["messages"][0]["events"].as_array().unwrap().len(), &findings["truncated"]),
+        (2000, &json!(true))
+    );
+}
+
+#[tokio::test(start_paused = true)]
 async fn what_is_stored_twice_is_read_once() {
     let bridge = direct("").await;
     bridge.stores().always(StoreCall::SendPack, Trip::Repeated);

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use crate::archive::{ARCHIVE, story};
 use crate::support::{
     HOUR, MINUTE, SECOND, bridge, bridge_with, down, push_grouped, rejecting, respond_to, routes_with, sent_of_group,
+    throttled,
 };
 
 fn request(filter: Value) -> Value {
@@ -221,4 +222,84 @@ async fn a_last_value_never_goes_back_to_an_older_one() {
         bridge.run_for(MINUTE).await;
     }
     assert_eq!(bridge.sent("a")[1..], [r#"{"id":1,"v":2}"#; 3]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_lost_last_reply_does_not_make_the_same_request_send_everything_again() {
+    let bridge = bridge(&format!("receiver_id: fifo, bindings: [a], {ARCHIVE}")).await;
+    bridge.push("one");
+    bridge.run_for(MINUTE).await;
+    let lost = bridge.redrive(request(Value::Null)).await.unwrap();
+    assert_eq!(lost["ended"], true);
+    assert_eq!(replay(&bridge, request(Value::Null)).await["replay"], lost["replay"]);
+    assert_eq!(bridge.sent("a").len(), 2);
+}
+
+#[tokio::test(start_paused = true)]
+async fn it_waits_for_the_history_of_old_messages_that_settled_late() {
+    let bridge = bridge(&format!("receiver_id: standard, bindings: [a], {ARCHIVE}")).await;
+    let late = bridge.envelope("late");
+    bridge.advance(MINUTE).await;
+    let before = request(json!({ "before": bridge.now().to_string() }));
+    bridge.run_for(MINUTE * 10).await;
+    bridge.send("r", late);
+    bridge.poll().await;
+    bridge.stores().always(StoreCall::PutArchive, throttled());
+    assert_eq!(bridge.redrive(before.clone()).await.unwrap()["busy"], true);
+    bridge.stores().recover();
+    assert_eq!(counts(&replay(&bridge, before).await), [1, 1, 0, 0]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn it_makes_no_later_message_a_duplicate() {
+    let route = format!("receiver_id: standard, processors: [once], bindings: [a], {ARCHIVE}");
+    let bridge =
+        bridge_with(&route, "processors: [{ id: once, type: dedupe, options: { key: $.id, window: 10m } }]").await;
+    for _ in 0..2 {
+        bridge.push(r#"{"id":1}"#);
+        bridge.run_for(HOUR).await;
+        replay(&bridge, request(json!({ "message_id": "m1" }))).await;
+    }
+    assert_eq!(story(&bridge, "m2").await, ["ingress delivered a"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_message_that_dedupe_marked_just_before_a_kill_counts_as_delivered() {
+    let route = format!("receiver_id: standard, processors: [once], bindings: [a], {ARCHIVE}");
+    let bridge = bridge_with(&route, "processors: [{ id: once, type: dedupe, options: { window: 24h } }]").await;
+    respond_to(&bridge, "slow", Response::Hang);
+    bridge.push("quick");
+    bridge.push("slow");
+    let clock: &dyn Clock = &TestClock::new();
+    assert!(clock.until(clock.now() + SECOND, bridge.copy().poll()).await.is_none());
+    bridge.destinations().recover();
+    bridge.run_for(HOUR).await;
+    assert_eq!(story(&bridge, "m1").await, ["ingress delivered a", "ingress duplicate"]);
+    assert_eq!(counts(&replay(&bridge, request(json!({ "outcomes": ["delivered"] }))).await), [2, 2, 0, 0]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_common_key_is_read_a_few_blocks_at_a_time() {
+    let bridge = bridge(&format!("receiver_id: fifo, bindings: [a], {ARCHIVE}")).await;
+    (0..100).for_each(|_| drop(bridge.push(json!({ "id": 1, "padding": " ".repeat(70_000) }).to_string())));
+    bridge.run_for(MINUTE * 6).await;
+    let mut first = request(json!({ "key": "order=1" }));
+    first["limit"] = 1.into();
+    bridge.stores().take_calls();
+    bridge.redrive(first).await.unwrap();
+    assert!(bridge.stores().take_calls().iter().filter(|call| **call == StoreCall::GetArchive).count() < 30);
+    assert_eq!(counts(&replay(&bridge, request(json!({ "key": "order=1" }))).await), [100, 100, 0, 0]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn it_says_if_the_retention_overtakes_it() {
+    let bridge = bridge("receiver_id: fifo, bindings: [a], archive: { retention: 1h }").await;
+    push_grouped(&bridge, &["a1", "a2"]);
+    bridge.run_for(MINUTE).await;
+    let mut first = request(Value::Null);
+    first["limit"] = 1.into();
+    assert!(bridge.redrive(first).await.unwrap()["hints"].is_null());
+    bridge.advance(HOUR * 2).await;
+    let reply = replay(&bridge, request(Value::Null)).await;
+    assert!(reply["replayed"] == 1 && reply["hints"][0].as_str().unwrap().contains("overtook"));
 }

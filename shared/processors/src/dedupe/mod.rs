@@ -176,6 +176,10 @@ impl Processor for Dedupe {
                 return Err(Fault::poison(Reason::MISSING_KEY, detail));
             }
         };
+        // A mark would make new messages with this key duplicates of one from the past.
+        if envelope.replay.is_some() {
+            return next.run(envelope).await;
+        }
         let _place = self.records.queue_for(context, &key).await;
         let hold = Hold::new(context);
         let release = Step::Release(hold.clone());

@@ -13,6 +13,7 @@ use crate::archive::{Block, Position};
 pub(super) const MAX_WAITING: usize = 200;
 /// After this, the same request is taken to mean a new replay. An age such as `2h` would mean other messages by then.
 const ABANDONED_AFTER: Duration = Duration::from_hours(24);
+const OVERTAKEN: &str = "the retention overtook this replay, so some messages may have expired before it reached them";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Job {
@@ -26,6 +27,10 @@ pub(super) struct Job {
     pub position: Position,
     /// Whether the position has reached the end.
     pub is_read: bool,
+    /// Whether its caller has heard that it has ended.
+    pub is_closed: bool,
+    /// Whether the retention has ended for history that it had yet to read.
+    pub was_overtaken: bool,
     /// In source order.
     pub waiting: Vec<Ticket>,
     pub counts: Counts,
@@ -75,6 +80,8 @@ pub struct Replayed {
     pub waiting: u64,
     /// Did not match, because the filter's condition could not read them.
     pub unreadable: u64,
+    /// Whether every message has settled. One more request with the cursor then closes the replay.
+    pub ended: bool,
     pub cursor: Option<String>,
     /// Another request is at work on this replay, or the archive is still being gathered.
     pub busy: bool,
@@ -104,7 +111,7 @@ impl Job {
     }
 
     pub fn can_be_resumed(&self, now: Timestamp) -> bool {
-        !self.has_ended() && now < self.worked_at + ABANDONED_AFTER
+        !self.is_closed && now < self.worked_at + ABANDONED_AFTER
     }
 
     /// Whether it can go on only with its waiting messages.
@@ -131,11 +138,12 @@ impl Job {
             expired,
             waiting: self.waiting.len() as u64,
             unreadable,
-            cursor: (!self.has_ended()).then_some(cursor),
+            ended: self.has_ended(),
+            cursor: (!self.is_closed).then_some(cursor),
             busy: false,
             retry_at: self.next_due().filter(|_| self.is_stalled()).map(|at| at.to_string()),
             error: self.error.clone(),
-            hints: Vec::new(),
+            hints: Vec::from_iter(self.was_overtaken.then(|| OVERTAKEN.into())),
         }
     }
 

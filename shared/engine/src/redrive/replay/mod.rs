@@ -9,6 +9,9 @@
 //! 3. Send the page: one key's messages in order, and different keys side by side. A message that is held joins the
 //!    waiting ones, and so do the later messages of its key.
 //! 4. Write the history, and then store the job as the lease is released.
+//!
+//! A job that has ended is *closed* by one more request with its cursor, which shows that the caller has heard of the
+//! end. Otherwise a lost last reply would make the same request begin afresh, and send everything again.
 
 mod job;
 mod page;
@@ -68,8 +71,8 @@ impl Serving<'_> {
             true => Replayed { replay: None, ..replay.count(new).await? },
             false => replay.run(new, report).await?,
         };
-        if let Some(sought) = replay.selection.sought.filter(|_| reply.matched == 0 && reply.cursor.is_none()) {
-            reply.hints = self.search_hints(&sought);
+        if let Some(sought) = replay.selection.sought.filter(|_| reply.matched == 0 && reply.ended) {
+            reply.hints.extend(self.search_hints(&sought));
         }
         Ok(reply)
     }
@@ -87,12 +90,13 @@ impl<'a> Replay<'a> {
             && self.now().max(self.pace.next_start()) < budget.send_by
     }
 
-    /// A walk from where `job` stands. Nothing while some of its messages may have yet to be gathered.
+    /// A walk from where `job` stands. Nothing while some of its messages may have yet to be gathered. One that was
+    /// sent long ago may have settled only just now.
     async fn playback(&self, job: &Job) -> Result<Option<Playback<'a>>, Error> {
         let Serving { bridge, active, budget, .. } = self.serving;
         if !job.has_begun() {
             let complete_to = bridge.refresh_archive(active, job.started_at, PATIENCE, budget.send_by).await?;
-            if complete_to < Some(job.started_at.min(job.sent.end)) {
+            if complete_to < Some(job.started_at) {
                 return Ok(None);
             }
         }
@@ -109,6 +113,7 @@ impl<'a> Replay<'a> {
         while !job.is_read && self.has_room(job.counts.matched - before) {
             self.next(&mut playback, &mut job).await?;
         }
+        job.is_closed = job.is_read;
         Ok(job.reply(write_cursor(&job)))
     }
 
@@ -130,7 +135,13 @@ impl<'a> Replay<'a> {
         let Some(mut job) = self.resume(&mut lease, new).await? else {
             return Ok(lease.note().unwrap_or_default().busy());
         };
+        if job.has_ended() {
+            job.is_closed |= request.cursor.is_some();
+            lease.leave_note(Some(job.clone())).await?;
+            return Ok(job.reply(job.id.clone()));
+        }
         let Some(mut playback) = self.playback(&job).await? else { return Ok(job.ungathered(job.id.clone())) };
+        job.was_overtaken |= job.has_begun() && !job.is_read && playback.is_overtaken();
         let (owner, before) = (bridge.entropy.token(), job.counts.matched);
         while !job.has_ended() && self.has_room(job.counts.matched - before) {
             let active = bridge.config.current(&bridge.budget(budget.deadline)).await;

@@ -18,7 +18,7 @@ use crate::redrive::limits::run_within_limits;
 use crate::report::{Fate, Report};
 use crate::settlement::Settlement;
 
-/// A replay runs as a first redrive. So `dedupe` lets it through, and its `message_ttl` starts afresh.
+/// A replay runs as a first redrive. So its `message_ttl` starts afresh.
 const REDRIVES: u32 = 1;
 
 impl Replay<'_> {

@@ -49,7 +49,7 @@ async fn resume(rig: Rig) {
     assert_eq!((&found["message"]["body"], outcomes), (&json!(r#"{"id":1}"#), json!(["delivered", "dead_lettered"])));
 
     let reply = ask(&rig, replay(10)).await;
-    assert_eq!((&reply["matched"], &reply["replayed"], &reply["cursor"]), (&json!(3), &json!(2), &Value::Null));
+    assert_eq!((&reply["matched"], &reply["replayed"], &reply["ended"]), (&json!(3), &json!(2), &json!(true)));
     ask(&rig, json!({ "action": "redrive" })).await;
     let mut sent = rig.sent("out");
     assert!(sent.iter().all(|it| it.outgoing.envelope.replay.as_deref() == reply["replay"].as_str()));

@@ -78,6 +78,17 @@ fn settled(reply: &Replayed) -> u64 {
     reply.matched - reply.waiting
 }
 
+/// If this fails, the replay has still ended. The same command then only reports it once more.
+async fn close(site: &Site, mut request: Request, mut reply: Replayed) -> Replayed {
+    request.cursor = reply.cursor.take();
+    if request.cursor.is_some()
+        && let Err(failure) = site.ask::<Replayed>(&request).await
+    {
+        warn(format!("could not close the replay: {}", failure.message));
+    }
+    reply
+}
+
 impl Options {
     pub async fn run(self, site: &Site, format: &Format) -> Result {
         let (started, bar) = (SystemClock.now(), counter(if self.dry_run { "counting" } else { "replaying" }));
@@ -107,11 +118,14 @@ impl Options {
             let started = SystemClock.now();
             let reply: Replayed = site.ask(&request).await?;
             bar.set_position(settled(&reply));
+            if reply.ended {
+                return Ok(close(site, request, reply).await);
+            }
             let is_held_up = reply.busy || reply.retry_at.is_some();
             if !is_held_up || settled(&reply) > settled(&last) {
                 moved_at = SystemClock.now();
             }
-            if reply.cursor.is_none() || bar.is_finished() || SystemClock.now().since(moved_at) >= self.wait.0 {
+            if bar.is_finished() || SystemClock.now().since(moved_at) >= self.wait.0 {
                 return Ok(reply);
             }
             if let Some(error) = reply.error.as_ref().filter(|_| is_held_up && reply.error != last.error) {
