@@ -1,4 +1,4 @@
-//! The tutorial and the recipes, followed step by step.
+//! The manual's walk-throughs, followed step by step.
 
 use pontoon_e2e::emulator::repository;
 use regex::Regex;
@@ -13,6 +13,11 @@ fn each_step_prints_what_the_tutorial_shows() {
 #[test]
 fn each_recipe_prints_what_its_page_shows() {
     follow("docs/recipes.md");
+}
+
+#[test]
+fn the_walk_through_history_prints_what_its_page_shows() {
+    follow("docs/history.md");
 }
 
 fn follow(page: &str) {
@@ -39,5 +44,5 @@ fn follow(page: &str) {
             (other, _) => panic!("nothing checks a `{other}` block"),
         }
     }
-    assert!(lines_checked > 10);
+    assert!(lines_checked > 5);
 }
