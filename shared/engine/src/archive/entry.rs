@@ -4,11 +4,17 @@ use std::collections::BTreeMap;
 
 use pontoon_core::{Message, Timestamp};
 use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::report::Fate;
 
 /// By the key's name, the values that a message can be found by.
 pub(crate) type Keys = BTreeMap<String, Vec<String>>;
+
+/// A key's value as it is stored and sought. An accent can be typed in two ways, which look the same.
+pub(super) fn key_value(text: &str) -> String {
+    text.trim().nfc().collect()
+}
 
 /// A reader that does not need the message skips it, with `IgnoredAny` for `M`.
 #[derive(Clone, Debug, Serialize, Deserialize)]

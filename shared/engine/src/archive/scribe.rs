@@ -1,11 +1,12 @@
 //! How the handlers note what happens to a message.
 
+use pontoon_core::expr::Value;
 use pontoon_core::part::split_id;
 use pontoon_core::port::dead_letters::{EntryId, Failure};
 use pontoon_core::route::Route;
 use pontoon_core::{Envelope, Fault, Message};
 
-use super::entry::{Actor, Entry, Event, Keys, Outcome};
+use super::entry::{Actor, Entry, Event, Keys, Outcome, key_value};
 use crate::Bridge;
 use crate::config::Active;
 use crate::report::Fate;
@@ -44,9 +45,8 @@ impl Bridge {
         let Some(archiving) = active.archiving(&route.id).filter(|it| !it.keys.is_empty()) else { return Keys::new() };
         let envelope = self.envelope_to_search(active, route, message);
         let keys = archiving.keys.iter().map(|(name, field)| {
-            let values = field.values(&envelope).into_iter().filter_map(|value| value.scalar());
-            let values = values.filter(|value| (1..=MAX_VALUE_BYTES).contains(&value.trim().len()));
-            (name.clone(), Vec::from_iter(values.take(MAX_VALUES_PER_KEY).map(|value| value.trim().to_owned())))
+            let values = field.values(&envelope).into_iter().flat_map(|value| spellings(&value));
+            (name.clone(), Vec::from_iter(values.take(MAX_VALUES_PER_KEY)))
         });
         keys.filter(|(_, values)| !values.is_empty()).collect()
     }
@@ -66,6 +66,15 @@ impl Bridge {
             scribe.note(Event { binding, entry, ..scribe.event(Outcome::Purged) });
         }
     }
+}
+
+/// What a search for `value` may say. Some producers write the number 4711 as `4711.0`.
+fn spellings(value: &Value<'_>) -> Vec<String> {
+    let Some(text) = value.scalar().filter(|text| (1..=MAX_VALUE_BYTES).contains(&text.trim().len())) else {
+        return Vec::new();
+    };
+    let whole = text.trim_end_matches('0').strip_suffix('.').filter(|_| matches!(value, Value::Json(_)));
+    [&*text].into_iter().chain(whole).map(key_value).collect()
 }
 
 impl Scribe<'_> {

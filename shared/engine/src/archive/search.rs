@@ -12,7 +12,7 @@ use pontoon_core::{Message, Timestamp};
 use serde::de::IgnoredAny;
 
 use super::catalog::Catalog;
-use super::entry::{Entry, Event, Keys};
+use super::entry::{Entry, Event, Keys, key_value};
 use super::index::{Hits, hash};
 use super::segment::slot_of;
 use super::shelf::Shelf;
@@ -70,8 +70,8 @@ impl Sought {
 
     /// Reads `NAME=VALUE`.
     pub fn key(text: &str) -> Option<Self> {
-        let (name, value) = text.split_once('=').map(|(name, value)| (name.trim(), value.trim()))?;
-        (!name.is_empty() && !value.is_empty()).then(|| Self::Key { name: name.into(), value: value.into() })
+        let (name, value) = text.split_once('=').map(|(name, value)| (name.trim(), key_value(value)))?;
+        (!name.is_empty() && !value.is_empty()).then(|| Self::Key { name: name.into(), value })
     }
 
     pub fn matches(&self, id: &str, keys: &Keys) -> bool {

@@ -71,6 +71,18 @@ async fn a_message_is_found_as_it_arrived_by_its_id_and_by_each_key() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_value_is_found_however_its_producer_spelled_it() {
+    let bridge = direct("").await;
+    for id in ["100.00", r#"" 100 ""#, r#""100.0""#, "1000", r#""Zoe\u0308""#] {
+        bridge.push(format!(r#"{{"id":{id}}}"#));
+    }
+    bridge.poll().await;
+    for (sought, found) in [("100", &["m1", "m2"][..]), ("100.00", &["m1"]), ("1", &[]), ("Zo\u{eb}", &["m5"])] {
+        assert_eq!(ids(&find(&bridge, &format!("order={sought}")).await), found, "{sought}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_key_that_cannot_be_read_changes_nothing_for_the_message() {
     let bridge = direct("").await;
     let bodies: [&[u8]; 3] = [br#"{"id": 1"#, b"\xff\xfe", br#"{"id": {"a": 1}}"#];
