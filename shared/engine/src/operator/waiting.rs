@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use futures::future::try_join_all;
 use pontoon_core::Message;
 use pontoon_core::part::split_id;
-use pontoon_core::port::dead_letters::DeadLetter;
+use pontoon_core::port::dead_letters::{DeadLetter, EntryId};
 use pontoon_core::port::outbox::{MAX_PAGE, OutboxStore, Record};
 use pontoon_core::port::store::Stored;
 
@@ -15,6 +16,7 @@ use crate::archive::{Sought, Story};
 use crate::config::Active;
 use crate::layout::{Layout, Role, message_tag};
 
+const MAX_NAMED: usize = 100;
 const DEAD_LETTERS_PER_PAGE: usize = 1000;
 /// Of the messages that are found here and not in the archive.
 const MAX_FOUND_BYTES: usize = 4_000_000;
@@ -38,6 +40,8 @@ pub(crate) struct Quarry<'a> {
     ids: BTreeMap<String, String>,
     /// Those whose message is in hand.
     told: BTreeSet<String>,
+    /// The dead letters that the archive names. They are read first, since a large DLQ may not be read to its end.
+    named: BTreeSet<EntryId>,
     room: usize,
     bytes: usize,
     pub found: Vec<Waiting>,
@@ -68,12 +72,18 @@ impl<'a> Quarry<'a> {
         }
         let ids = ids.into_iter().map(|id| (message_tag(id), id.clone())).collect();
         let told = stories.iter().filter(|(_, story)| story.message.is_some()).map(|((_, id), _)| id.clone()).collect();
-        Self { bridge, active, sought, routes, ids, told, room, bytes: 0, found: Vec::new(), is_partial: false }
+        let entries = stories.values().flat_map(|story| &story.events).filter_map(|event| event.entry.clone());
+        let named = entries.map(EntryId).take(MAX_NAMED).collect();
+        Self { bridge, active, sought, routes, ids, told, named, room, bytes: 0, found: Vec::new(), is_partial: false }
     }
 
     pub async fn search(&mut self) -> Result<(), Error> {
         let active = self.active;
-        for route in active.config.stores.dead_letters.routes().await? {
+        let store = &active.config.stores.dead_letters;
+        for letter in try_join_all(self.named.iter().map(|id| store.get(id))).await?.iter().flatten() {
+            self.consider_dead_letter(letter).await?;
+        }
+        for route in store.routes().await? {
             if self.covers(&route) {
                 self.search_dead_letters(&route).await?;
             }
@@ -100,23 +110,31 @@ impl<'a> Quarry<'a> {
         let (store, mut after) = (&self.active.config.stores.dead_letters, None);
         loop {
             let page = store.list(route, after.as_ref(), DEAD_LETTERS_PER_PAGE).await?;
-            for letter @ DeadLetter { failure, .. } in &page.entries {
-                let (id, part) = split_id(&failure.message_id);
-                let known = self.ids.get(&message_tag(id)).cloned();
-                let message = if self.needs_message(known.as_ref()) { store.load(letter).await? } else { None };
-                self.consider(route, known, message.map(|message| *message), || Sighting {
-                    location: Some(failure.id.0.clone()),
-                    at: Some(failure.failed_at.to_string()),
-                    attempts: failure.attempts,
-                    error: Some(format!("{}: {}", failure.reason, failure.error)),
-                    ..Sighting::new(Place::DeadLetter, route, failure.binding.as_deref()).of_part(part)
-                });
+            for letter in &page.entries {
+                if !self.named.contains(&letter.failure.id) {
+                    self.consider_dead_letter(letter).await?;
+                }
             }
             after = page.next;
             if after.is_none() {
                 return Ok(());
             }
         }
+    }
+
+    async fn consider_dead_letter(&mut self, letter @ DeadLetter { failure, .. }: &DeadLetter) -> Result<(), Error> {
+        let (store, route) = (&self.active.config.stores.dead_letters, failure.id.route());
+        let (id, part) = split_id(&failure.message_id);
+        let known = self.ids.get(&message_tag(id)).cloned();
+        let message = if self.needs_message(known.as_ref()) { store.load(letter).await? } else { None };
+        self.consider(route, known, message.map(|message| *message), || Sighting {
+            location: Some(failure.id.0.clone()),
+            at: Some(failure.failed_at.to_string()),
+            attempts: failure.attempts,
+            error: Some(format!("{}: {}", failure.reason, failure.error)),
+            ..Sighting::new(Place::DeadLetter, route, failure.binding.as_deref()).of_part(part)
+        });
+        Ok(())
     }
 
     async fn search_partition(

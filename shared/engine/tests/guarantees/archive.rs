@@ -280,6 +280,18 @@ async fn what_waits_from_before_the_archive_is_found_by_its_key() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_dead_letter_is_found_though_the_dlq_takes_too_long_to_read() {
+    let bridge = direct("").await;
+    bridge.destinations().respond_always("a", rejecting());
+    bridge.push(r#"{"id":1}"#);
+    bridge.poll().await;
+    bridge.stores().slow(StoreCall::ReadDeadLetters, SECOND * 3 / 2);
+    let findings = find(&bridge, "order=1").await;
+    assert_eq!(findings["messages"][0]["waiting"][0]["place"], "dead_letter");
+    assert_eq!(findings["searched_waiting"], false);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_common_value_gives_the_newest_messages_and_says_that_there_are_more() {
     let bridge = direct("").await;
     let mut times = Vec::new();
