@@ -167,6 +167,7 @@ export interface Tally {
   expired?: number;
   waiting?: number;
   unreadable?: number;
+  overtaken?: boolean;
   busy?: boolean;
   ended?: boolean;
   cursor?: string | null;

@@ -112,7 +112,7 @@ function card(task) {
   }
   const counts = COUNTS.filter(([key]) => result[key]).map(([key, word]) => `${number(Number(result[key]))} ${word}`);
   const isCutShort = !result.ended && (stopped || result.busy || result.cursor);
-  const tone = result.failed || result.deferred || result.expired || isCutShort ? "warn" : "good";
+  const tone = result.failed || result.deferred || result.expired || result.overtaken || isCutShort ? "warn" : "good";
   return h(
     "section",
     { class: `task ${tone}` },

@@ -20,12 +20,19 @@ pub(crate) struct Lease<N> {
     store: State,
     key: Key,
     seen: Seen<Item<N>>,
+    expires_at: Option<Timestamp>,
 }
 
 impl<N: Clone + Default + Serialize + DeserializeOwned> Lease<N> {
     pub async fn read(store: &State, name: &str) -> Result<Self, StoreError> {
         let key = Key::alone(format!("lease/{name}"));
-        Ok(Self { store: store.clone(), seen: store.get(&key).await?, key })
+        Ok(Self { store: store.clone(), seen: store.get(&key).await?, key, expires_at: None })
+    }
+
+    /// Lets the store delete what is written from now on, at `time`. Its epochs would then begin again, so this is only
+    /// for a lease whose fence guards nothing.
+    pub fn expiring_at(self, time: Timestamp) -> Self {
+        Self { expires_at: Some(time), ..self }
     }
 
     pub fn terms(&self) -> Terms {
@@ -60,6 +67,10 @@ impl<N: Clone + Default + Serialize + DeserializeOwned> Lease<N> {
     }
 
     async fn write(&mut self, terms: Terms, note: N) -> Result<bool, StoreError> {
-        self.store.try_change(&self.key, &mut self.seen, Change::Put(Item { terms, note })).await
+        let change = match self.expires_at {
+            Some(time) => Change::PutUntil(Item { terms, note }, time),
+            None => Change::Put(Item { terms, note }),
+        };
+        self.store.try_change(&self.key, &mut self.seen, change).await
     }
 }

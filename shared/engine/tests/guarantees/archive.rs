@@ -1,9 +1,9 @@
 //! The archive has every message that was acknowledged, with what became of it, for as long as its retention.
 
 use pontoon_core::port::archive::ArchiveStore;
-use pontoon_core::{Header, Timestamp};
+use pontoon_core::{Clock, Header, Timestamp};
 use pontoon_engine::Fate;
-use pontoon_testkit::{StoreCall, TestBridge, Trip};
+use pontoon_testkit::{StoreCall, TestBridge, TestClock, Trip};
 use serde_json::{Value, json};
 use std::sync::Arc;
 
@@ -152,6 +152,20 @@ async fn nothing_is_acknowledged_or_sent_again_while_history_cannot_be_written()
         bridge.assert_held(&[]);
         assert!(story(&bridge, &id).await.iter().any(|event| event.ends_with("delivered a")));
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_message_that_its_queue_would_delete_is_saved_but_not_acknowledged_without_its_history() {
+    let bridge = direct("").await;
+    bridge.source().set_retention(HOUR);
+    bridge.stores().always(StoreCall::SendPack, throttled());
+    bridge.push("leaves history unwritten");
+    bridge.poll().await;
+    let mut old = bridge.envelope("old");
+    old.sent_at = bridge.now() - (HOUR - SECOND * 10);
+    let id = bridge.send("r", old);
+    assert_eq!(bridge.poll().await[&id].fate, Fate::Deferred);
+    bridge.assert_dead_lettered(&[(&id, "source_expiring")]).await;
 }
 
 #[tokio::test(start_paused = true)]
@@ -306,6 +320,28 @@ async fn a_common_value_gives_the_newest_messages_and_says_that_there_are_more()
     assert_eq!(ids(&earlier.unwrap()), ["m2", "m1"]);
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_search_of_many_routes_takes_no_more_than_a_search_of_one() {
+    let route = |id| {
+        format!(
+            "receivers: [{{ id: in{id}, transport: sqs, options: {{ queue_name: in{id} }} }}]
+routes: [{{ id: r{id}, receiver_id: in{id}, bindings: [a], {ARCHIVE} }}]"
+        )
+    };
+    let routes = Vec::from_iter((0..8).map(route)).join("\n---\n");
+    let bridge = TestBridge::new(&format!("senders: [{{ id: a, transport: sqs }}]\n---\n{routes}")).await;
+    let body = json!({ "id": 1, "padding": " ".repeat(900_000) }).to_string();
+    for route in (0..8).cycle().take(32) {
+        bridge.send(&format!("r{route}"), bridge.envelope(body.clone()));
+    }
+    bridge.run_for(MINUTE * 6).await;
+    bridge.stores().take_calls();
+    assert_eq!(find(&bridge, "order=1").await["truncated"], true);
+    // Each route has an index, and each message a block. To fetch them all, a search would read each twice.
+    let reads = calls(&bridge, &[StoreCall::GetArchive]);
+    assert!(reads < 60, "{reads}");
+}
+
 /// Each message has 100 values, so the indexes grow to many shards and their merges take many steps.
 #[tokio::test(start_paused = true)]
 async fn ten_times_the_history_takes_at_most_twice_the_requests() {
@@ -364,6 +400,23 @@ async fn history_goes_when_its_retention_ends_and_nothing_else_does() {
     bridge.stores().take_calls();
     pass(1).await;
     assert_eq!(calls(&bridge, &[StoreCall::ReceivePacks, StoreCall::ListArchive]), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn history_expires_while_a_reader_has_the_turn_to_gather() {
+    let bridge = bridge("receiver_id: standard, bindings: [a], archive: { retention: 1h }").await;
+    bridge.push("old");
+    bridge.run_for(MINUTE).await;
+    assert!(names(&bridge).await.iter().any(|name| name.starts_with("r/segments/")));
+    bridge.advance(HOUR * 3).await;
+
+    bridge.stores().always(StoreCall::ReceivePacks, Trip::Hangs);
+    let (reader, clock): (_, &dyn Clock) = (bridge.copy(), &TestClock::new());
+    assert!(clock.until(clock.now() + SECOND, find(&reader, "m1")).await.is_none());
+    bridge.stores().take_calls();
+    bridge.drain().await;
+    assert_eq!(calls(&bridge, &[StoreCall::ReceivePacks]), 0);
+    assert_eq!(names(&bridge).await, [""; 0]);
 }
 
 #[tokio::test(start_paused = true)]

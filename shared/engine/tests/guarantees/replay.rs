@@ -298,8 +298,28 @@ async fn it_says_if_the_retention_overtakes_it() {
     bridge.run_for(MINUTE).await;
     let mut first = request(Value::Null);
     first["limit"] = 1.into();
-    assert!(bridge.redrive(first).await.unwrap()["hints"].is_null());
+    assert_eq!(bridge.redrive(first).await.unwrap()["overtaken"], false);
     bridge.advance(HOUR * 2).await;
     let reply = replay(&bridge, request(Value::Null)).await;
-    assert!(reply["replayed"] == 1 && reply["hints"][0].as_str().unwrap().contains("overtook"));
+    assert_eq!((&reply["replayed"], &reply["overtaken"]), (&json!(1), &json!(true)));
+    assert!(reply["hints"][0].as_str().unwrap().contains("overtook"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn its_job_is_kept_for_two_weeks_after_its_last_request() {
+    let bridge = bridge("receiver_id: fifo, bindings: [a], archive: { retention: 60d }").await;
+    push_grouped(&bridge, &["a1", "a2", "a3", "a4"]);
+    bridge.run_for(MINUTE).await;
+    let mut step = request(Value::Null);
+    step["limit"] = 1.into();
+    for days in [13, 13, 15] {
+        step["cursor"] = bridge.redrive(step.clone()).await.unwrap()["cursor"].take();
+        bridge.advance(HOUR * 24 * days).await;
+        // The store drops what has expired as other things are written.
+        for _ in 0..64 {
+            replay(&bridge, request(json!({ "message_id": "absent" }))).await;
+        }
+    }
+    assert_eq!(bridge.sent("a")[4..], ["a1", "a2", "a3"]);
+    assert!(bridge.redrive(step).await.unwrap_err().to_string().contains("`cursor` is not that of this replay"));
 }

@@ -80,6 +80,8 @@ pub struct Replayed {
     pub waiting: u64,
     /// Did not match, because the filter's condition could not read them.
     pub unreadable: u64,
+    /// Whether history expired before the replay had read it. Any messages in that are in no count.
+    pub overtaken: bool,
     /// Whether every message has settled. One more request with the cursor then closes the replay.
     pub ended: bool,
     pub cursor: Option<String>,
@@ -138,6 +140,7 @@ impl Job {
             expired,
             waiting: self.waiting.len() as u64,
             unreadable,
+            overtaken: self.was_overtaken,
             ended: self.has_ended(),
             cursor: (!self.is_closed).then_some(cursor),
             busy: false,

@@ -40,6 +40,8 @@ use crate::report::Report;
 
 /// How long a request waits for the archive to be gathered, and for a waiting message to fall due.
 const PATIENCE: Duration = Duration::from_secs(5);
+/// How long a job is stored after its last request. Each different request has its own, so they would pile up.
+const JOB_LIFE: Duration = Duration::from_hours(14 * 24);
 
 /// One request's share of a replay.
 struct Replay<'a> {
@@ -130,8 +132,9 @@ impl<'a> Replay<'a> {
     async fn run(&self, new: Job, report: &mut Report) -> Result<Replayed, Error> {
         let Serving { bridge, request, budget, .. } = self.serving;
         let name = digest([encode(&request.filter), request.to_binding.clone().unwrap_or_default()]);
-        let mut lease =
+        let lease =
             Lease::read(&bridge.leases(self.serving.active), &format!("@replay/{}/{name}", self.route.id)).await?;
+        let mut lease = lease.expiring_at(self.now() + JOB_LIFE);
         let Some(mut job) = self.resume(&mut lease, new).await? else {
             return Ok(lease.note().unwrap_or_default().busy());
         };
@@ -181,8 +184,11 @@ impl<'a> Replay<'a> {
         let stored = match &request.cursor {
             None => lease.note().filter(|job| job.can_be_resumed(self.now()) && !request.restart),
             Some(id) => {
-                let replaced =
-                    || Error::Invalid("`cursor` is not that of this replay, which may have been restarted".into());
+                let replaced = || {
+                    Error::Invalid(
+                        "`cursor` is not that of this replay, which may have been restarted or have expired".into(),
+                    )
+                };
                 Some(lease.note().filter(|job| job.id == *id).ok_or_else(replaced)?)
             }
         };

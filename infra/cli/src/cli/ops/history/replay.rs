@@ -107,7 +107,7 @@ impl Options {
         Ok(match reply.cursor {
             Some(_) if reply.busy => Exit::Busy,
             Some(_) => Exit::Held,
-            None => Exit::failed_if(reply.failed + reply.expired > 0),
+            None => Exit::failed_if(reply.failed + reply.expired > 0 || reply.overtaken),
         })
     }
 
