@@ -2,6 +2,9 @@
 //!
 //! Packs are read until there are enough for large segments. Those are then *sealed*: written, indexed and added to
 //! their routes' catalogs. A pack is let go only after that, so a kill can repeat entries and cannot lose one.
+//!
+//! A failure wastes all that is unsealed, and a large backlog could fail in the same way in every turn. So the turn
+//! after a failure *starts small*: it seals a few packs first, and more each time.
 
 use std::collections::BTreeMap;
 
@@ -24,6 +27,9 @@ const SEAL_BYTES: usize = 12 << 20;
 /// What an entry, and each value of its keys, takes beside its text.
 const LINE_OVERHEAD_BYTES: usize = 500;
 const VALUE_OVERHEAD_BYTES: usize = 100;
+/// For a turn that starts small: the packs of its first seal, and how many times larger each next one is.
+const FIRST_SEAL_PACKS: usize = 10;
+const SEAL_GROWTH: usize = 4;
 const READS_AT_ONCE: usize = 8;
 const RECEIPTS_PER_CALL: usize = 10;
 const ROUTES_AT_ONCE: usize = 16;
@@ -39,6 +45,7 @@ pub(super) struct Gathering<'a> {
     deadline: Timestamp,
     /// How many it has read.
     pub packs: usize,
+    packs_per_seal: usize,
     unsealed: Unsealed,
 }
 
@@ -55,7 +62,12 @@ impl<'a> Gathering<'a> {
     pub fn new(bridge: &'a Bridge, active: &'a Active, objects: &'a dyn ArchiveStore, deadline: Timestamp) -> Self {
         let started = bridge.clock.now();
         let stop_at = started + deadline.since(started) / 2;
-        Self { bridge, active, objects, started, stop_at, deadline, packs: 0, unsealed: Unsealed::default() }
+        let unsealed = Unsealed::default();
+        Self { bridge, active, objects, started, stop_at, deadline, packs: 0, packs_per_seal: usize::MAX, unsealed }
+    }
+
+    pub fn start_small(&mut self) {
+        self.packs_per_seal = FIRST_SEAL_PACKS;
     }
 
     /// Says whether it has caught up, and so has gathered every pack that could be seen when it began.
@@ -122,8 +134,10 @@ impl<'a> Gathering<'a> {
             self.unsealed.bytes += line.text.len() + LINE_OVERHEAD_BYTES + values * VALUE_OVERHEAD_BYTES;
             self.unsealed.by_route.entry(line.entry.route.clone()).or_default().push(line);
         }
-        if self.unsealed.bytes >= SEAL_BYTES {
+        let Unsealed { bytes, receipts, names, .. } = &self.unsealed;
+        if *bytes >= SEAL_BYTES || receipts.len() + names.len() >= self.packs_per_seal {
             self.seal().await?;
+            self.packs_per_seal = self.packs_per_seal.saturating_mul(SEAL_GROWTH);
         }
         Ok(written_at)
     }

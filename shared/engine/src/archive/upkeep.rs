@@ -36,6 +36,9 @@ struct Note {
     complete_to: Option<Timestamp>,
     /// When a turn first ended without catching up, unless a later one has.
     behind_since: Option<Timestamp>,
+    /// Whether the last turn ended in an error, or was cut off by its deadline.
+    #[serde(default)]
+    has_failed: bool,
     /// A turn that failed may have left packs hidden until this.
     hidden_until: Timestamp,
     /// When the drainer should gather next.
@@ -118,6 +121,9 @@ impl Bridge {
             return Ok(false);
         }
         let mut gathering = Gathering::new(self, active, &*archive(active)?.objects, deadline);
+        if note.has_failed {
+            gathering.start_small();
+        }
         let ended = self.clock.until(deadline, Box::pin(gathering.run())).await;
         if ended == Some(Ok(true)) && started >= note.hidden_until {
             let pause = if gathering.packs < FEW_PACKS { QUIET_INTERVAL } else { Duration::ZERO };
@@ -126,7 +132,8 @@ impl Bridge {
         } else {
             (note.behind_since, note.due_at) = (note.behind_since.or(Some(started)), started);
         }
-        if !matches!(ended, Some(Ok(_))) {
+        note.has_failed = !matches!(ended, Some(Ok(_)));
+        if note.has_failed {
             note.hidden_until = deadline + CLOCK_SKEW;
         }
         lease.release(&owner, None, note).await?;

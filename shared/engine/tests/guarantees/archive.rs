@@ -275,6 +275,25 @@ async fn find_says_how_fresh_it_is_when_it_cannot_gather() {
     assert_eq!(ids(&find(&bridge, &id).await), [&id]);
 }
 
+/// Each message needs a segment of its own, and no turn is long enough to write them all.
+#[tokio::test(start_paused = true)]
+async fn a_backlog_that_is_too_much_for_one_turn_is_gathered_in_steps() {
+    let bridge = bridge("receiver_id: standard, bindings: [a], archive: { retention: 30d }").await;
+    for _ in 0..400 {
+        bridge.push("one");
+        bridge.poll().await;
+        bridge.advance(MINUTE * 10).await;
+    }
+    bridge.stores().slow(StoreCall::PutArchive, SECOND);
+    for _ in 0..10 {
+        bridge.drain().await;
+        bridge.advance(MINUTE).await;
+    }
+    for id in ["m1", "m400"] {
+        assert_eq!(story(&bridge, id).await, ["ingress delivered a"]);
+    }
+}
+
 #[tokio::test(start_paused = true)]
 async fn what_waits_from_before_the_archive_is_found_by_its_key() {
     let route = "receiver_id: standard, delivery_mode: shared_outbox, swap_over: 1, bindings: [a]";
