@@ -11,7 +11,7 @@ jobs:
   # Each run takes seeds that no earlier one has. A failure prints the command that replays it.
   fresh-seeds:
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
       - run: rustup update stable

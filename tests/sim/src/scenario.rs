@@ -117,11 +117,13 @@ impl Scenario {
             None if tenant_ceiling || sender_ceiling => 900,
             None => 5000,
         };
+        // Only every third key goes to the sick address.
+        let fewest_keys = if matches!(weather, Weather::SickAddress { .. }) { 3 } else { 1 };
         Self {
             weather,
             odds,
             fifo: rng.u8(..4) > u8::from(is_measured),
-            keys: [1, 3, 10, 40, 200][rng.usize(..5)],
+            keys: [fewest_keys, 3, 10, 40, 200][rng.usize(..5)],
             timeout: Duration::from_secs(if rng.bool() && weather != Weather::Backlog { 20 } else { 60 }),
             config_ttl: Duration::from_secs([0, 5, 30][rng.usize(..3)]),
             max_skew_millis,
