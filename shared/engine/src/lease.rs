@@ -29,8 +29,8 @@ impl<N: Clone + Default + Serialize + DeserializeOwned> Lease<N> {
         Ok(Self { store: store.clone(), seen: store.get(&key).await?, key, expires_at: None })
     }
 
-    /// Lets the store delete what is written from now on, at `time`. Its epochs would then begin again, so this is only
-    /// for a lease whose fence guards nothing.
+    /// Each later write lets the store delete the lease at `time`. A deleted lease counts its epochs from the start
+    /// again, so use this only where no store checks its fence.
     pub fn expiring_at(self, time: Timestamp) -> Self {
         Self { expires_at: Some(time), ..self }
     }

@@ -340,7 +340,7 @@ async fn a_common_value_gives_the_newest_messages_and_says_that_there_are_more()
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_search_of_many_routes_takes_no_more_than_a_search_of_one() {
+async fn the_routes_of_a_search_share_its_limit_on_bytes() {
     let route = |id| {
         format!(
             "receivers: [{{ id: in{id}, transport: sqs, options: {{ queue_name: in{id} }} }}]

@@ -298,7 +298,8 @@ async fn it_says_if_the_retention_overtakes_it() {
     bridge.run_for(MINUTE).await;
     let mut first = request(Value::Null);
     first["limit"] = 1.into();
-    assert_eq!(bridge.redrive(first).await.unwrap()["overtaken"], false);
+    let reply = bridge.redrive(first).await.unwrap();
+    assert_eq!((&reply["overtaken"], &reply["hints"]), (&json!(false), &Value::Null));
     bridge.advance(HOUR * 2).await;
     let reply = replay(&bridge, request(Value::Null)).await;
     assert_eq!((&reply["replayed"], &reply["overtaken"]), (&json!(1), &json!(true)));

@@ -80,7 +80,7 @@ pub struct Replayed {
     pub waiting: u64,
     /// Did not match, because the filter's condition could not read them.
     pub unreadable: u64,
-    /// Whether history expired before the replay had read it. Any messages in that are in no count.
+    /// Whether history expired before the replay had read it. The counts leave out any messages that it missed.
     pub overtaken: bool,
     /// Whether every message has settled. One more request with the cursor then closes the replay.
     pub ended: bool,

@@ -40,7 +40,7 @@ use crate::report::Report;
 
 /// How long a request waits for the archive to be gathered, and for a waiting message to fall due.
 const PATIENCE: Duration = Duration::from_secs(5);
-/// How long a job is stored after its last request. Each different request has its own, so they would pile up.
+/// How long a job is stored after it was last written. Each different replay has a job, so they would pile up.
 const JOB_LIFE: Duration = Duration::from_hours(14 * 24);
 
 /// One request's share of a replay.
