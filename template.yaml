@@ -78,6 +78,11 @@ Parameters:
     Default: "false"
     AllowedValues: ["false", "true"]
     Description: Lets the FIFO queue's rate grow with its message groups. SQS then finds duplicates within a group only.
+  Webhooks:
+    Type: String
+    Default: "false"
+    AllowedValues: ["false", "true"]
+    Description: Gives ingress a public function URL and a queue, for webhook receivers.
   MaxConcurrency:
     Type: Number
     Default: 20
@@ -181,6 +186,7 @@ Conditions:
   HasOwnSourceBatchSize: !Not [!Equals [!Ref SourceBatchSize, "10"]]
   HasOwnConcurrency: !Not [!Equals [!Ref MaxConcurrency, "20"]]
   HasFifoHighThroughput: !Equals [!Ref FifoHighThroughput, "true"]
+  HasWebhooks: !Equals [!Ref Webhooks, "true"]
   HasVpc: !And [!Not [!Equals [!Ref VpcSubnetIds, ""]], !Not [!Equals [!Ref VpcSecurityGroupIds, ""]]]
   HasBoundary: !Not [!Equals [!Ref PermissionsBoundaryArn, ""]]
   # What only MiniStack needs is left out on AWS, where no account has either of these ids. MiniStack
@@ -226,6 +232,8 @@ Globals:
         PONTOON_MQTT_BACKSTOP: !GetAtt MqttBackstop.Arn
         PONTOON_MQTT_RULE_PREFIX: !Sub ["pontoon_${Name}__", { Name: !Join [_, !Split ["-", !Ref AWS::StackName]] }]
         PONTOON_MQTT_RULE_ROLE: !GetAtt MqttRuleRole.Arn
+        PONTOON_WEBHOOK_QUEUE: !If [HasWebhooks, !GetAtt WebhookQueue.Arn, ""]
+        PONTOON_WEBHOOK_BACKSTOP: !If [HasWebhooks, !GetAtt WebhookBackstop.Arn, ""]
         PONTOON_SAMPLE_OUT_QUEUE: !GetAtt SampleOutQueue.Arn
         PONTOON_ARCHIVE_QUEUE_URL: !Ref ArchiveQueue
         PONTOON_STATE_TABLE: !Ref StateTable
@@ -397,7 +405,7 @@ Resources:
     Properties:
       CodeUri: functions/ingress
       Role: !GetAtt IngressRole.Arn
-      Description: Takes messages from the source queues through their routes
+      Description: Takes messages from queues, streams and webhooks through their routes
       Events:
         Standard:
           Type: SQS
@@ -449,7 +457,7 @@ Resources:
     Properties:
       CodeUri: functions/drainer
       Role: !GetAtt DrainerRole.Arn
-      Description: Delivers what is in the outbox
+      Description: Delivers what is in the outbox, and holds the sessions on MQTT brokers
       # The next minute's run does whatever a failed one left.
       EventInvokeConfig: { MaximumRetryAttempts: 0, MaximumEventAgeInSeconds: 60 }
       Events:
@@ -642,6 +650,143 @@ Resources:
       ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
       FunctionResponseTypes: [ReportBatchItemFailures]
 
+  # Webhooks. Anyone may call the URL, and ingress checks each request's signature.
+
+  WebhookFunctionUrl:
+    Type: AWS::Lambda::Url
+    Condition: HasWebhooks
+    Properties:
+      TargetFunctionArn: !GetAtt IngressFunction.Arn
+      AuthType: NONE
+
+  WebhookUrlPermission:
+    Type: AWS::Lambda::Permission
+    Condition: HasWebhooks
+    Properties:
+      FunctionName: !Ref IngressFunction
+      Action: lambda:InvokeFunctionUrl
+      Principal: "*"
+      FunctionUrlAuthType: NONE
+
+  # Without the last line, anyone could invoke ingress with an event of their own making.
+  WebhookInvokePermission:
+    Type: AWS::Lambda::Permission
+    Condition: HasWebhooks
+    Properties:
+      FunctionName: !Ref IngressFunction
+      Action: lambda:InvokeFunction
+      Principal: "*"
+      InvokedViaFunctionUrl: true
+
+  WebhookQueue:
+    Type: AWS::SQS::Queue
+    Condition: HasWebhooks
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 1209600
+      MaximumMessageSize: 1048576
+      VisibilityTimeout: !Ref VisibilityTimeout
+      RedrivePolicy: { deadLetterTargetArn: !GetAtt WebhookBackstop.Arn, maxReceiveCount: 1000 }
+
+  WebhookBackstop:
+    Type: AWS::SQS::Queue
+    Condition: HasWebhooks
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 1209600
+      MaximumMessageSize: 1048576
+      VisibilityTimeout: !Ref VisibilityTimeout
+
+  # Whoever could write to these could pose as any provider.
+  WebhookQueuePolicy:
+    Type: AWS::SQS::QueuePolicy
+    Condition: HasWebhooks
+    Properties:
+      Queues: [!Ref WebhookQueue, !Ref WebhookBackstop]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Sid: OnlyIngressWrites
+            Effect: Deny
+            Principal: "*"
+            Action: sqs:SendMessage
+            Resource: "*"
+            Condition:
+              ArnNotEquals: { "aws:PrincipalArn": !GetAtt IngressRole.Arn }
+              "Null": { "aws:PrincipalArn": "false" }
+
+  WebhookTrigger:
+    Type: AWS::Lambda::EventSourceMapping
+    Condition: HasWebhooks
+    Properties:
+      EventSourceArn: !GetAtt WebhookQueue.Arn
+      FunctionName: !Ref IngressFunction
+      BatchSize: !If [HasOwnBatchSize, !Ref BatchSize, 10]
+      MaximumBatchingWindowInSeconds: !If [HasBatchWindow, !Ref BatchWindow, 0]
+      ScalingConfig: { MaximumConcurrency: !If [HasOwnConcurrency, !Ref MaxConcurrency, 20] }
+      FunctionResponseTypes: [ReportBatchItemFailures]
+
+  WebhookTriggerForBackstop:
+    Type: AWS::Lambda::EventSourceMapping
+    Condition: HasWebhooks
+    Properties:
+      EventSourceArn: !GetAtt WebhookBackstop.Arn
+      FunctionName: !Ref IngressFunction
+      BatchSize: 10
+      FunctionResponseTypes: [ReportBatchItemFailures]
+
+  WebhookQueueAgeAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasWebhooks
+    Properties:
+      AlarmDescription: A message has waited long in the webhook queue. Run pontoon doctor.
+      Namespace: AWS/SQS
+      MetricName: ApproximateAgeOfOldestMessage
+      Dimensions: [{ Name: QueueName, Value: !GetAtt WebhookQueue.QueueName }]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: !Ref AlarmAgeSeconds
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
+
+  WebhookBackstopDepthAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasWebhooks
+    Properties:
+      AlarmDescription: Messages wait in the webhook queue's backstop. Run pontoon doctor.
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{ Name: QueueName, Value: !GetAtt WebhookBackstop.QueueName }]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
+
+  WebhookBackstopStuckAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasWebhooks
+    Properties:
+      AlarmDescription: Ingress cannot empty the webhook queue's backstop. Read its log.
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesNotVisible
+      Dimensions: [{ Name: QueueName, Value: !GetAtt WebhookBackstop.QueueName }]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 2
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
+
   # Permissions. An SQS action ends in * because MiniStack, unlike AWS, takes its batch form for another.
 
   # All three functions load the config, use the stores and send.
@@ -720,6 +865,7 @@ Resources:
               - !GetAtt IngressFifoBackstop.Arn
               - !GetAtt MqttBackstop.Arn
               - !GetAtt MqttQueue.Arn
+              - !If [HasWebhooks, !GetAtt WebhookBackstop.Arn, !Ref AWS::NoValue]
           # This action takes no resource.
           - Sid: FindIotEndpoint
             Effect: Allow
@@ -856,6 +1002,8 @@ Resources:
                   - !GetAtt IngressFifoBackstop.Arn
                   - !GetAtt MqttQueue.Arn
                   - !GetAtt MqttBackstop.Arn
+                  - !If [HasWebhooks, !GetAtt WebhookQueue.Arn, !Ref AWS::NoValue]
+                  - !If [HasWebhooks, !GetAtt WebhookBackstop.Arn, !Ref AWS::NoValue]
                   - !If [HasSource1, !Select [0, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]], !Ref AWS::NoValue]
                   - !If [HasSource2, !Select [1, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]], !Ref AWS::NoValue]
                   - !If [HasSource3, !Select [2, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]], !Ref AWS::NoValue]
@@ -866,6 +1014,10 @@ Resources:
                   - !If [HasSource8, !Select [7, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]], !Ref AWS::NoValue]
                   - !If [HasSource9, !Select [8, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]], !Ref AWS::NoValue]
                   - !If [HasSource10, !Select [9, !Split [",", !Sub "${SourceQueueArns},,,,,,,,,"]], !Ref AWS::NoValue]
+              - !If
+                - HasWebhooks
+                - { Effect: Allow, Action: "sqs:SendMessage", Resource: !GetAtt WebhookQueue.Arn }
+                - !Ref AWS::NoValue
 
   DrainerRole:
     Type: AWS::IAM::Role
@@ -1060,7 +1212,7 @@ Resources:
   SilentDrainerAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmDescription: The drainer has not finished a sweep of the outbox for 15 minutes. Read its log.
+      AlarmDescription: For 15 minutes the drainer has not finished a sweep of the outbox, or could not hold a session. Read its log.
       Namespace: Pontoon
       MetricName: sweeps
       Dimensions: [{ Name: stack, Value: !Ref AWS::StackName }, { Name: function, Value: drainer }]
@@ -1334,6 +1486,10 @@ Outputs:
   SampleOutQueueUrl:
     Description: A destination for a first route, which calls it sample_out
     Value: !Ref SampleOutQueue
+  WebhookUrl:
+    Condition: HasWebhooks
+    Description: What a webhook receiver's path follows
+    Value: !GetAtt WebhookFunctionUrl.FunctionUrl
   ConfigPath:
     Description: Where in Parameter Store the routes are
     Value: !If [HasConfigPath, !Ref ConfigPath, !Sub "/pontoon/${AWS::StackName}"]

@@ -1,8 +1,9 @@
-//! Pontoon as a library: add a processor, sender or store type of your own, and build the three
+//! Pontoon as a library: add a receiver, processor, sender or store type of your own, and build the three
 //! Lambda functions and the command line with it. `docs/extending.md` walks through a whole example.
 //!
 //! | To | Use |
 //! |---|---|
+//! | Add a receiver | [`ReceiverType`] and [`Intake`], with [`port::source`] for a stream or [`port::webhook`] |
 //! | Add a processor | [`ProcessorType`] and [`Processor`], with [`expr`] to read a message |
 //! | Add a sender | [`SenderType`] and [`port::sender::Sender`], with [`batch`] and [`forwarding`] |
 //! | Add a store | [`StoreType`] and the stores' [`port`]s |
@@ -14,16 +15,16 @@
 //! This file is the whole public surface. What it hides from the documentation is Pontoon's own plumbing: it keeps
 //! working, because it was once released, but it is nothing to build on.
 
-pub use pontoon_config::{OneOrMore, Registry};
+pub use pontoon_config::{OneOrMore, Registry, Setting};
 pub use pontoon_core::access::{Grant, Presence};
-pub use pontoon_core::extension::{ProcessorType, Reach, SenderType, Setup, SetupError, StoreType};
+pub use pontoon_core::extension::{ProcessorType, Reach, ReceiverType, SenderType, Setup, SetupError, StoreType};
 pub use pontoon_core::json_schema::OptionsSchema;
 pub use pontoon_core::pool::Share;
-pub use pontoon_core::route::{QueueOptions, QueueRef, Stack, StackQueue, Unwrap};
+pub use pontoon_core::route::{Intake, QueueOptions, QueueRef, Stack, StackQueue, Unwrap};
 pub use pontoon_core::time::SystemClock;
 pub use pontoon_core::{
-    Bytes, Class, Clock, Context, Entropy, Envelope, Fault, Header, Headers, Message, Next, Outcome, Period, Processor,
-    Reason, Size, Timestamp, async_trait, batch, forwarding, part,
+    Bytes, Class, Clock, Context, Entropy, Envelope, Fault, Header, Headers, Message, Next, Offset, Outcome, Period,
+    Processor, Reason, Size, Timestamp, async_trait, batch, forwarding, part,
 };
 pub use pontoon_lambda::{drainer, ingress, redrive};
 #[cfg(feature = "testkit")]
@@ -59,9 +60,9 @@ pub mod expr {
 /// future is dropped, may or may not have, so every call is safe to repeat.
 pub mod port {
     pub use pontoon_core::fencing;
-    pub use pontoon_core::port::{archive, dead_letters, lookup, outbox, sender, state, store};
     #[doc(hidden)]
-    pub use pontoon_core::port::{source, subscriptions};
+    pub use pontoon_core::port::subscriptions;
+    pub use pontoon_core::port::{archive, dead_letters, lookup, outbox, sender, source, state, store, webhook};
 
     /// Route documents, and the schemas and secrets that they refer to.
     pub mod config {

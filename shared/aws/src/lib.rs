@@ -24,6 +24,7 @@ mod sns;
 mod sqs;
 mod ssm;
 mod step_functions;
+mod streams;
 mod trace;
 
 use std::sync::Arc;
@@ -43,9 +44,10 @@ pub use s3::S3Transport;
 pub use signed::{SignedClient, SignedReply};
 pub use sigv4::SigV4Signers;
 pub use sns::SnsTransport;
-pub use sqs::{SqsPoller, SqsSource, SqsTransport, max_receive_count};
+pub use sqs::{SqsPoller, SqsSource, SqsTransport, WebhookQueue, max_receive_count};
 pub use ssm::{AwsResources, Parameters, SsmDocuments, author_of, token_by};
 pub use step_functions::StepFunctionsTransport;
+pub use streams::Stream;
 
 /// Adds the senders for AWS's own services, and the reading of payloads from S3.
 pub fn register(registry: Registry, aws: &Aws) -> Registry {

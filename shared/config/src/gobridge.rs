@@ -20,25 +20,30 @@ use Advice::{Ignored, Instead, UnlessOff};
 const OFF: &str = "it is switched off";
 const OPTIONS: &[&str] = &["receivers.options", "senders.options"];
 
-const NO_SESSIONS: Advice = Instead(
-    "Pontoon keeps no broker sessions; remove this, and write `transport: mqtt` on the receiver or sender to use AWS \
-     IoT Core",
-);
 const NO_BROKER: Advice = Instead(
-    "`mqtt` means AWS IoT Core and no other broker; remove this, and give a receiver `topics`, or a sender its IoT \
-     data `endpoint` if it is not the account's own",
+    "describe the broker under `sessions`, and name that with `session_id`; without one, `mqtt` means AWS IoT Core, \
+     whose data `endpoint` a sender can be given",
 );
+const SESSION: &[&str] = &["sessions.options.session"];
 const BROKER_KEYS: &[&str] = &["broker_url", "broker_urls", "broker", "client_id", "session"];
 
 /// The parents' paths without their items, the keys, and the advice.
 const FOREIGN_KEYS: &[(&[&str], &[&str], Advice)] = &[
-    (&[""], &["sessions"], NO_SESSIONS),
-    (&["receivers", "senders", "bindings"], &["session_id"], NO_SESSIONS),
+    (SESSION, &["broker_urls"], Instead("give one `broker_url`, which may be a load balancer's")),
+    (SESSION, &["reconnect_timeout", "reconnect_delay"], Ignored("a lost connection is tried again within 10 s")),
+    (
+        &["sessions.options.session.tls"],
+        &["ca_cert_file", "cert_file", "key_file"],
+        Instead("a function has no files; write `ca_cert`, `client_cert` or `client_key` as `{ secret: NAME }`"),
+    ),
+    (&["sessions.options.session.tls"], &["enable"], Instead("remove this, and begin `broker_url` with `ssl://`")),
+    (&["sessions.options.session.tls"], &["insecure_skip_verify"], UnlessOff("give the broker's `ca_cert`")),
     (
         &["routes"],
         &["session"],
         Instead(
-            "the drainer takes its own leases; remove this, and write `delivery_mode: shared_outbox` for an outbox",
+            "leases need no setting; remove this, and write `session_mode: exclusive` on a session for a standby, or \
+             `delivery_mode: shared_outbox` for an outbox",
         ),
     ),
     (OPTIONS, BROKER_KEYS, NO_BROKER),
@@ -88,7 +93,7 @@ const FOREIGN_KEYS: &[(&[&str], &[&str], Advice)] = &[
         &["poison_max_receives", "poison_drop_without_dlq"],
         Ignored("an unreadable message is never dropped"),
     ),
-    (&["receivers.topics"], &["options"], Ignored("a topic rule has no subscription to tune")),
+    (&["receivers.topics"], &["options"], Ignored("a subscription has only its `qos` to tune")),
     (&["senders.options"], &["batch_size"], Ignored("requests are filled by count and by bytes")),
     (&["senders.options"], &["timeout"], Ignored("the route's `policy.send_timeout` limits a send")),
     (&["senders.options"], &["fifo"], Ignored("a name that ends in `.fifo` tells")),

@@ -19,6 +19,8 @@ pub(crate) const MAX_SUBSCRIBERS: usize = 100;
 pub(crate) const MAX_DURABLES: usize = 50_000;
 /// Each filter is an IoT rule, of which an account has 1,000.
 pub(crate) const MAX_TOPICS: usize = 100;
+/// Each message of a session is compared with each of them.
+pub(crate) const MAX_SESSION_FILTERS: usize = 250;
 /// Each `gzip` can expand a body to 16 MiB.
 pub(crate) const MAX_UNWRAPS: usize = 8;
 /// Each processor is a level of recursion for every message.

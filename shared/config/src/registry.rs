@@ -4,15 +4,19 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use pontoon_core::Processor;
+use futures::future::BoxFuture;
 use pontoon_core::access::{Grant, Presence};
-use pontoon_core::extension::{ProcessorType, SenderType, Setup, SetupError, StoreType};
+use pontoon_core::extension::{ProcessorType, ReceiverType, SenderType, SessionType, Setup, SetupError, StoreType};
 use pontoon_core::json_schema::OptionsSchema;
+use pontoon_core::port::broker::Broker;
 use pontoon_core::port::lookup::Answers;
 use pontoon_core::port::sender::Sender;
-use pontoon_core::route::{Stack, Unwrap};
+use pontoon_core::port::source::Records;
+use pontoon_core::route::{Intake, Stack, Unwrap};
+use pontoon_core::{Processor, Timestamp};
 
 use crate::read::{Cursor, key_names};
+use crate::receiver_types::{Mqtt, Sqs};
 
 /// The transport, and the unwrap that opens its messages.
 pub(crate) const MQTT: &str = "mqtt";
@@ -22,9 +26,11 @@ pub type PayloadFetcher = Arc<dyn Fn(Vec<String>) -> Arc<dyn Processor> + Send +
 
 type Wrap<T> = Arc<dyn Fn(&str, &str, Arc<T>) -> Arc<T> + Send + Sync>;
 
-/// The processor, sender and store types of one build. Registering a name again replaces it.
-#[derive(Clone, Default)]
+/// The types of one build. Registering a name again replaces it.
+#[derive(Clone)]
 pub struct Registry {
+    pub(crate) sessions: Types<dyn Broker>,
+    pub(crate) receivers: Types<Intake>,
     pub(crate) processors: Types<dyn Processor>,
     pub(crate) senders: Types<dyn Sender>,
     pub(crate) stores: BTreeMap<&'static str, RegisteredStore>,
@@ -33,10 +39,39 @@ pub struct Registry {
     pub(crate) answers: Option<Arc<dyn Answers>>,
 }
 
+impl Default for Registry {
+    fn default() -> Self {
+        let (sessions, receivers, processors, senders, stores, unwraps) = Default::default();
+        let mut empty =
+            Self { sessions, receivers, processors, senders, stores, unwraps, payload_fetcher: None, answers: None };
+        empty.receivers.in_session.insert(MQTT, Arc::new(Mqtt));
+        empty.with_receiver(Sqs).with_receiver(Mqtt)
+    }
+}
+
 impl Registry {
-    /// A registry that knows no type.
+    /// A registry that knows only the `sqs` and `mqtt` receivers.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    #[must_use]
+    pub fn with_receiver(mut self, kind: impl ReceiverType) -> Self {
+        self.receivers.builders.insert(kind.name(), Arc::new(kind));
+        self
+    }
+
+    /// Adds a session type. `sender` builds the senders of that `transport` which have a `session_id`.
+    #[must_use]
+    pub fn with_session(mut self, kind: impl SessionType, sender: impl SenderType) -> Self {
+        self.sessions.builders.insert(kind.name(), Arc::new(kind));
+        self.senders.in_session.insert(sender.name(), Arc::new(sender));
+        self
+    }
+
+    /// The records of a Lambda event, if a receiver type knows its kind.
+    pub fn read_event<'a>(&self, json: &'a str, now: Timestamp) -> Option<Records<'a>> {
+        self.receivers.builders.values().find_map(|builder| builder.read_event(json, now))
     }
 
     #[must_use]
@@ -131,6 +166,8 @@ pub(crate) struct RegisteredStore {
 /// The types that build a `T`, by name.
 pub(crate) struct Types<T: ?Sized> {
     pub builders: BTreeMap<&'static str, Arc<dyn Builder<T>>>,
+    /// For the entries that have a `session_id`.
+    pub in_session: BTreeMap<&'static str, Arc<dyn Builder<T>>>,
     wraps: Vec<Wrap<T>>,
 }
 
@@ -151,17 +188,17 @@ impl<T: ?Sized> Types<T> {
 
 impl<T: ?Sized> Default for Types<T> {
     fn default() -> Self {
-        Self { builders: BTreeMap::new(), wraps: Vec::new() }
+        Self { builders: BTreeMap::new(), in_session: BTreeMap::new(), wraps: Vec::new() }
     }
 }
 
 impl<T: ?Sized> Clone for Types<T> {
     fn clone(&self) -> Self {
-        Self { builders: self.builders.clone(), wraps: self.wraps.clone() }
+        Self { builders: self.builders.clone(), in_session: self.in_session.clone(), wraps: self.wraps.clone() }
     }
 }
 
-/// A processor or sender type, with the type of its options hidden.
+/// A registered type, with the type of its options hidden.
 #[async_trait]
 pub(crate) trait Builder<T: ?Sized>: Send + Sync {
     /// Nothing if the options are not a plain struct.
@@ -169,14 +206,20 @@ pub(crate) trait Builder<T: ?Sized>: Send + Sync {
 
     fn options_schema(&self) -> Option<OptionsSchema>;
 
-    async fn probe(&self, resource: &Grant, stack: &Stack) -> Option<Presence>;
+    fn probe<'a>(&'a self, _resource: &'a Grant, _stack: &'a Stack) -> BoxFuture<'a, Option<Presence>> {
+        Box::pin(async { None })
+    }
+
+    fn read_event<'a>(&self, _json: &'a str, _now: Timestamp) -> Option<Records<'a>> {
+        None
+    }
 
     /// Nothing if the options cannot be read.
     async fn read_and_build(&self, options: &Cursor<'_>, setup: Setup<'_>) -> Option<Result<Arc<T>, SetupError>>;
 }
 
 macro_rules! builds {
-    ($kind:ident, $built:ty) => {
+    ($kind:ident, $built:ty, { $($own_method:item)? }) => {
         #[async_trait]
         impl<K: $kind> Builder<$built> for K {
             fn option_keys(&self) -> Option<&'static [&'static str]> {
@@ -187,9 +230,7 @@ macro_rules! builds {
                 $kind::options_schema(self)
             }
 
-            async fn probe(&self, resource: &Grant, stack: &Stack) -> Option<Presence> {
-                $kind::probe(self, resource, stack).await
-            }
+            $($own_method)?
 
             async fn read_and_build(
                 &self,
@@ -203,5 +244,19 @@ macro_rules! builds {
     };
 }
 
-builds!(ProcessorType, dyn Processor);
-builds!(SenderType, dyn Sender);
+builds!(SessionType, dyn Broker, {});
+builds!(ReceiverType, Intake, {
+    fn read_event<'a>(&self, json: &'a str, now: Timestamp) -> Option<Records<'a>> {
+        ReceiverType::read_event(self, json, now)
+    }
+});
+builds!(ProcessorType, dyn Processor, {
+    fn probe<'a>(&'a self, resource: &'a Grant, stack: &'a Stack) -> BoxFuture<'a, Option<Presence>> {
+        ProcessorType::probe(self, resource, stack)
+    }
+});
+builds!(SenderType, dyn Sender, {
+    fn probe<'a>(&'a self, resource: &'a Grant, stack: &'a Stack) -> BoxFuture<'a, Option<Presence>> {
+        SenderType::probe(self, resource, stack)
+    }
+});

@@ -39,7 +39,8 @@ pub(crate) fn in_field(at: &Cursor<'_>, written: &str) {
         }
         Ok(Field::Meta(name)) => match name.split('.').nth(1).unwrap_or_default() {
             wrapper if at.report.is_provided(&format!("meta.{wrapper}")) => return,
-            wrapper => format!("no receiver has `unwrap: {wrapper}`, which gives this field"),
+            wrapper @ ("sns" | "s3") => format!("no receiver has `unwrap: {wrapper}`, which gives this field"),
+            transport => format!("no receiver has `transport: {transport}`, which gives this field"),
         },
         Ok(Field::Template(_)) => return in_template(at, written),
         Ok(Field::Header(name)) if name == written && name.contains(['{', '}']) => {
@@ -169,7 +170,7 @@ fn note_what_it_provides(at: &Cursor<'_>) {
         at.report.provide(header);
     } else if let Some(header) = text.strip_prefix("header.").filter(|_| path.ends_with(".target")) {
         at.report.provide(header);
-    } else if path.contains(".options.unwrap") {
+    } else if path.contains(".options.unwrap") || (path.starts_with("receivers") && path.ends_with(".transport")) {
         at.report.provide(&format!("meta.{}", text.to_ascii_lowercase()));
     }
 }

@@ -9,7 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::expr::{Member, Reading, TopLevel};
 use crate::headers::{self, Header, Headers};
+use crate::offset::{Offset, order_of};
 use crate::part::Part;
+use crate::route::is_fifo;
 use crate::stored_as::{decimal, text_or_base64};
 use crate::time::Timestamp;
 
@@ -26,12 +28,15 @@ pub struct Envelope {
     #[serde(default, skip_serializing_if = "Headers::is_empty")]
     pub headers: Headers,
     pub sent_at: Timestamp,
-    /// The source's message group. It implies order only on a FIFO queue.
+    /// The source's message group, or a stream's key. See [`Message::ordered_group`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub group_id: Option<String>,
     /// A FIFO source's sequence number, which can need all 128 bits.
     #[serde(default, skip_serializing_if = "Option::is_none", with = "decimal")]
     pub sequence: Option<u128>,
+    /// Its place in its stream. With this it has no `sequence`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub offset: Option<Box<Offset>>,
     /// Messages that share this are delivered in order. The route sets it before the chain runs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ordering_key: Option<String>,
@@ -85,6 +90,7 @@ impl Envelope {
             sent_at,
             group_id: None,
             sequence: None,
+            offset: None,
             ordering_key: None,
             trace_header: None,
             meta: BTreeMap::new(),
@@ -133,11 +139,12 @@ impl Envelope {
         hops.map_or(0, |hops| u32::try_from(hops).unwrap_or(u32::MAX))
     }
 
-    /// Text that sorts as the source ordered its messages: by sequence number, or else by sent time. The number of
-    /// digits comes first, so that 987 (`03987`) sorts before 1000 (`041000`).
+    /// Text that sorts as the source ordered its messages: by offset or sequence number, or else by sent time.
     pub fn source_order(&self) -> String {
-        let digits = self.sequence.unwrap_or(self.sent_at.as_millis().into()).to_string();
-        format!("{:02}{digits}", digits.len())
+        match &self.offset {
+            Some(offset) => offset.order(),
+            None => order_of(&self.sequence.unwrap_or(self.sent_at.as_millis().into()).to_string()),
+        }
     }
 
     /// What follows the message's own name in the names of stored things. It is empty unless this is a replay, and a
@@ -157,7 +164,14 @@ impl Envelope {
 /// A message exactly as it arrived, or a part as it was split off. This is what a dead letter keeps and a redrive replays.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Message {
-    /// The ARN of the queue that it was sent to.
+    /// The ARN of the queue that it was sent to, or the [address](crate::route::QueueRef::address) of another source.
     pub source: String,
     pub envelope: Envelope,
+}
+
+impl Message {
+    /// Its group, if its source keeps each group in order, as a FIFO queue and a stream do.
+    pub fn ordered_group(&self) -> Option<&str> {
+        self.envelope.group_id.as_deref().filter(|_| self.envelope.offset.is_some() || is_fifo(&self.source))
+    }
 }

@@ -1,5 +1,5 @@
-//! How a `type` or `transport` in a route file becomes a running part. The built-in processors,
-//! senders and stores use these same traits.
+//! How a `type` or `transport` in a route file becomes a running part. The built-in receivers,
+//! sessions, processors, senders and stores use these same traits.
 
 use std::sync::Arc;
 
@@ -10,15 +10,60 @@ use crate::access::{Grant, Presence};
 use crate::chain::Processor;
 use crate::json_schema::OptionsSchema;
 use crate::port::archive::ArchiveStore;
+use crate::port::broker::Broker;
 use crate::port::config::Resources;
 use crate::port::dead_letters::DeadLetterStore;
 use crate::port::lookup::Answers;
 use crate::port::outbox::OutboxStore;
 use crate::port::sender::Sender;
+use crate::port::source::Records;
 use crate::port::state::StateStore;
 use crate::port::store::{StoreError, StoreSpec};
-use crate::route::Stack;
+use crate::route::{Intake, Session, SessionMode, Stack};
 pub use crate::setup_error::SetupError;
+use crate::time::Timestamp;
+
+/// A kind of receiver.
+#[async_trait]
+pub trait ReceiverType: Send + Sync + 'static {
+    /// The entry's `options`, without `unwrap` and `payload_buckets`, which every receiver has.
+    type Options: DeserializeOwned + Send;
+
+    /// The entry's `transport`.
+    fn name(&self) -> &'static str;
+
+    /// Describes the options, as [`SenderType::options_schema`] does.
+    fn options_schema(&self) -> Option<OptionsSchema> {
+        None
+    }
+
+    /// Called once for each config load, offline checks included.
+    async fn build(&self, options: Self::Options, setup: Setup<'_>) -> Result<Arc<Intake>, SetupError>;
+
+    /// Reads a Lambda event of this type's source, and gives `None` for any other. A record that cannot be read must
+    /// still arrive, with a fault. `now` stands in for a missing sent time.
+    fn read_event<'a>(&self, _json: &'a str, _now: Timestamp) -> Option<Records<'a>> {
+        None
+    }
+}
+
+/// A kind of session.
+#[async_trait]
+pub trait SessionType: Send + Sync + 'static {
+    /// The entry's `options`.
+    type Options: DeserializeOwned + Send;
+
+    /// The entry's `transport`.
+    fn name(&self) -> &'static str;
+
+    /// Describes the options, as [`SenderType::options_schema`] does.
+    fn options_schema(&self) -> Option<OptionsSchema> {
+        None
+    }
+
+    /// Called once for each config load, offline checks included.
+    async fn build(&self, options: Self::Options, setup: Setup<'_>) -> Result<Arc<dyn Broker>, SetupError>;
+}
 
 /// A kind of processor.
 #[async_trait]
@@ -123,10 +168,22 @@ pub struct Setup<'a> {
     pub is_paced: bool,
     /// Set in a test or a preview, where a processor must ask this and call nothing.
     pub answers: Option<&'a Arc<dyn Answers>>,
+    /// What the entry's `session_id` names. It has no filters yet.
+    pub session: Option<&'a Session>,
+    /// A session's `session_mode`.
+    pub session_mode: SessionMode,
 }
 
 impl<'a> Setup<'a> {
     pub fn new(id: &'a str, stack: &'a Stack, resources: &'a Arc<dyn Resources>) -> Self {
-        Self { id, stack, resources, is_paced: false, answers: None }
+        Self {
+            id,
+            stack,
+            resources,
+            is_paced: false,
+            answers: None,
+            session: None,
+            session_mode: SessionMode::default(),
+        }
     }
 }

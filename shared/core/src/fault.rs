@@ -78,7 +78,7 @@ reasons! {
     THROTTLED = "throttled": "The destination asked for less traffic.",
     MISCONFIGURED = "misconfigured": "The destination does not exist, or permission is missing.",
     TIMED_OUT = "timed_out": "A send, a look-up or a processor did not finish in time.",
-    NO_ROUTE = "no_route": "No route reads its queue.",
+    NO_ROUTE = "no_route": "No route reads its source, or no receiver of its session takes its topic.",
     NO_CONFIG = "no_config": "There is no usable config.",
     CONFIG_CHANGING = "config_changing": "Its key waits for a change of layout to finish.",
     PAUSED = "paused": "Its route or binding is paused.",

@@ -48,6 +48,11 @@ impl Header {
         Self::new("Binary", value)
     }
 
+    /// Several values in one header, in the form that SNS uses: a JSON array.
+    pub fn list(values: Vec<String>) -> Self {
+        Self::new("String.Array", serde_json::Value::from(values).to_string())
+    }
+
     /// The type with its label, if any.
     pub fn data_type(&self) -> &str {
         &self.data_type

@@ -5,6 +5,15 @@ use std::hash::Hash;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use indexmap::IndexMap;
+use pontoon_core::Message;
+use pontoon_core::route::is_fifo;
+
+/// The key of a message's lane, which as a rule is its ordering key. A FIFO group is one lane even if the route has its
+/// own `ordering_key`, since SQS keeps the whole group in order.
+pub(crate) fn lane_of(message: &Message, ordering_key: impl FnOnce() -> Option<String>) -> Option<String> {
+    let is_from_fifo = message.envelope.offset.is_none() && is_fifo(&message.source);
+    message.envelope.group_id.as_ref().filter(|_| is_from_fifo).cloned().or_else(ordering_key)
+}
 
 /// Splits `items` by key, keeping their order. An item without a key is a lane of its own.
 pub(crate) fn split<T, K: Hash + Eq>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> Option<K>) -> Vec<Vec<T>> {

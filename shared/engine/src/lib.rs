@@ -10,6 +10,8 @@
 //! |---|---|
 //! | How a batch is run and acknowledged | `ingress`, then `pipeline` |
 //! | How a split message is settled | `pipeline::branches` |
+//! | What becomes of a message that a stream cannot hold | `ingress::parking` |
+//! | How a broker's session is held | `session` |
 //! | What a fault leads to | `verdict` |
 //! | What a send must pass first | `send`, `health`, and the crate `pontoon_limits` |
 //! | Where a record is stored, and how it is found and sent | `layout`, `worklist`, `drainer` |
@@ -40,6 +42,7 @@ mod pipeline;
 pub mod redrive;
 mod report;
 mod send;
+mod session;
 mod settlement;
 mod subscriptions;
 mod troubles;
@@ -194,5 +197,6 @@ fn handlers_are_send(
     let deadline = Timestamp::default();
     let handlers =
         (bridge.ingress(&[], source, deadline), bridge.drain(Wake::Sweep, deadline), bridge.redrive(request, deadline));
-    (handlers, bridge.status(), bridge.trace(""), bridge.unblock("", ""), bridge.last_value("", "", ""))
+    let sessions = bridge.hold_sessions(async {}, deadline, &|_| ());
+    (handlers, sessions, bridge.status(), bridge.trace(""), bridge.unblock("", ""), bridge.last_value("", "", ""))
 }

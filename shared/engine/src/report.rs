@@ -25,7 +25,7 @@ use strum::{EnumCount, IntoEnumIterator};
 #[non_exhaustive]
 pub enum Fate {
     Delivered,
-    /// It is in the outbox.
+    /// It is in the outbox, for its bindings or parked.
     Stored,
     DeadLettered,
     Filtered,
@@ -114,6 +114,11 @@ impl Report {
         let mut total = Tally::default();
         self.routes.values().for_each(|tally| total.merge(tally));
         total
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        other.routes.iter().for_each(|(route, tally)| self.route(route).merge(tally));
+        self.config_refused |= other.config_refused;
     }
 
     pub(crate) fn route(&mut self, route: &str) -> &mut Tally {

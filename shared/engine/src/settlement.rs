@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use pontoon_core::Fault;
+use pontoon_core::port::outbox::Progress;
+use pontoon_core::{Fault, Timestamp};
 
 use crate::report::Fate;
 
@@ -11,7 +12,7 @@ use crate::report::Fate;
 #[non_exhaustive]
 pub struct Settlement {
     pub fate: Fate,
-    /// Why it was not delivered or stored.
+    /// Why it was not delivered or stored, or why it was parked.
     pub fault: Option<Fault>,
     /// How long a held message waits, from the end of its batch.
     pub wait: Duration,
@@ -24,5 +25,16 @@ pub struct Settlement {
 impl Settlement {
     pub(crate) fn new(fate: Fate, fault: Option<Fault>) -> Self {
         Self { fate, fault, wait: Duration::ZERO, parts: Vec::new(), attempts: None }
+    }
+
+    /// What to store on a parked message that had made `earlier` progress, and is now held until `due_at`.
+    pub(crate) fn progress(&self, earlier: &Progress, due_at: Timestamp) -> Progress {
+        Progress {
+            attempts: self.attempts.unwrap_or(earlier.attempts),
+            deferrals: earlier.deferrals.saturating_add((self.fate == Fate::Deferred).into()),
+            first_failed_at: None,
+            not_before: Some(due_at),
+            last_error: self.fault.as_ref().map(Fault::to_string),
+        }
     }
 }

@@ -98,7 +98,7 @@ impl Roster {
 
 fn wanted(active: &Active) -> Vec<Subscription> {
     let receivers = active.config.routes.iter().map(|route| &route.receiver);
-    receivers.flat_map(|receiver| Subscription::all(&receiver.id, &receiver.topics)).collect()
+    receivers.flat_map(|receiver| Subscription::all(&receiver.id, receiver.rule_topics())).collect()
 }
 
 impl Bridge {
@@ -146,7 +146,7 @@ impl Bridge {
         Ok(drift)
     }
 
-    fn subscription_store(&self, active: &Active) -> State {
+    pub(crate) fn subscription_store(&self, active: &Active) -> State {
         State::new(active.config.stores.managed_subscriptions.clone(), self.entropy.clone())
     }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use pontoon_config::OneOrMore;
+use pontoon_config::{SecretName, Setting};
 use pontoon_core::extension::{Setup, SetupError};
 use pontoon_core::port::config::Resources;
 use pontoon_core::port::sigv4::{Scope, Signer};
@@ -17,7 +18,6 @@ use serde::Deserialize;
 use crate::HttpTransport;
 use crate::oauth2::{ClientAuth, Registration, Token, Tokens};
 use crate::redaction::Secrets;
-use crate::setting::{SecretName, Setting};
 
 // One struct for all types, because a tagged enum would lose the line of a mistake.
 #[derive(Deserialize, JsonSchema)]

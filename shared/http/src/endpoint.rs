@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use pontoon_config::Setting;
 use pontoon_core::access::Grant;
 use pontoon_core::extension::{Setup, SetupError};
 use pontoon_core::forwarding::Forwarding;
@@ -20,7 +21,6 @@ use crate::headers::Headers;
 use crate::oauth2::Token;
 use crate::redaction::Secrets;
 use crate::reply::{Judge, Reply, unanswered};
-use crate::setting::Setting;
 use crate::signature::{self, Encoding, Signer};
 use crate::target::Suffix;
 

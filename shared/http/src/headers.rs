@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use pontoon_config::Setting;
 use pontoon_core::content::media_type;
 use pontoon_core::extension::SetupError;
 use pontoon_core::forwarding::{Forwarding, Room, SUBJECT, subject_header};
@@ -10,7 +11,6 @@ use pontoon_core::{Envelope, Fault, Header, Reason};
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 
 use crate::redaction::Secrets;
-use crate::setting::Setting;
 
 const IDEMPOTENCY_KEY: &str = "idempotency-key";
 const TRACE_ID: &str = "x-amzn-trace-id";

@@ -1,4 +1,4 @@
-//! The HTTP sender, and look-ups over HTTP.
+//! The HTTP sender, look-ups over HTTP, and the `webhook` receiver.
 
 mod auth;
 mod clients;
@@ -9,9 +9,9 @@ mod origin;
 mod redaction;
 mod reply;
 mod sender;
-mod setting;
 mod signature;
 mod target;
+mod webhook;
 
 use std::sync::Arc;
 
@@ -19,6 +19,7 @@ pub use origin::HttpOrigins;
 use pontoon_config::Registry;
 use pontoon_core::time::SystemClock;
 pub use sender::HttpTransport;
+pub use webhook::WebhookTransport;
 
 /// Adds the `http` sender. For `auth: { type: sigv4 }`, register an [`HttpTransport`] that has signers.
 pub fn register(registry: Registry) -> Registry {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use pontoon_config::Setting;
 use pontoon_core::expr::without_bom;
 use pontoon_core::port::config::{Resources, Secret};
 use pontoon_core::{Class, Fault, Reason, Timestamp};
@@ -18,7 +19,6 @@ use url::form_urlencoded;
 
 use crate::HttpTransport;
 use crate::reply::{read_into, refusal, unanswered};
-use crate::setting::Setting;
 
 const FETCH_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_REPLY_BYTES: usize = 64 * 1024;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use pontoon_config::{SecretName, Setting};
 use pontoon_core::access::Grant;
 use pontoon_core::digest::digest;
 use pontoon_core::expr::{Template, missing_key};
@@ -16,7 +17,6 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::endpoint::{Call, Endpoint, Settings, method_among};
-use crate::setting::{SecretName, Setting};
 use crate::signature::Encoding;
 use crate::target::Suffix;
 use crate::{HttpTransport, auth};

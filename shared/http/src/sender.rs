@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use pontoon_config::{SecretName, Setting};
 use pontoon_core::expr::Template;
 use pontoon_core::extension::{SenderType, Setup, SetupError};
 use pontoon_core::forwarding::{Forwarding, Overflow};
@@ -18,7 +19,6 @@ use serde_json::{Value, json};
 
 use crate::clients::Clients;
 use crate::endpoint::{Call, Endpoint, Settings, method_among};
-use crate::setting::{SecretName, Setting};
 use crate::signature::Encoding;
 use crate::target::Suffix;
 use crate::{HttpOrigins, auth};

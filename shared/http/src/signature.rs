@@ -4,16 +4,15 @@ use std::sync::Once;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hmac::{Hmac, KeyInit, Mac};
+use pontoon_config::Setting;
 use pontoon_core::port::config::{Resources, Secret};
 use pontoon_core::{Fault, Reason, Timestamp};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use sha2::Sha256;
 
-use crate::setting::Setting;
-
 pub(crate) const HEADERS: [&str; 3] = ["webhook-id", "webhook-timestamp", "webhook-signature"];
-const ENCODED_KEY_PREFIX: &str = "whsec_";
+pub(crate) const ENCODED_KEY_PREFIX: &str = "whsec_";
 
 /// How a secret without `whsec_` becomes a key.
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]

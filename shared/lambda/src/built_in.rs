@@ -11,8 +11,9 @@ use pontoon_core::port::state::StateStore;
 use pontoon_core::port::store::{StoreError, StoreSpec};
 use pontoon_core::time::SystemClock;
 use pontoon_dynamodb::{DynamoDb, Tables};
-use pontoon_http::HttpTransport;
+use pontoon_http::{HttpTransport, WebhookTransport};
 use pontoon_processors::LookupType;
+use pontoon_streams::{DynamoDbStream, Kinesis};
 
 /// The built-in types, which call AWS through `aws`. The command line puts working `memory` and `sqlite` stores in the
 /// place of the two here.
@@ -20,7 +21,11 @@ pub fn built_in(aws: &Aws, tables: Tables) -> Registry {
     let registry = Registry::new()
         .with_store(DynamoDb::new(aws.sdk_config(), tables, Arc::new(SystemClock)))
         .with_store(LocalOnly("memory", Reach::Process))
-        .with_store(LocalOnly("sqlite", Reach::Machine));
+        .with_store(LocalOnly("sqlite", Reach::Machine))
+        .with_receiver(Kinesis)
+        .with_receiver(DynamoDbStream)
+        .with_receiver(WebhookTransport);
+    let registry = pontoon_mqtt::register(registry);
     let http = HttpTransport::new(Arc::new(SystemClock)).with_signers(Arc::new(SigV4Signers::new(aws)));
     let lookup = LookupType::new(http.origins(), LambdaOrigins::new(aws), DynamoDbOrigins::new(aws));
     pontoon_aws::register(pontoon_processors::register(registry), aws).with_sender(http).with_processor(lookup)

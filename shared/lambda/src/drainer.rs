@@ -1,17 +1,24 @@
-//! The drainer function, woken by the outbox table's stream, by the schedule or by hand.
+//! The drainer function, woken by the outbox table's stream, by the schedule or by hand. A scheduled run also holds the
+//! sessions on MQTT brokers.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::process::ExitCode;
+use std::time::Duration;
 
 use lambda_runtime::Diagnostic;
+use parking_lot::Mutex;
 use pontoon_config::Registry;
-use pontoon_core::{Bytes, Reason, Timestamp};
-use pontoon_engine::Wake;
+use pontoon_core::time::SystemClock;
+use pontoon_core::{Bytes, Clock, Fault, Reason, Timestamp};
+use pontoon_engine::{Report, Wake};
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::function::{Extend, Function, serve};
 use crate::metrics::counts;
+
+/// A run lets the sessions go when the next is due. With a long timeout, many would otherwise be paid to stand by.
+const SCHEDULE_INTERVAL: Duration = Duration::from_secs(60);
 
 /// Runs the drainer function. `extend` may add to the built-in registry.
 pub fn drainer(extend: impl FnOnce(Registry) -> Registry) -> ExitCode {
@@ -42,16 +49,30 @@ async fn handle(function: &Function, event: Bytes, deadline: Timestamp) -> Resul
         }
         function.bridge.sync_subscriptions(&function.settings.iot_rules(&function.aws), deadline).await.err()
     };
-    let (drained, unsynced) = tokio::join!(function.bridge.drain(wake, deadline), rules);
+    let is_scheduled = wake == Wake::Schedule;
+    let sessions =
+        async { if is_scheduled { Box::pin(hold_sessions(function, deadline)).await } else { Default::default() } };
+    let (mut drained, unsynced, (relayed, unheld)) =
+        tokio::join!(function.bridge.drain(wake, deadline), rules, sessions);
+    drained.report.merge(&relayed);
+    let trouble = unsynced.map(|error| error.to_string()).or(unheld.map(|fault| fault.to_string()));
     // A stack that has no routes yet has nothing to drain, and is not ailing.
     let sound = drained.fault.as_ref().is_none_or(|fault| fault.reason == Reason::NO_CONFIG);
-    function.metrics.publish(&drained.report, sweeping.then_some(sound && unsynced.is_none()));
+    function.metrics.publish(&drained.report, sweeping.then_some(sound && trouble.is_none()));
     Ok(Reply {
         counts: counts(&drained.report.total()),
         next_due: drained.next_due.map(|at| at.to_string()),
         busy_until: drained.busy_until.map(|at| at.to_string()),
-        error: drained.fault.map(|fault| fault.to_string()).or(unsynced.map(|error| error.to_string())),
+        error: drained.fault.map(|fault| fault.to_string()).or(trouble),
     })
+}
+
+/// How the sessions' messages fared, and what was wrong with a session at the end.
+async fn hold_sessions(function: &Function, deadline: Timestamp) -> (Report, Option<Fault>) {
+    let report = Mutex::new(Report::default());
+    let add = |batch: &Report| report.lock().merge(batch);
+    let held = function.bridge.hold_sessions(SystemClock.sleep(SCHEDULE_INTERVAL), deadline, &add).await;
+    (report.into_inner(), held.err())
 }
 
 /// Whatever is not understood is a sweep, which is always safe.

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use lambda_runtime::tower::util::MapRequestLayer;
 use lambda_runtime::{Diagnostic, LambdaEvent, LambdaInvocation, Runtime, service_fn};
-use pontoon_aws::{Aws, SqsSource};
+use pontoon_aws::{Aws, SqsSource, WebhookQueue};
 use pontoon_config::Registry;
 use pontoon_core::{Bytes, Timestamp};
 use pontoon_engine::Bridge;
@@ -22,7 +22,10 @@ pub(crate) struct Function {
     pub settings: Settings,
     pub aws: Aws,
     pub bridge: Bridge,
+    /// For its receiver types, which read their own events.
+    pub registry: Registry,
     pub source: SqsSource,
+    pub webhook_queue: Option<WebhookQueue>,
     pub metrics: Metrics,
 }
 
@@ -39,8 +42,15 @@ pub(crate) fn serve<Reply: Serialize>(
     let work = async {
         let settings = Settings::from_env()?;
         let aws = Aws::new(pontoon_aws::sdk_config(None, None).await);
+        let mut registry = Registry::new();
+        let extend_and_keep = |built_in| {
+            registry = extend(built_in);
+            registry.clone()
+        };
         let function = Function {
-            bridge: Bridge::new(parts(&settings, &aws, extend)),
+            bridge: Bridge::new(parts(&settings, &aws, extend_and_keep)),
+            registry,
+            webhook_queue: settings.webhook_queue.as_ref().map(|arn| WebhookQueue::new(&aws, arn)),
             source: SqsSource::new(&aws),
             metrics: Metrics::new(&settings.stack.name, name),
             settings,

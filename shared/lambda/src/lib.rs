@@ -18,6 +18,7 @@ mod metrics;
 mod redrive;
 mod settings;
 mod sqs_event;
+mod webhook_event;
 mod wiring;
 
 pub use built_in::built_in;
@@ -27,4 +28,5 @@ pub use pontoon_config::Registry;
 pub use redrive::redrive;
 pub use settings::{Rules, Settings, SettingsError};
 pub use sqs_event::{NotAnEvent, read_sqs_event};
+pub use webhook_event::{Posted, Rejection, read_webhook_event};
 pub use wiring::{compiler, parts};

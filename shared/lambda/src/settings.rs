@@ -26,6 +26,8 @@ pub struct Settings {
     pub rules: Rules,
     /// The URL of the queue for the archive's packs. An earlier release's template has none.
     pub archive_queue: Option<String>,
+    /// The ARN of the queue for webhooks' messages, if the stack takes webhooks.
+    pub webhook_queue: Option<String>,
 }
 
 /// What the IoT topic rules of `mqtt` receivers are made with.
@@ -64,6 +66,8 @@ impl Settings {
             (vars.queue("PONTOON_INGRESS_FIFO_BACKSTOP").arn, fifo.arn),
             (mqtt_backstop.arn, mqtt.arn),
         ];
+        let webhook_queue = vars.optional("PONTOON_WEBHOOK_QUEUE");
+        let of_webhooks = vars.optional("PONTOON_WEBHOOK_BACKSTOP").zip(webhook_queue.clone());
         let queues = [
             (StackQueue::Ingress, ingress.parts.name),
             (StackQueue::IngressFifo, fifo.parts.name),
@@ -87,7 +91,8 @@ impl Settings {
             config_path: vars.text("PONTOON_CONFIG_PATH"),
             config_ttl: vars.seconds("PONTOON_CONFIG_TTL").unwrap_or(DEFAULT_CONFIG_TTL),
             drainer_timeout: vars.seconds("PONTOON_DRAINER_TIMEOUT").unwrap_or(DEFAULT_DRAINER_TIMEOUT),
-            backstops: backstops.into(),
+            backstops: backstops.into_iter().chain(of_webhooks).collect(),
+            webhook_queue,
             archive_queue: vars.optional("PONTOON_ARCHIVE_QUEUE_URL"),
             rules: Rules {
                 prefix: vars.text("PONTOON_MQTT_RULE_PREFIX"),
@@ -96,6 +101,10 @@ impl Settings {
             },
         };
         if vars.flaws.is_empty() { Ok(settings) } else { Err(SettingsError(vars.flaws)) }
+    }
+
+    pub fn webhook_queue_name(&self) -> Option<String> {
+        Some(QueueRef::from_arn(self.webhook_queue.as_ref()?)?.name)
     }
 
     /// The stack's topic rules.

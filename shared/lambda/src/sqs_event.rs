@@ -92,7 +92,8 @@ pub(crate) fn is_nameless(arrival: &Arrival) -> bool {
     arrival.fault.is_some() && arrival.message.envelope.id.starts_with(NAMELESS)
 }
 
-fn read_sound_event(json: &str, now: Timestamp) -> Option<Vec<Arrival>> {
+/// Nothing if the event has any flaw, or is of another kind.
+pub(crate) fn read_sound_event(json: &str, now: Timestamp) -> Option<Vec<Arrival>> {
     let Event::<Vec<Record<String>>> { records } = object(json)?;
     let read = |record| Some(arrival(record, Some, Flaw::default(), now)).filter(|arrival| arrival.fault.is_none());
     records.into_iter().map(read).collect()

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use pontoon_aws::{Aws, AwsResources, SsmDocuments};
+use pontoon_aws::{Aws, AwsResources, SqsTransport, SsmDocuments};
 use pontoon_config::{Platform, Registry, RouteCompiler};
 use pontoon_core::extension::StoreType;
 use pontoon_core::port::config::Resources;
@@ -42,7 +42,8 @@ pub fn compiler(
     resources: Arc<dyn Resources>,
     extend: impl FnOnce(Registry) -> Registry,
 ) -> RouteCompiler {
-    let registry = built_in(aws, settings.tables.clone()).with_store(tables(settings, aws));
+    let sqs = SqsTransport::new(aws).with_webhook_queue(settings.webhook_queue_name());
+    let registry = built_in(aws, settings.tables.clone()).with_store(tables(settings, aws)).with_sender(sqs);
     let platform = Platform::new(settings.stack.clone(), default_store(settings), resources).clustered();
     RouteCompiler::new(extend(registry), platform)
 }

@@ -21,7 +21,7 @@ use crate::bridge::Surroundings;
 use crate::stand_in_origins::with_lookup;
 use crate::{
     Destinations, Linked, Lookups, MemoryDocuments, MemoryResources, MemorySource, StoreFaults, TestBridge, TestClock,
-    stand_in_senders,
+    stand_in_senders, stand_in_sources,
 };
 
 /// The name of the document that [`Builder::routes`] and [`TestBridge::set_routes`] write.
@@ -43,7 +43,7 @@ pub struct Builder {
 impl Default for Builder {
     fn default() -> Self {
         Self {
-            registry: stand_in_senders(with_lookup(pontoon_processors::register(Registry::new()))),
+            registry: stand_in_sources(stand_in_senders(with_lookup(pontoon_processors::register(Registry::new())))),
             documents: MemoryDocuments::default(),
             resources: Arc::new(MemoryResources::default()),
             seed: 0,
@@ -67,8 +67,8 @@ impl Builder {
         self
     }
 
-    /// Changes the registry, which starts with the built-in processors and [`stand_in_senders`]. A
-    /// real sender checks its options and previews each message, but never sends.
+    /// Changes the registry, which starts with the built-in processors, [`stand_in_senders`] and
+    /// [`stand_in_sources`]. A real sender checks its options and previews each message, but never sends.
     pub fn registry(self, extend: impl FnOnce(Registry) -> Registry) -> Self {
         Self { registry: extend(self.registry), ..self }
     }

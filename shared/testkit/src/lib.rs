@@ -39,6 +39,7 @@ mod lookups;
 mod source;
 mod stand_in;
 mod stand_in_origins;
+mod stand_in_sources;
 mod stores;
 
 pub use bridge::TestBridge;
@@ -55,4 +56,5 @@ pub use pontoon_engine::redrive::Entry;
 pub use pontoon_engine::{Drained, Fate, Report, Settlement, Tally};
 pub use source::MemorySource;
 pub use stand_in::stand_in_senders;
+pub use stand_in_sources::stand_in_sources;
 pub use stores::{Link, Linked, StoreCall, StoreFaults, Trip};

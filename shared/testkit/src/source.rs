@@ -7,7 +7,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use pontoon_core::port::source::{Arrival, Receipt, Source};
-use pontoon_core::route::is_fifo;
+use pontoon_core::route::{QueueRef, is_fifo};
 use pontoon_core::{Clock, Fault, Message, Reason, Timestamp};
 
 /// A [`Source`] for any number of queues. It never deletes a message by itself.
@@ -32,8 +32,12 @@ struct Waiting {
 
 impl Waiting {
     fn fifo_group(&self) -> Option<&str> {
-        self.message.envelope.group_id.as_deref().filter(|_| is_fifo(&self.message.source))
+        self.message.ordered_group()
     }
+}
+
+fn is_stream(source: &str) -> bool {
+    source.starts_with("arn:") && QueueRef::from_arn(source).is_none()
 }
 
 impl MemorySource {
@@ -58,7 +62,7 @@ impl MemorySource {
     }
 
     /// Adds `message` to the queue that it names. Sending one twice is a duplicate delivery. A FIFO
-    /// queue gives it a group and a sequence number if it has none.
+    /// queue gives it a group and a sequence number if it has none, and a stream an offset.
     pub fn send(&self, mut message: Message) {
         let mut queues = self.queues.lock();
         queues.sent += 1;
@@ -66,6 +70,9 @@ impl MemorySource {
         if is_fifo(&message.source) {
             message.envelope.group_id.get_or_insert_with(|| "default".into());
             message.envelope.sequence.get_or_insert(serial.into());
+        } else if is_stream(&message.source) && message.envelope.offset.is_none() {
+            let number = message.envelope.sequence.take().unwrap_or(serial.into());
+            message.envelope.offset = number.to_string().parse().ok().map(Box::new);
         }
         let queue = queues.waiting.entry(message.source.clone()).or_default();
         queue.insert(serial, Waiting { message, visible_at: Timestamp::default(), receive_count: 0 });

@@ -18,7 +18,7 @@ pub fn stand_in_senders(registry: Registry) -> Registry {
 }
 
 #[derive(Clone, Copy)]
-struct StandIn(&'static str);
+pub(crate) struct StandIn(pub &'static str);
 
 #[async_trait]
 impl SenderType for StandIn {

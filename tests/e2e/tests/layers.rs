@@ -8,22 +8,23 @@ use serde_json::Value;
 /// A crate may use those of the layers before its own, and no others.
 const LAYERS: [&[&str]; 7] = [
     &["pontoon-core"],
-    &["pontoon-limits", "pontoon-signed"],
+    &["pontoon-limits", "pontoon-signed", "pontoon-streams"],
     &["pontoon-config", "pontoon-dynamodb", "pontoon-engine", "pontoon-local"],
-    &["pontoon-aws", "pontoon-http", "pontoon-processors"],
+    &["pontoon-aws", "pontoon-http", "pontoon-mqtt", "pontoon-processors"],
     &["pontoon-lambda", "pontoon-testkit"],
     &["pontoon", "pontoon-drainer", "pontoon-ingress", "pontoon-redrive"],
     &["shop"],
 ];
 
 /// These run in the simulator and the test kit, where there is no AWS.
-const WITHOUT_AWS: [&str; 7] = [
+const WITHOUT_AWS: [&str; 8] = [
     "pontoon-config",
     "pontoon-core",
     "pontoon-engine",
     "pontoon-limits",
     "pontoon-local",
     "pontoon-processors",
+    "pontoon-streams",
     "pontoon-testkit",
 ];
 

@@ -10,7 +10,7 @@ use crate::cli::Extend;
 use crate::cli::documents::Reading;
 use crate::cli::exit::{Exit, Failure, Result};
 use crate::cli::local::RouteFiles;
-use crate::cli::needs::{DESTINATIONS, SOURCES, foreign_sources, to_be_listed, too_long};
+use crate::cli::needs::{DESTINATIONS, SOURCES, foreign_sources, streams, to_be_listed, too_long, webhooks_parameter};
 use crate::cli::ops::{Needs, StackOptions};
 use crate::cli::terminal::{counted, json_line, note, say, warn, write_out};
 
@@ -94,6 +94,9 @@ impl Check {
             None => offline_parameters(&compiled, &routes.platform.stack),
         };
         checked.notes.extend(checked.parameters.iter().filter_map(|(parameter, value)| too_long(parameter, value)));
+        if !streams(&config.routes).is_empty() {
+            checked.notes.push("A stream needs the trigger that `pontoon attach` prints.".into());
+        }
         let has_order =
             checked.parameters.iter().any(|(parameter, value)| *parameter == SOURCES && value.contains(','));
         if has_order && deployment.is_none() {
@@ -112,7 +115,8 @@ fn offline_parameters(compiled: &Compiled, stack: &Stack) -> Vec<(&'static str, 
     let routes = &compiled.config.routes;
     let destinations = to_be_listed(routes, compiled, stack).into_keys().collect();
     let lists = [(SOURCES, foreign_sources(routes, stack)), (DESTINATIONS, destinations)];
-    lists.into_iter().filter(|(_, arns)| !arns.is_empty()).map(|(name, arns)| (name, unlocated(arns))).collect()
+    let lists = lists.into_iter().filter(|(_, arns)| !arns.is_empty()).map(|(name, arns)| (name, unlocated(arns)));
+    lists.chain(webhooks_parameter(routes)).collect()
 }
 
 impl Checked {

@@ -3,9 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use pontoon_aws::Stream;
 use pontoon_core::Processor;
 use pontoon_core::port::config::Compiled;
 use pontoon_core::port::sender::Destination;
+use pontoon_core::port::webhook::ADDRESS_PREFIX;
 use pontoon_core::route::{Route, Stack, Subscriber};
 
 pub(crate) const SOURCES: &str = "SourceQueueArns";
@@ -79,8 +81,23 @@ pub(crate) fn to_be_listed(routes: &[Arc<Route>], compiled: &Compiled, stack: &S
 
 /// The ARNs of the source queues that are not the stack's own, sorted.
 pub(crate) fn foreign_sources(routes: &[Arc<Route>], stack: &Stack) -> Vec<String> {
-    let sources: BTreeSet<_> = routes.iter().map(|route| stack.queue_arn(&route.receiver.queue)).collect();
+    let queues = routes.iter().map(|route| &route.receiver.queue).filter(|queue| queue.address().is_none());
+    let sources = BTreeSet::from_iter(queues.map(|queue| stack.queue_arn(queue)));
     sources.into_iter().filter(|arn| !is_own_queue(arn, stack)).collect()
+}
+
+/// The addresses of the streams that `routes` read.
+pub(crate) fn streams(routes: &[Arc<Route>]) -> BTreeSet<&str> {
+    routes.iter().filter_map(|route| route.receiver.queue.address()).filter(|it| Stream::is_address(it)).collect()
+}
+
+pub(crate) fn is_webhook(route: &Route) -> bool {
+    route.receiver.queue.name.starts_with(ADDRESS_PREFIX)
+}
+
+/// The template's parameter that `routes` need if one of them is a webhook's, with its value.
+pub(crate) fn webhooks_parameter(routes: &[Arc<Route>]) -> Option<(&'static str, String)> {
+    routes.iter().any(|route| is_webhook(route)).then(|| ("Webhooks", "true".into()))
 }
 
 pub(crate) fn subscribers(routes: &[Arc<Route>]) -> impl Iterator<Item = (&Route, &Subscriber)> {

@@ -94,6 +94,8 @@ pub(crate) fn counted(count: impl TryInto<u8> + Display + Copy, noun: &str) -> S
 /// out, since the command has already printed them.
 pub(crate) fn show_logs(level: Level) {
     let filter = Targets::new().with_target("pontoon", level);
+    // Nothing else would tell whoever waits for a session that it is connected.
+    let filter = filter.with_target("pontoon_engine::session", level.max(Level::INFO));
     // A program that embeds the command line may have its own subscriber, which then stays.
     let _ = tracing::subscriber::set_global_default(tracing_subscriber::registry().with(LogLines).with(filter));
 }

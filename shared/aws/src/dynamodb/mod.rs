@@ -1,7 +1,5 @@
 //! A look-up that reads one item of a DynamoDB table.
 
-mod item;
-
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,11 +13,11 @@ use pontoon_core::port::lookup::{Answer, Origin, OriginType, Question};
 use pontoon_core::route::Stack;
 use pontoon_core::{Envelope, Fault, Reason};
 use pontoon_signed::{Client, Error, Hosts, Request, Service};
+use pontoon_streams::Item;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use self::item::Item;
 use crate::cache::{Cache, kept_if_ok};
 use crate::message::render_key;
 use crate::naming::{Located, Naming, is_word};

@@ -13,6 +13,7 @@ use pontoon_core::expr::Template;
 use pontoon_core::extension::{SenderType, Setup, SetupError};
 use pontoon_core::forwarding::{Forwarding, Overflow};
 use pontoon_core::json_schema::OptionsSchema;
+use pontoon_core::mqtt::check_template;
 use pontoon_core::port::sender::{Destination, Outgoing, Sender};
 use pontoon_core::{Fault, Reason};
 use schemars::JsonSchema;
@@ -91,7 +92,7 @@ impl SenderType for MqttTransport {
             return Err(SetupError::invalid("qos", "`qos` must be 0 or 1; IoT Core has no QoS 2"));
         }
         if let Some(topic) = &options.default_topic {
-            topic::check_template(topic).map_err(|flaw| SetupError::invalid("default_topic", flaw))?;
+            check_template(topic, topic::check).map_err(|flaw| SetupError::invalid("default_topic", flaw))?;
         }
         let endpoint = options.endpoint.as_deref().map(plane::endpoint_url).transpose()?;
         let own_region = endpoint.as_deref().and_then(plane::region_of);
@@ -156,7 +157,7 @@ impl Sender for MqttSender {
 
     fn destination(&self, address: Option<&Template>) -> Result<Destination, String> {
         let template = address.or(self.publishing.default_topic.as_ref());
-        template.map(topic::check_template).transpose()?;
+        template.map(|template| check_template(template, topic::check)).transpose()?;
         let topics = template.map_or_else(|| "*".into(), |template| template.with_placeholder("*"));
         let actions = [PUBLISH].into_iter().chain(self.publishing.retain.then_some(RETAIN_PUBLISH));
         Ok(Destination::resource(format!("{}{topics}", self.topics_arn), actions))

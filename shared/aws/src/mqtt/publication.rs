@@ -3,8 +3,9 @@
 use bytes::Bytes;
 use pontoon_core::expr::Template;
 use pontoon_core::forwarding::{Forwarding, Room};
+use pontoon_core::mqtt::{check_retained, topic_of};
 use pontoon_core::port::sender::{Outgoing, preview_body};
-use pontoon_core::{Fault, Header, Reason};
+use pontoon_core::{Fault, Header};
 use serde_json::{Map, Value, json};
 
 use super::topic;
@@ -33,13 +34,13 @@ pub(super) struct Publication {
 
 impl Publishing {
     pub(super) fn prepare(&self, outgoing: &Outgoing) -> Result<Publication, Fault> {
-        let topic = self.topic(outgoing)?;
+        let topic = topic_of(outgoing, self.default_topic.as_ref(), topic::check)?;
         let payload = outgoing.envelope.body.clone();
         if payload.len() > MAX_PAYLOAD_BYTES {
             return Err(too_large(payload.len(), MAX_PAYLOAD_BYTES));
         }
-        if self.retain && payload.is_empty() {
-            return Err(Fault::poison(Reason::INVALID_BODY, "an empty body would delete the topic's retained message"));
+        if self.retain {
+            check_retained(&payload)?;
         }
         let headers = outgoing.envelope.headers.iter().map(|(name, header)| (name.as_str(), header));
         let mut selected = self.forwarding.select(headers, PROPERTY_ROOM, measure)?;
@@ -65,18 +66,6 @@ impl Publishing {
         Ok(
             json!({ "topic": topic, "qos": self.qos, "retain": self.retain, key: body, "user_properties": user_properties }),
         )
-    }
-
-    fn topic(&self, outgoing: &Outgoing) -> Result<String, Fault> {
-        let envelope = &outgoing.envelope;
-        let checked = |topic: String, check: fn(&str) -> Result<(), &'static str>| check(&topic).map(|()| topic);
-        let topic = match (&outgoing.address, &self.default_topic, &envelope.subject) {
-            (Some(address), ..) => checked(address.to_string(), topic::check),
-            (None, Some(template), _) => checked(template.address(envelope)?.to_string(), topic::check),
-            (None, None, Some(subject)) => checked(subject.clone(), topic::check_subject),
-            (None, None, None) => Err("is missing: there is no `address`, no `default_topic` and no subject"),
-        };
-        topic.map_err(|flaw| Fault::poison(Reason::INVALID_ADDRESS, format!("the topic {flaw}")))
     }
 }
 

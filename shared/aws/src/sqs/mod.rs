@@ -5,7 +5,9 @@ mod sdk;
 mod send_batch;
 mod sender;
 mod source;
+mod webhook_queue;
 
 pub use poller::SqsPoller;
 pub use sender::SqsTransport;
 pub use source::{SqsSource, max_receive_count};
+pub use webhook_queue::WebhookQueue;

@@ -42,11 +42,21 @@ fn delay_unless_off<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option
 }
 
 /// The `sqs` transport.
-pub struct SqsTransport(Aws);
+pub struct SqsTransport {
+    aws: Aws,
+    webhook_queue: Option<String>,
+}
 
 impl SqsTransport {
     pub fn new(aws: &Aws) -> Self {
-        Self(aws.clone())
+        Self { aws: aws.clone(), webhook_queue: None }
+    }
+
+    /// Never sends to the queue of this name. Ingress's role may write to the webhook queue, so IAM cannot keep a route
+    /// out of it.
+    #[must_use]
+    pub fn with_webhook_queue(self, name: Option<String>) -> Self {
+        Self { webhook_queue: name, ..self }
     }
 }
 
@@ -100,7 +110,7 @@ impl SenderType for SqsTransport {
             return Err(SetupError::invalid("role_arn", "the stack's own queues need no `role_arn`"));
         }
         let Caller { aws, mut stack, role } =
-            Caller::new(&self.0, options.role_arn, options.external_id, setup).await?;
+            Caller::new(&self.aws, options.role_arn, options.external_id, setup).await?;
         if let (Some(region), None) = (&options.region, options.queue) {
             stack.region.clone_from(region);
         }
@@ -110,6 +120,9 @@ impl SenderType for SqsTransport {
             queue_url: options.queue_url.as_deref(),
             queue_arn: options.queue_arn.as_deref(),
         })?;
+        if self.webhook_queue.as_ref() == Some(&queue.name) {
+            return Err(SetupError::invalid("", format!("the queue `{}` is reserved for webhooks", queue.name)));
+        }
         let region = choose_region(queue.region.as_deref(), options.region.as_deref(), &stack.region)?;
         if options.delay_seconds > Some(MAX_DELAY_SECONDS) {
             let rule = format!("`delay_seconds` can be {MAX_DELAY_SECONDS} at most");
@@ -130,12 +143,13 @@ impl SenderType for SqsTransport {
             stack,
             packing,
             delay_seconds: options.delay_seconds,
+            webhook_queue: self.webhook_queue.clone(),
         }))
     }
 
     async fn probe(&self, queue: &Grant, _: &Stack) -> Option<Presence> {
-        let (region, url) = QueueRef::from_arn(&queue.arn)?.region.zip(self.0.queue_url(&queue.arn))?;
-        let request = self.0.client(Some(&region), Client::new).get_queue_attributes().queue_url(url);
+        let (region, url) = QueueRef::from_arn(&queue.arn)?.region.zip(self.aws.queue_url(&queue.arn))?;
+        let request = self.aws.client(Some(&region), Client::new).get_queue_attributes().queue_url(url);
         Some(match request.send().await {
             Ok(_) => Presence::Found,
             Err(error) if error.as_service_error().is_some_and(|it| it.is_queue_does_not_exist()) => Presence::Missing,
@@ -152,6 +166,7 @@ struct SqsSender {
     queues_url: String,
     packing: Packing,
     delay_seconds: Option<u16>,
+    webhook_queue: Option<String>,
     batches: Bulk<SendBatch>,
 }
 
@@ -162,6 +177,9 @@ impl SqsSender {
             // Whoever could write to the topic rules' queue could pose as any MQTT client.
             Some(name) if name == self.stack.mqtt_queue => {
                 Err(Fault::poison(Reason::INVALID_ADDRESS, "the address is the queue reserved for `mqtt` receivers"))
+            }
+            Some(name) if self.webhook_queue.as_ref() == Some(&name) => {
+                Err(Fault::poison(Reason::INVALID_ADDRESS, "the address is the queue reserved for webhooks"))
             }
             Some(name) if self.delay_seconds.is_some() && is_fifo(&name) => {
                 Err(Fault::poison(Reason::INVALID_ADDRESS, NO_FIFO_DELAY))

@@ -10,17 +10,17 @@ use strum::VariantNames;
 
 use super::catalog::{Catalog, Entry};
 use super::parts::Part;
-use super::receivers::check_not_mqtt_queue;
 use crate::keys::{self, DEFAULT_PREFETCH, DurableType};
 use crate::limits::{MAX_ID_BYTES, MAX_SUBSCRIBERS};
 use crate::read::{Cursor, Table, every};
+use crate::receiver_types::check_not_mqtt_queue;
 use crate::report::quoted;
 
 const ADDRESS_DIGEST_DIGITS: usize = 8;
 
 pub(super) type Senders<'a> = Catalog<'a, Part<'a, dyn Sender>>;
 
-/// A binding, and the fixed queues that it sends to.
+/// A binding, and the fixed queues and streams that it sends to.
 #[derive(Clone)]
 pub(super) struct Outlet<'a> {
     pub binding: Binding,
@@ -31,7 +31,7 @@ pub(super) struct Outlet<'a> {
     pub is_ordered: bool,
 }
 
-/// A subscriber, and the fixed queue that it sends to.
+/// A subscriber, and the fixed queue or stream that it sends to.
 struct Target {
     subscriber: Subscriber,
     queue: Option<QueueRef>,
@@ -72,8 +72,10 @@ impl Target {
         let destination = sender.bare.destination(address.as_ref()).map_err(|rule| at.fault(rule)).ok()?;
         let queue = destination.queue.map(|queue| stack.locate(queue));
         if let (Some(queue), Some(_)) = (&queue, &address) {
-            check_not_mqtt_queue(queue, stack, at);
+            check_not_mqtt_queue(queue, stack).unwrap_or_else(|rule| at.fault(rule));
         }
+        // A stream's receiver has its ARN as its address.
+        let queue = queue.or(destination.arn.map(QueueRef::named));
         let subscriber = Subscriber {
             id: default_id(sender.id, address.as_ref()),
             sender_id: sender.id.into(),
@@ -110,7 +112,7 @@ fn default_id(sender_id: &str, address: Option<&Template>) -> String {
 pub(super) fn check_senders(senders: &Senders<'_>, stack: &Stack) {
     for (at, sender) in senders.values() {
         if let Some(queue) = sender.bare.destination(None).ok().and_then(|destination| destination.queue) {
-            check_not_mqtt_queue(&stack.locate(queue), stack, &at.key("options"));
+            check_not_mqtt_queue(&stack.locate(queue), stack).unwrap_or_else(|rule| at.key("options").fault(rule));
         }
     }
 }

@@ -104,6 +104,14 @@ impl<'a, T> Catalog<'a, T> {
         self.slots.values().filter_map(|slot| Some((&slot.at, slot.value.as_ref()?)))
     }
 
+    /// The same entries as what `read` makes of them.
+    pub fn map<U>(self, mut read: impl FnMut(T) -> Option<U>) -> Catalog<'a, U> {
+        let slots = self.slots.into_iter();
+        let slots =
+            slots.map(|(id, it)| (id, Slot { at: it.at, value: it.value.and_then(&mut read), is_used: it.is_used }));
+        Catalog { noun: self.noun, is_whole: self.is_whole, slots: slots.collect() }
+    }
+
     pub fn into_values(self) -> Vec<T> {
         self.slots.into_values().filter_map(|slot| slot.value).collect()
     }

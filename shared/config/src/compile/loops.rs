@@ -21,7 +21,7 @@ enum Visit {
 
 /// A depth-first search with its own stack, since a chain of routes may be long.
 pub(super) fn check(routes: &[Wired<'_>]) {
-    let by_queue = routes.iter().enumerate().filter(|(_, wired)| wired.route.receiver.selector.is_none());
+    let by_queue = routes.iter().enumerate().filter(|(_, wired)| !wired.route.receiver.shares_source());
     let readers: HashMap<_, _> =
         by_queue.map(|(index, wired)| (queue_key(&wired.route.receiver.queue), index)).collect();
     let mut visits = vec![Visit::Unseen; routes.len()];

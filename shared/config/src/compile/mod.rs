@@ -9,11 +9,13 @@ mod loops;
 mod outline;
 mod parts;
 mod policy;
+mod readers;
 mod receivers;
 mod resolver;
 mod routes;
 mod schemas;
 mod sender_limits;
+mod sessions;
 mod store_cache;
 mod store_options;
 mod stores;
@@ -29,6 +31,7 @@ use pontoon_core::route::Config;
 use pontoon_core::text::printable;
 
 use self::outline::Outline;
+use self::parts::{Form, Workshop};
 use self::routes::Definitions;
 use self::schemas::Schemas;
 use self::store_cache::StoreCache;
@@ -57,37 +60,28 @@ impl RouteCompiler {
     async fn build(&self, outline: Outline<'_>, documents: &[Document], report: &Report) -> Option<Compiled> {
         let (registry, stack) = (&self.registry, &self.platform.stack);
         let schemas = Schemas::before(&self.platform.resources, documents);
-        let answers = registry.answers.as_ref();
-        let (senders, processors) = futures::join!(
-            parts::build(
-                outline.senders,
-                "transport",
-                keys::of::<keys::Sender>(),
-                &registry.senders,
-                answers,
-                stack,
-                &schemas
-            ),
-            parts::build(
-                outline.processors,
-                "type",
-                keys::of::<keys::Processor>(),
-                &registry.processors,
-                answers,
-                stack,
-                &schemas
-            ),
+        let workshop = Workshop { answers: registry.answers.as_ref(), stack, schemas: &schemas, sessions: None };
+        let of_session = Form::new(keys::of::<keys::Session>(), "transport");
+        let sessions = sessions::read(workshop.build(outline.sessions, of_session, &registry.sessions).await);
+        let workshop = Workshop { sessions: Some(&sessions), ..workshop };
+        let of_receiver = Form {
+            common_options: keys::of::<keys::CommonReceiverOptions>(),
+            ..Form::new(keys::of::<keys::Receiver>(), "transport")
+        };
+        let (intakes, senders, processors) = futures::join!(
+            workshop.build(outline.receivers, of_receiver, &registry.receivers),
+            workshop.build(outline.senders, Form::new(keys::of::<keys::Sender>(), "transport"), &registry.senders),
+            workshop.build(outline.processors, Form::new(keys::of::<keys::Processor>(), "type"), &registry.processors),
         );
         bindings::check_senders(&senders, stack);
         let limits = senders.values().map(|(_, sender)| (sender.id.to_owned(), sender_limits::read(&sender.keys)));
         let definitions = Definitions {
             sender_limits: limits.collect(),
-            receivers: outline
-                .receivers
-                .define(keys::of::<keys::Receiver>(), |entry| receivers::read(entry, registry, stack)),
-            bindings: outline
-                .bindings
-                .define(keys::of::<keys::Binding>(), |entry| bindings::read(entry, &senders, stack)),
+            receivers: intakes.map(|intake| receivers::read(&intake, registry)),
+            bindings: outline.bindings.define(keys::of::<keys::Binding>(), |entry| {
+                entry.keys.get("session_id").inspect(|id| _ = sessions.find(id));
+                bindings::read(entry, &senders, stack)
+            }),
             senders,
             processors,
             stack,
@@ -97,6 +91,8 @@ impl RouteCompiler {
         loops::warn_of_namesakes(&routes, stack);
         let settings = routes.iter().map(|wired| (wired.route.id.clone(), wired.settings.clone())).collect();
         let binding_processors = routes.iter().map(|it| (it.route.id.clone(), it.binding_processors.clone())).collect();
+        let webhooks = routes.iter().filter_map(|it| Some((it.route.receiver.queue.name.clone(), it.webhook.clone()?)));
+        let (webhooks, subscribed) = (webhooks.collect(), sessions::subscribe(&sessions, &routes));
         let plan = StorePlan::read(&outline.stores, &outline.start, &routes, registry, &self.platform)?;
         let routes: Vec<_> = routes.into_iter().map(|wired| Arc::new(wired.route)).collect();
         // Opening a store may create a file, which a refused config must not leave behind.
@@ -109,7 +105,7 @@ impl RouteCompiler {
             Compiled::from(Config { routes, stores: plan.open(&self.stores)?, warnings: report.warnings() });
         (compiled.settings, compiled.stores, compiled.sender_limits) = (settings, stores, definitions.sender_limits);
         (compiled.store_grants, compiled.binding_processors) = (store_grants, binding_processors);
-        compiled.archive = archive;
+        (compiled.archive, compiled.sessions, compiled.webhooks) = (archive, subscribed, webhooks);
         Some(compiled)
     }
 }

@@ -5,6 +5,7 @@ use crate::read::Cursor;
 use crate::{gobridge, keys};
 
 pub(super) struct Outline<'a> {
+    pub sessions: Section<'a>,
     pub receivers: Section<'a>,
     pub senders: Section<'a>,
     pub bindings: Section<'a>,
@@ -39,6 +40,7 @@ impl<'a> Outline<'a> {
             start.warn("there are no `routes`, so every message is held");
         }
         Some(Self {
+            sessions: section("sessions", "session"),
             receivers: section("receivers", "receiver"),
             senders: section("senders", "sender"),
             bindings: section("bindings", "binding"),

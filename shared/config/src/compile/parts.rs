@@ -1,16 +1,18 @@
-//! Senders and processors, which their registered types build.
+//! The entries that their registered types build: sessions, receivers, senders and processors.
 
 use std::sync::Arc;
 
 use futures::future::join_all;
 use pontoon_core::extension::{Setup, SetupError};
 use pontoon_core::port::lookup::Answers;
-use pontoon_core::route::Stack;
+use pontoon_core::route::{SessionMode, Stack};
 
 use super::catalog::{Catalog, Entry, Section};
 use super::schemas::Schemas;
+use super::sessions::Sessions;
 use crate::read::{Cursor, Table};
 use crate::registry::Types;
+use crate::report::{listed, quoted};
 
 pub(super) struct Part<'a, T: ?Sized> {
     pub id: &'a str,
@@ -18,56 +20,85 @@ pub(super) struct Part<'a, T: ?Sized> {
     pub kind: &'static str,
     /// All of its entry, for the keys that stand beside `options`.
     pub keys: Table<'a>,
+    pub session_mode: SessionMode,
     /// As its type built it, to be asked about at load.
     pub bare: Arc<T>,
     /// What routes run.
     pub wrapped: Arc<T>,
 }
 
-/// Builds all entries at once, since each may wait for a schema. `type_key` is the one of `keys` that
-/// names an entry's type.
-pub(super) async fn build<'a, T: ?Sized>(
-    section: Section<'a>,
-    type_key: &'static str,
-    keys: &[&'static str],
-    types: &Types<T>,
-    answers: Option<&Arc<dyn Answers>>,
-    stack: &Stack,
-    schemas: &Schemas,
-) -> Catalog<'a, Part<'a, T>> {
-    let entries = section.open(keys);
-    let other_keys = Vec::from_iter(keys.iter().copied().filter(|key| !["id", type_key, "options"].contains(key)));
-    let mut builds = Vec::new();
-    for entry in &entries {
-        let mut setup = Setup::new(entry.id, stack, schemas.of(entry.keys.at.owner()));
-        (setup.is_paced, setup.answers) = (entry.keys.get("rate_limit").is_some(), answers);
-        builds.push(build_one(entry, type_key, &other_keys, types, setup));
-    }
-    let parts = join_all(builds).await;
-    section.catalog(&entries, parts)
+/// How the entries of one list are written.
+#[derive(Clone, Copy)]
+pub(super) struct Form {
+    pub keys: &'static [&'static str],
+    /// The one of `keys` that names an entry's type.
+    pub type_key: &'static str,
+    /// The options that every type has, and that none reads itself.
+    pub common_options: &'static [&'static str],
 }
 
-async fn build_one<'a, T: ?Sized>(
-    entry: &Entry<'a>,
-    type_key: &str,
-    other_keys: &[&str],
-    types: &Types<T>,
-    setup: Setup<'_>,
-) -> Option<Part<'a, T>> {
-    let names: Vec<_> = types.builders.keys().copied().collect();
-    let kind = entry.keys.required(type_key)?.one_of(type_key, &names)?;
-    let options = entry.keys.or_null("options");
-    let builder = &types.builders[kind];
-    let is_unknown = |key| builder.option_keys().is_some_and(|known| !known.contains(key));
-    for key in other_keys.iter().filter(|key| options.node.get(key).is_some() && is_unknown(key)) {
-        options.towards(key).fault(format!("Pontoon's own `{key}` goes beside `options`, and not inside"));
+impl Form {
+    pub fn new(keys: &'static [&'static str], type_key: &'static str) -> Self {
+        Self { keys, type_key, common_options: &[] }
     }
-    let bare = accept(builder.read_and_build(&options, setup).await?, &options)?;
-    Some(Part { id: entry.id, kind, keys: entry.keys.clone(), wrapped: types.wrap(entry.id, kind, bare.clone()), bare })
+}
+
+/// What the types are told.
+#[derive(Clone, Copy)]
+pub(super) struct Workshop<'w> {
+    pub answers: Option<&'w Arc<dyn Answers>>,
+    pub stack: &'w Stack,
+    pub schemas: &'w Schemas,
+    /// Nothing while the sessions themselves are being built.
+    pub sessions: Option<&'w Sessions<'w>>,
+}
+
+impl Workshop<'_> {
+    /// Builds all entries at once, since each may wait for a schema.
+    pub async fn build<'a, T: ?Sized>(
+        self,
+        section: Section<'a>,
+        form: Form,
+        types: &Types<T>,
+    ) -> Catalog<'a, Part<'a, T>> {
+        let entries = section.open(form.keys);
+        let parts = join_all(Vec::from_iter(entries.iter().map(|entry| self.build_one(entry, form, types)))).await;
+        section.catalog(&entries, parts)
+    }
+
+    async fn build_one<'a, T: ?Sized>(self, entry: &Entry<'a>, form: Form, types: &Types<T>) -> Option<Part<'a, T>> {
+        let Entry { id, keys } = entry;
+        let names: Vec<_> = types.builders.keys().copied().collect();
+        let kind = keys.required(form.type_key)?.one_of(form.type_key, &names)?;
+        let mut setup = Setup::new(id, self.stack, self.schemas.of(keys.at.owner()));
+        (setup.is_paced, setup.answers) = (keys.get("rate_limit").is_some(), self.answers);
+        setup.session_mode = keys.read_or("session_mode", SessionMode::default())?;
+        let builder = match (keys.get("session_id"), types.in_session.get(kind)) {
+            (None, _) => &types.builders[kind],
+            (Some(session_id), Some(builder)) => {
+                setup.session = Some(self.sessions?.find(session_id)?);
+                builder
+            }
+            (Some(session_id), None) => {
+                let (kind, others) = (quoted(kind), listed(types.in_session.keys().copied()));
+                return session_id.refuse(format!("{kind} uses no session; the transports that do are {others}"));
+            }
+        };
+
+        let options = Cursor { beside: form.common_options, ..keys.or_null("options") };
+        let is_unknown = |key| builder.option_keys().is_some_and(|known| !known.contains(key));
+        let other_keys = form.keys.iter().filter(|key| !["id", form.type_key, "options"].contains(key));
+        for key in other_keys.filter(|key| options.node.get(key).is_some() && is_unknown(key)) {
+            options.towards(key).fault(format!("Pontoon's own `{key}` goes beside `options`, and not inside"));
+        }
+        let bare = accept(builder.read_and_build(&options, setup).await?, &options)?;
+        let wrapped = types.wrap(id, kind, bare.clone());
+        Some(Part { id, kind, keys: keys.clone(), session_mode: setup.session_mode, bare, wrapped })
+    }
 }
 
 /// Reports an error at the one of `options` that it is about.
-pub(super) fn accept<T>(result: Result<T, SetupError>, options: &Cursor<'_>) -> Option<T> {
+fn accept<T>(result: Result<T, SetupError>, options: &Cursor<'_>) -> Option<T> {
     match result {
         Ok(built) => return Some(built),
         Err(SetupError::Invalid { option, message }) => options.towards(&option).fault(message),

@@ -1,39 +1,58 @@
-//! `receivers`: a queue, or MQTT topics that a rule copies into the stack's own queue.
+//! `receivers`: what their types built, with the options that all of them have.
 
 use std::sync::Arc;
 
-use pontoon_core::expr::{Condition, Operator};
-use pontoon_core::port::subscriptions::receiver_mark;
-use pontoon_core::route::{QueueOptions, QueueRef, Receiver, Stack, Unwrap};
+use pontoon_core::port::broker::Filter;
+use pontoon_core::route::{Intake, QueueRef, Receiver, Unwrap};
 use pontoon_core::{Envelope, Fault, Processor};
 
-use super::catalog::Entry;
-use super::{parts, topics};
+use super::parts::Part;
+use super::topics::{self, Subscriber};
+use crate::Registry;
 use crate::limits::MAX_UNWRAPS;
-use crate::read::{Cursor, Table, every};
+use crate::read::{Cursor, every};
 use crate::registry::MQTT;
 use crate::report::quoted;
 use crate::tree::Node;
-use crate::{Registry, keys};
 
 pub(super) struct Source {
     pub receiver: Receiver,
+    pub intake: Arc<Intake>,
+    pub filters: Vec<Filter>,
     pub payload_buckets: Vec<String>,
     pub payload_fetcher: Option<Arc<dyn Processor>>,
 }
 
-pub(super) fn read(entry: &Entry<'_>, registry: &Registry, stack: &Stack) -> Option<Source> {
-    match entry.keys.required("transport")?.one_of("transport", &["sqs", MQTT])? {
-        MQTT => mqtt(entry, registry, stack),
-        _ => sqs(entry, registry, stack),
+pub(super) fn read(part: &Part<'_, Intake>, registry: &Registry) -> Option<Source> {
+    let Part { id, kind, keys, bare: intake, .. } = part;
+    let filters = match (*kind, keys.get("topics")) {
+        (MQTT, _) => {
+            let by = keys.get("session_id").map_or(Subscriber::TopicRule, |_| Subscriber::Session);
+            topics::read(&keys.or_null("topics"), by)
+        }
+        (_, Some(topics)) => {
+            topics.refuse("only an `mqtt` receiver has `topics`; name this one's source in its `options`")
+        }
+        (_, None) => Some(Vec::new()),
+    };
+    let options = keys.or_null("options");
+    let mut layers = Vec::new();
+    if let Some(wrapper) = intake.wrapper {
+        let lacking = || keys.or_null("transport").refuse(format!("this build cannot receive `{kind}`"));
+        layers.push(registry.unwraps.get(wrapper).cloned().or_else(lacking)?);
     }
-}
-
-/// Whoever could write to the rules' queue could pose as any MQTT client of any route.
-pub(super) fn check_not_mqtt_queue(queue: &QueueRef, stack: &Stack, at: &Cursor<'_>) {
-    if queue.may_be(&mqtt_queue(stack)) {
-        at.fault(format!("the queue {} is reserved for `mqtt` receivers", quoted(&queue.name)));
-    }
+    layers.extend(unwraps(&options.key("unwrap"), registry).into_iter().flatten());
+    let buckets = options.key("payload_buckets");
+    let payload_buckets = buckets.items().and_then(|items| every(items.iter().map(bucket))).unwrap_or_default();
+    let payload_fetcher = payload_fetcher(&payload_buckets, &buckets, registry);
+    let receiver = Receiver {
+        id: id.to_string(),
+        queue: intake.source.clone(),
+        selector: intake.selector.clone(),
+        unwrap: (!layers.is_empty()).then(|| Arc::new(Layers(layers)) as _),
+        topics: filters.as_ref()?.iter().map(|filter| filter.topic.clone()).collect(),
+    };
+    Some(Source { receiver, intake: intake.clone(), filters: filters?, payload_buckets, payload_fetcher })
 }
 
 /// A located queue's account, region and name.
@@ -43,73 +62,14 @@ pub(super) fn queue_key(queue: &QueueRef) -> QueueKey {
     (queue.account.clone(), queue.region.clone(), queue.name.clone())
 }
 
-fn mqtt_queue(stack: &Stack) -> QueueRef {
-    stack.locate(QueueRef::named(&stack.mqtt_queue))
-}
-
-fn mqtt(entry: &Entry<'_>, registry: &Registry, stack: &Stack) -> Option<Source> {
-    entry.keys.or_null("options").table(keys::of::<keys::MqttOptions>());
-    let topics = topics::read(&entry.keys.or_null("topics"));
-    let Some(unwrap) = registry.unwraps.get(MQTT).cloned() else {
-        return entry.keys.or_null("transport").refuse("this build cannot receive `mqtt`");
-    };
-    // What a rule could not deliver comes back under the receiver's mark.
-    let names = serde_json::value::to_raw_value(&[entry.id, &receiver_mark(entry.id)]).expect("text is JSON");
-    let selector = "$.receiver".parse().and_then(|field| Condition::new(field, Operator::In, Some(&names)));
-    let receiver = Receiver {
-        id: entry.id.into(),
-        queue: mqtt_queue(stack),
-        selector: Some(selector.expect("any text can be compared with a fixed path")),
-        unwrap: Some(unwrap),
-        topics: topics?,
-    };
-    Some(Source { receiver, payload_buckets: Vec::new(), payload_fetcher: None })
-}
-
-fn sqs(entry: &Entry<'_>, registry: &Registry, stack: &Stack) -> Option<Source> {
-    if let Some(topics) = entry.keys.get("topics") {
-        topics.fault("only an `mqtt` receiver has `topics`; name an `sqs` receiver's queue in its `options`");
-    }
-    let options = entry.keys.or_null("options").table(keys::of::<keys::SqsOptions>())?;
-    let unwrap = options.get("unwrap").and_then(|name| unwrap(name, registry));
-    let buckets = options.or_null("payload_buckets");
-    let payload_buckets = buckets.items().and_then(|items| every(items.iter().map(bucket))).unwrap_or_default();
-    let payload_fetcher = payload_fetcher(&payload_buckets, &buckets, registry);
-    let queue = queue(&options, stack)?;
-    check_not_mqtt_queue(&queue, stack, &options.at);
-    let receiver = Receiver { id: entry.id.into(), queue, selector: None, unwrap, topics: Vec::new() };
-    Some(Source { receiver, payload_buckets, payload_fetcher })
-}
-
-fn queue(options: &Table<'_>, stack: &Stack) -> Option<QueueRef> {
-    let text = |key| options.read_or::<Option<String>>(key, None);
-    let (own, region) = (options.read_or("queue", None), text("region"));
-    let (name, url, arn) = (text("queue_name"), text("queue_url"), text("queue_arn"));
-    let (own, region, name, url, arn) = (own?, region?, name?, url?, arn?);
-    let named =
-        QueueOptions { queue: own, queue_name: name.as_deref(), queue_url: url.as_deref(), queue_arn: arn.as_deref() };
-    let Some(region) = region.filter(|_| own.is_none()) else { return parts::accept(stack.queue(named), &options.at) };
-    let stack = Stack { region, ..stack.clone() };
-    let queue = parts::accept(stack.queue(named), &options.at)?;
-    if let Some(actual) = queue.region.as_ref().filter(|actual| **actual != stack.region) {
-        options.or_null("region").fault(format!(
-            "is {}, but the queue is in {}",
-            quoted(&stack.region),
-            quoted(actual)
-        ));
-    }
-    Some(queue)
-}
-
 /// One wrapper's name, or a list of them, outermost first.
-fn unwrap(at: &Cursor<'_>, registry: &Registry) -> Option<Arc<dyn Unwrap>> {
-    let names = if matches!(at.node, Node::List(_)) { at.items()? } else { vec![at.clone()] };
+fn unwraps(at: &Cursor<'_>, registry: &Registry) -> Option<Vec<Arc<dyn Unwrap>>> {
+    let names = if matches!(at.node, Node::List(_) | Node::Null) { at.items()? } else { vec![at.clone()] };
     if names.len() > MAX_UNWRAPS {
         return at.refuse(format!("a message may have {MAX_UNWRAPS} wrappers at most"));
     }
     let known = registry.nameable_unwraps();
-    let layers = every(names.iter().map(|name| registry.unwraps.get(name.one_of("wrapper", &known)?).cloned()))?;
-    (!layers.is_empty()).then(|| Arc::new(Layers(layers)) as _)
+    every(names.iter().map(|name| registry.unwraps.get(name.one_of("wrapper", &known)?).cloned()))
 }
 
 struct Layers(Vec<Arc<dyn Unwrap>>);

@@ -4,14 +4,18 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use pontoon_core::Processor;
+use pontoon_core::port::broker::Filter;
+use pontoon_core::port::source::Acknowledgement;
+use pontoon_core::port::webhook::Webhook;
 use pontoon_core::route::{
-    Binding, DeliveryMode, DispatchMode, Durable, QueueRef, Route, RouteSettings, SenderLimits, Stack, is_fifo,
+    Binding, DeliveryMode, DispatchMode, Durable, QueueRef, Route, RouteSettings, SenderLimits, Stack,
 };
 
 use super::bindings::{Outlet, Senders};
 use super::catalog::{Catalog, Entry, Section, references};
 use super::parts::Part;
-use super::receivers::{QueueKey, Source, queue_key};
+use super::readers::Readers;
+use super::receivers::Source;
 use super::resolver::Choices;
 use super::{archive, policy};
 use crate::keys::{self, DEFAULT_PARTITIONS};
@@ -20,6 +24,8 @@ use crate::read::{Cursor, Table};
 use crate::report::quoted;
 
 const OUTBOX_KEYS: &[&str] = &["partitions", "swap_over", "memory_limit", "max_outbox_depth"];
+/// Those of them that have no bearing on parked messages.
+const DURABLE_KEYS: &[&str] = &["swap_over", "memory_limit"];
 
 /// What routes refer to.
 pub(super) struct Definitions<'a> {
@@ -38,6 +44,8 @@ pub(super) struct Wired<'a> {
     /// By the binding's id.
     pub binding_processors: HashMap<String, Vec<Arc<dyn Processor>>>,
     pub feeds: Vec<(QueueRef, Cursor<'a>)>,
+    pub filters: Vec<Filter>,
+    pub webhook: Option<Arc<dyn Webhook>>,
 }
 
 pub(super) fn read_all<'a>(section: Section<'a>, definitions: &Definitions<'a>) -> Vec<Wired<'a>> {
@@ -68,37 +76,12 @@ fn count_durables(route: &Route) -> usize {
     if route.delivery_mode == DeliveryMode::SharedOutbox { route.bindings.iter().map(count).sum() } else { 0 }
 }
 
-/// Who reads what. A queue hands each message to one reader, so a second would get only some.
-#[derive(Default)]
-struct Readers {
-    route_by_receiver: HashMap<String, String>,
-    receiver_by_queue: HashMap<QueueKey, String>,
-}
-
-impl Readers {
-    fn add(&mut self, route: &str, source: &Source, at: &Cursor<'_>) {
-        let receiver = &source.receiver;
-        let advice = "give one route several bindings";
-        if let Some(other) = self.route_by_receiver.insert(receiver.id.clone(), route.into()) {
-            let (receiver, other) = (quoted(&receiver.id), quoted(&other));
-            at.fault(format!(
-                "the receiver {receiver} already feeds the route {other}, and can feed only one; {advice}"
-            ));
-        } else if receiver.selector.is_none()
-            && let Some(other) = self.receiver_by_queue.insert(queue_key(&receiver.queue), receiver.id.clone())
-        {
-            let (queue, other) = (quoted(&receiver.queue.name), quoted(&other));
-            at.fault(format!("the queue {queue} is already read by the receiver {other}; {advice}"));
-        }
-    }
-}
-
 impl<'a> Definitions<'a> {
     fn route(&self, entry: &Entry<'a>, readers: &mut Readers) -> Option<Wired<'a>> {
         let keys = &entry.keys;
         let source = keys
             .required("receiver_id")
-            .and_then(|id| self.receivers.find(id).inspect(|source| readers.add(entry.id, source, id)));
+            .and_then(|id| self.receivers.find(id).inspect(|source| readers.add(entry.id, &source.receiver, id)));
         let (delivery_mode, dispatch_mode) = modes(keys);
         let is_direct = delivery_mode == Some(DeliveryMode::DirectHold);
 
@@ -130,7 +113,7 @@ impl<'a> Definitions<'a> {
         let resolver = references.as_ref().and_then(|_| choices.resolver(&keys.or_null("resolver")));
 
         let ordering_key = keys.optional("ordering_key");
-        if ordering_key.is_some() && source.is_some_and(|source| !is_fifo(&source.receiver.queue.name)) {
+        if ordering_key.is_some() && source.is_some_and(|source| !source.intake.is_ordered) {
             keys.or_null("ordering_key").warn("order is best effort, since the source is not a FIFO queue");
         }
         let partitions = keys.get("partitions").and_then(|count| count.within(1..=MAX_PARTITIONS));
@@ -145,7 +128,10 @@ impl<'a> Definitions<'a> {
         settings.archive = keys.get("archive").and_then(|at| archive::read(at, source));
         let swap_over = in_either("swap_over", keys, &policy_keys).and_then(Cursor::size);
         let memory_limit = in_either("memory_limit", keys, &policy_keys).and_then(Cursor::positive_size);
-        for idle in keys.present(OUTBOX_KEYS).chain(policy_keys.present(OUTBOX_KEYS)).filter(|_| is_direct) {
+        settings.acknowledgement = source.map(|source| source.intake.acknowledgement).unwrap_or_default();
+        let idle_keys =
+            if settings.acknowledgement == Acknowledgement::Checkpoint { DURABLE_KEYS } else { OUTBOX_KEYS };
+        for idle in keys.present(idle_keys).chain(policy_keys.present(idle_keys)).filter(|_| is_direct) {
             idle.warn("has no effect without `delivery_mode: shared_outbox`");
         }
 
@@ -180,7 +166,8 @@ impl<'a> Definitions<'a> {
             trust_bridge_headers: trust_bridge_headers.unwrap_or_default(),
             policy,
         };
-        Some(Wired { route, settings, binding_processors, feeds })
+        let (filters, webhook) = (source.filters.clone(), source.intake.webhook.clone());
+        Some(Wired { route, settings, binding_processors, feeds, filters, webhook })
     }
 
     /// A binding comes before a sender of the same id.

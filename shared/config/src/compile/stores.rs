@@ -2,6 +2,7 @@
 
 use pontoon_core::access::Grant;
 use pontoon_core::extension::Reach;
+use pontoon_core::port::source::Acknowledgement;
 use pontoon_core::port::store::{StoreError, StoreSpec};
 use pontoon_core::route::{Archive, DeliveryMode, Stack, Stores};
 use strum::VariantNames;
@@ -51,7 +52,7 @@ impl<'a> StorePlan<'a> {
         if is_volatile(&lease) && !is_volatile(&outbox) && routes.iter().any(|route| uses(route, Role::Outbox)) {
             lease.at.fault(format!(
                 "a volatile lease store cannot guard a durable outbox, since its versions restart below the fencing \
-                 mark; the `shared_outbox` routes are {}",
+                 mark; the routes that use it are {}",
                 users(routes, Role::Outbox)
             ));
         }
@@ -164,7 +165,9 @@ fn is_volatile(store: &Store<'_>) -> bool {
 
 fn uses(Wired { route, settings, .. }: &Wired<'_>, role: Role) -> bool {
     match role {
-        Role::Outbox => route.delivery_mode == DeliveryMode::SharedOutbox,
+        Role::Outbox => {
+            route.delivery_mode == DeliveryMode::SharedOutbox || settings.acknowledgement == Acknowledgement::Checkpoint
+        }
         Role::ManagedSubscriptions => !route.receiver.topics.is_empty(),
         Role::Archive => settings.archive.is_some(),
         Role::Lease | Role::Dlq => true,

@@ -17,6 +17,8 @@ pub(crate) struct Binding {
     id: Id,
     /// The sender to use. Needed unless the durable has `subscribers`.
     sender_id: Option<Id>,
+    /// From GoBridge. It is checked and changes nothing, since a sender names its own session.
+    session_id: Option<Id>,
     /// The MQTT topic, the HTTP path after `url`, or the name of an SQS queue beside the sender's.
     address: Option<Template>,
     /// Run after the route's, on the messages for this binding alone.

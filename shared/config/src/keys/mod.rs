@@ -22,7 +22,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 pub(crate) use self::binding::{Binding, DEFAULT_PREFETCH, Durable, DurableType, Subscriber};
-pub(crate) use self::receiver::{MqttOptions, Receiver, SqsOptions, Topic};
+pub(crate) use self::receiver::{CommonReceiverOptions, Receiver, Session, Topic};
 pub(crate) use self::route::{Archive, Backoff, DEFAULT_PARTITIONS, Policy, Resolver, Route, Rule};
 pub(crate) use self::store::{CommonStoreOptions, DEFAULT_MAX_SCAN_PAGES, Store, built_in_store_options};
 
@@ -42,6 +42,8 @@ pub(crate) struct Document {
     /// Values that win over the defaults. `config apply` stores `--var` and `--var-file` here.
     #[schemars(extend("additionalProperties" = { "type": ["string", "number", "boolean"] }))]
     given_vars: Option<BTreeMap<String, Json>>,
+    /// Connections to MQTT brokers, for receivers and senders.
+    sessions: Option<Vec<Session>>,
     /// Where messages come from.
     receivers: Option<Vec<Receiver>>,
     /// Where messages can go.
@@ -68,6 +70,8 @@ pub(crate) struct Sender {
     id: Id,
     /// The kind of destination.
     transport: String,
+    /// The session whose broker an `mqtt` sender publishes to. Without it, IoT Core.
+    session_id: Option<Id>,
     /// The transport's options.
     options: Option<Options>,
     /// Bounds its sends from all copies together, with retries and redrives.

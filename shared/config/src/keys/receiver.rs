@@ -1,7 +1,7 @@
-//! The keys of `receivers`.
+//! The keys of `receivers` and `sessions`.
 
 use pontoon_core::json_schema::Id;
-use pontoon_core::route::StackQueue;
+use pontoon_core::route::SessionMode;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -13,8 +13,10 @@ use crate::limits::MAX_TOPICS;
 pub(crate) struct Receiver {
     /// Unique within its list.
     id: Id,
-    /// `sqs` reads a queue. `mqtt` copies IoT Core topics into the stack.
+    /// The kind of source.
     transport: String,
+    /// The session that an `mqtt` receiver subscribes on. Without it, IoT Core's topic rules copy its topics.
+    session_id: Option<Id>,
     /// The transport's options.
     options: Option<Options>,
     /// What an `mqtt` receiver subscribes to.
@@ -34,31 +36,31 @@ enum TopicOrFilter {
 pub(crate) struct Topic {
     /// A topic filter, with `+` for one level and `#` for the rest.
     topic: String,
-    /// Checked only, since a topic rule has no QoS.
-    #[schemars(range(max = 1))]
+    /// On a session, 1 has the broker keep a message until it is acknowledged. A topic rule has no QoS.
+    #[schemars(range(max = 2), extend("default" = 1))]
     qos: Option<u8>,
 }
 
-/// Give exactly one of `queue`, `queue_name`, `queue_url` and `queue_arn`.
+/// The options that every receiver has.
 #[derive(Deserialize, JsonSchema)]
-pub(crate) struct SqsOptions {
-    /// One of the stack's own queues.
-    queue: Option<StackQueue>,
-    /// A queue in the stack's account.
-    queue_name: Option<String>,
-    /// A queue by its URL.
-    queue_url: Option<String>,
-    /// A queue by its ARN.
-    queue_arn: Option<String>,
-    /// The region of `queue_name`. By default the stack's.
-    region: Option<String>,
+pub(crate) struct CommonReceiverOptions {
     /// Takes each message out of this wrapper or encoding, or out of several, outermost first.
     unwrap: Option<serde_json::Value>,
     /// The buckets that an SQS Extended Client pointer may be followed into.
     payload_buckets: Option<Vec<String>>,
 }
 
-/// It has no options. Give it `topics`.
 #[derive(Deserialize, JsonSchema)]
-#[schemars(extend("properties" = {}))]
-pub(crate) struct MqttOptions {}
+#[schemars(title = "Session")]
+pub(crate) struct Session {
+    /// Unique within its list.
+    id: Id,
+    /// The broker's protocol.
+    transport: String,
+    /// The broker keeps a `persistent` session's messages while the bridge is away. An `exclusive` one is also held under
+    /// a lease, so that a standby can take over. It keeps nothing for an `ephemeral` one.
+    #[schemars(extend("default" = SessionMode::default()))]
+    session_mode: Option<SessionMode>,
+    /// The transport's options.
+    options: Option<Options>,
+}

@@ -20,6 +20,8 @@ pub(crate) struct Cursor<'a> {
     /// Set in the options of a type that does not describe them. Such a type may be older than `Size`, and its users'
     /// routes may give a unit to a plain integer whose key is named like a size.
     pub sizes_by_name: bool,
+    /// Keys that this map may have beside those of the struct that is read from it.
+    pub beside: &'static [&'static str],
 }
 
 impl<'a> Cursor<'a> {
@@ -29,6 +31,7 @@ impl<'a> Cursor<'a> {
             place: Place { document, line: root.line, path: String::new() },
             report,
             sizes_by_name: false,
+            beside: &[],
         }
     }
 
@@ -80,7 +83,7 @@ impl<'a> Cursor<'a> {
     fn step(&self, child: Option<&'a Child>, suffix: impl Display) -> Self {
         let (node, line) = child.map_or((&Node::Null, self.place.line), |child| (&child.node, child.line));
         let place = Place { document: self.place.document, line, path: format!("{}{suffix}", self.place.path) };
-        Self { node, place, ..*self }
+        Self { node, place, beside: &[], ..*self }
     }
 
     pub fn is_null(&self) -> bool {

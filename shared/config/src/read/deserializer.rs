@@ -164,7 +164,9 @@ impl<'de> Deserializer<'de> for Reader<'_, '_> {
         if name == Condition::STRUCT_NAME {
             slips::in_condition(self.at);
         }
-        let entries = self.at.table(keys).map(|table| table.entries).unwrap_or_default();
+        let table = self.at.table(&[keys, self.at.beside].concat());
+        let mut entries = table.map(|table| table.entries).unwrap_or_default();
+        entries.retain(|(key, _)| keys.contains(key));
         visitor.visit_map(Parts::of_struct(entries, self.left_out))
     }
 

@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 
 use self::tidy::{generator, tidy};
 use crate::limits::MAX_UNWRAPS;
-use crate::registry::{MQTT, Types};
+use crate::registry::Types;
 use crate::{Registry, gobridge, keys};
 
 /// The schema of each type's `options`, by the type's name.
@@ -27,6 +27,7 @@ impl Registry {
         let mut document = derive(OptionsSchema::of::<keys::Document>(), generator);
         close(&mut document, "");
         for (list, type_key, variants) in [
+            ("sessions", "transport", registered(&self.sessions, generator)),
             ("receivers", "transport", self.receiver_variants(generator)),
             ("senders", "transport", registered(&self.senders, generator)),
             ("processors", "type", registered(&self.processors, generator)),
@@ -48,12 +49,14 @@ impl Registry {
     }
 
     fn receiver_variants(&self, generator: &mut SchemaGenerator) -> Variants {
-        let mut sqs = derive(OptionsSchema::of::<keys::SqsOptions>(), generator);
+        let mut common = derive(OptionsSchema::of::<keys::CommonReceiverOptions>(), generator);
         let wrapper = json!({ "type": "string", "enum": self.nameable_unwraps() });
-        sqs["properties"]["unwrap"]["anyOf"] =
+        common["properties"]["unwrap"]["anyOf"] =
             json!([wrapper, { "type": "array", "items": wrapper, "maxItems": MAX_UNWRAPS }]);
-        let mqtt = derive(OptionsSchema::of::<keys::MqttOptions>(), generator);
-        Map::from_iter([("sqs".into(), sqs), (MQTT.into(), mqtt)])
+        let mut variants = registered(&self.receivers, generator);
+        let described = variants.values_mut().filter(|options| options.get("properties").is_some());
+        described.for_each(|options| add_common(options, &common));
+        variants
     }
 
     fn store_variants(&self, generator: &mut SchemaGenerator) -> Variants {
@@ -61,9 +64,7 @@ impl Registry {
         let variants = self.stores.iter().map(|(name, store)| {
             let own = keys::built_in_store_options(name).map(|(_, schema)| schema).or(store.bare.options_schema());
             let Some(mut options) = own.map(|own| derive(own, generator)) else { return (name.to_string(), json!({})) };
-            for (key, schema) in common["properties"].as_object().into_iter().flatten() {
-                options["properties"][key] = schema.clone();
-            }
+            add_common(&mut options, &common);
             (name.to_string(), options)
         });
         variants.collect()
@@ -73,6 +74,12 @@ impl Registry {
 /// The keys that `options` describes.
 pub(crate) fn described_keys(options: OptionsSchema) -> Vec<String> {
     members(&mut derive(options, &mut generator()), "properties").map(|(key, _)| key.clone()).collect()
+}
+
+fn add_common(options: &mut Value, common: &Value) {
+    for (key, schema) in common["properties"].as_object().into_iter().flatten() {
+        options["properties"][key] = schema.clone();
+    }
 }
 
 fn derive(options: OptionsSchema, generator: &mut SchemaGenerator) -> Value {

@@ -11,6 +11,7 @@ use super::json::{named_text, unquote};
 use super::path::JsonPath;
 use super::template::Template;
 use crate::envelope::Envelope;
+use crate::meta;
 
 const FORMS: &str = "`id`, `subject`, `subject.N`, `header.NAME`, `meta.NAME` or a JSONPath like `$.a.b`";
 
@@ -24,7 +25,8 @@ pub enum Field {
     SubjectLevel(usize),
     Header(String),
     Body(JsonPath),
-    /// A [fact about the message's origin](crate::meta), by its whole name. A header of that name wins.
+    /// A [fact about the message's origin](crate::meta), by its whole name. A header of that name wins, except over a
+    /// webhook's id, which no producer may supply.
     Meta(String),
     /// Several fields as one text, such as `{$.tenant}/{$.id}`. It is missing if any of them is missing or empty.
     Template(Template),
@@ -85,8 +87,8 @@ impl Field {
             }
             Self::Header(name) => envelope.headers.get(name).map(|header| header.to_text()),
             Self::Meta(name) => {
-                let header = envelope.headers.get(name).map(|header| header.to_text());
-                header.or_else(|| envelope.meta.get(name).map(Cow::from))
+                let header = envelope.headers.get(name).filter(|_| name != meta::WEBHOOK_DELIVERY_ID);
+                header.map(|header| header.to_text()).or_else(|| envelope.meta.get(name).map(Cow::from))
             }
             Self::Body(path) => return path.select_in(envelope).into_iter().map(Value::from_json).collect(),
             Self::Template(template) => template.key(envelope).ok().map(Cow::from),

@@ -8,10 +8,12 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use super::outbox::OutboxStore;
+use super::source::Acknowledgement;
 use super::store::{StoreError, StoreSpec};
+use super::webhook::Webhook;
 use crate::access::Grant;
 use crate::chain::Processor;
-use crate::route::{Archive, Config, RouteSettings, SenderLimits};
+use crate::route::{Archive, Config, RouteSettings, SenderLimits, Session};
 use crate::setup_error::SetupError;
 
 /// The folder, below the config path, that holds schemas. What is in it is not a route document.
@@ -108,9 +110,17 @@ pub struct Compiled {
     pub binding_processors: HashMap<String, HashMap<String, Vec<Arc<dyn Processor>>>>,
     /// Nothing if no route needs one and the store type has none.
     pub archive: Option<Archive>,
+    pub sessions: Vec<Session>,
+    /// By the address of their messages.
+    pub webhooks: HashMap<String, Arc<dyn Webhook>>,
 }
 
 impl Compiled {
+    /// Whether the route's source only moves a checkpoint, so that a message which must wait is parked in the outbox.
+    pub fn parks(&self, route: &str) -> bool {
+        self.settings.get(route).is_some_and(|settings| settings.acknowledgement == Acknowledgement::Checkpoint)
+    }
+
     /// The processors of one of a route's bindings.
     pub fn processors_of(&self, route: &str, binding: &str) -> &[Arc<dyn Processor>] {
         self.binding_processors.get(route).and_then(|bindings| bindings.get(binding)).map_or(&[], Vec::as_slice)
@@ -127,6 +137,8 @@ impl From<Config> for Compiled {
             sender_limits: HashMap::new(),
             binding_processors: HashMap::new(),
             archive: None,
+            sessions: Vec::new(),
+            webhooks: HashMap::new(),
         }
     }
 }

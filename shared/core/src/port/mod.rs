@@ -4,6 +4,7 @@
 //! fails, or whose future is dropped, may or may not have, so every call is safe to repeat.
 
 pub mod archive;
+pub mod broker;
 pub mod config;
 pub mod dead_letters;
 pub mod lookup;
@@ -14,3 +15,4 @@ pub mod source;
 pub mod state;
 pub mod store;
 pub mod subscriptions;
+pub mod webhook;

@@ -2,28 +2,33 @@
 
 mod archive;
 mod binding;
+mod intake;
 mod limits;
 mod policy;
 mod receiver;
 mod resolver;
+mod session;
 mod stack;
 
 use std::sync::Arc;
 
 pub use archive::{Archive, Archiving};
 pub use binding::{Binding, Durable, Subscriber};
+pub use intake::Intake;
 pub use limits::{MAX_CEILING, Rate, SenderLimits};
 pub use policy::{Backoff, Discard, OnPermanentFailure, Policy};
-pub use receiver::{QueueRef, Receiver, Unwrap, is_fifo};
+pub use receiver::{QueueRef, Receiver, Unwrap, addresses_of, is_fifo};
 pub use resolver::{Resolver, Rule, Selection};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+pub use session::{Session, SessionMode};
 pub use stack::{QueueOptions, Stack, StackQueue};
 
 use crate::chain::Processor;
 use crate::expr::{Field, OnUnreadable};
 use crate::port::dead_letters::DeadLetterStore;
 use crate::port::outbox::OutboxStore;
+use crate::port::source::Acknowledgement;
 use crate::port::state::StateStore;
 use crate::port::store::StoreSpec;
 
@@ -85,6 +90,8 @@ pub struct RouteSettings {
     pub remembers_outcomes: bool,
     /// Set if it keeps its messages' history.
     pub archive: Option<Archiving>,
+    /// What its source can do.
+    pub acknowledgement: Acknowledgement,
 }
 
 impl Route {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crate::envelope::{Envelope, Message};
 use crate::expr::Condition;
 use crate::fault::Fault;
+use crate::mqtt;
 
 /// Which messages a route takes, and how they are opened.
 #[derive(Clone)]
@@ -21,9 +22,33 @@ pub struct Receiver {
 
 impl Receiver {
     pub fn takes(&self, message: &Message) -> bool {
-        QueueRef::from_arn(&message.source).is_some_and(|source| self.queue.may_be(&source))
-            && self.selector.as_ref().is_none_or(|selector| selector.holds(&message.envelope))
+        let is_ours = match self.queue.address() {
+            None => QueueRef::from_arn(&message.source).is_some_and(|source| self.queue.may_be(&source)),
+            Some(address) => {
+                let topic = message.envelope.subject.as_deref().unwrap_or_default();
+                addresses_of(&message.source).any(|theirs| theirs == address)
+                    && (self.topics.is_empty() || self.topics.iter().any(|filter| mqtt::overlap(filter, topic)))
+            }
+        };
+        is_ours && self.selector.as_ref().is_none_or(|selector| selector.holds(&message.envelope))
     }
+
+    /// Whether other receivers may read its source, each taking its own messages.
+    pub fn shares_source(&self) -> bool {
+        self.selector.is_some() || !self.topics.is_empty()
+    }
+
+    /// The filters that IoT Core's topic rules copy into its queue. A session's are not among them.
+    pub fn rule_topics(&self) -> &[String] {
+        if self.queue.address().is_none() { &self.topics } else { &[] }
+    }
+}
+
+/// The addresses that take a message from `source`: its own, and the ARNs that it lies below. So a table's ARN takes the
+/// messages of each stream that the table has had.
+pub fn addresses_of(source: &str) -> impl Iterator<Item = &str> {
+    let parents = source.rmatch_indices('/').map(|(end, _)| &source[..end]).filter(|_| source.starts_with("arn:"));
+    [source].into_iter().chain(parents)
 }
 
 /// Takes a message out of the wrapper that another service put it in.
@@ -36,7 +61,7 @@ pub fn is_fifo(queue: &str) -> bool {
     queue.ends_with(".fifo")
 }
 
-/// A queue, with as much of its address as the user gave.
+/// A queue, with as much of its address as the user gave. It can also stand for [another source](Self::address).
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct QueueRef {
     pub name: String,
@@ -47,6 +72,12 @@ pub struct QueueRef {
 impl QueueRef {
     pub fn named(name: impl Into<String>) -> Self {
         Self { name: name.into(), account: None, region: None }
+    }
+
+    /// A source that is no SQS queue has its whole address as its name, such as a stream's ARN or `mqtt:plant`. An
+    /// address has a colon, and a queue's name cannot.
+    pub fn address(&self) -> Option<&str> {
+        self.name.contains(':').then_some(&self.name)
     }
 
     pub fn is_valid_name(name: &str) -> bool {

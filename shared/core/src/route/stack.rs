@@ -94,7 +94,11 @@ impl Stack {
         }
     }
 
+    /// The ARN of a queue, or the address of another source.
     pub fn queue_arn(&self, queue: &QueueRef) -> String {
+        if let Some(address) = queue.address() {
+            return address.into();
+        }
         let region = queue.region.as_ref().unwrap_or(&self.region);
         let account = queue.account.as_ref().unwrap_or(&self.account);
         format!("arn:{}:sqs:{region}:{account}:{}", self.partition, queue.name)

@@ -15,12 +15,13 @@ use std::collections::BTreeMap;
 
 use pontoon_core::Timestamp;
 use pontoon_core::digest::digest;
+use pontoon_core::port::config::Compiled;
 use pontoon_core::port::store::StoreSpec;
-use pontoon_core::route::{Binding, Config, DeliveryMode, Durable, Route};
+use pontoon_core::route::{Binding, DeliveryMode, Durable, Route};
 use serde::{Deserialize, Serialize};
 
 use super::keys::{FormerKey, Keys};
-use crate::layout::{Layout, Listing, Role};
+use crate::layout::{Layout, Listing, PARKED, Role};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct History {
@@ -38,7 +39,7 @@ pub(crate) struct History {
 /// How a source's messages are kept until they are delivered.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 struct Handling {
-    /// Changes when the mode does, or on `shared_outbox` the route's id, its `partitions` or the outbox.
+    /// Changes when the mode does, or, if the route uses the outbox, its id, its `partitions` or the outbox.
     signature: String,
     /// From this time on, no copy can still be handling the source's messages under an earlier signature or ordering
     /// key.
@@ -52,6 +53,12 @@ impl History {
 
     pub fn layouts_of(&self, route: &str, binding: &str) -> impl Iterator<Item = &Layout> {
         self.layouts.get(route).into_iter().flatten().filter(move |layout| layout.binding == binding)
+    }
+
+    /// Where the messages of `route`'s source are parked, under this route's id or an earlier one.
+    pub fn parking_of(&self, route: &Route) -> impl Iterator<Item = &Layout> {
+        let role = parked_role(route);
+        self.layouts().filter(move |layout| layout.role == role)
     }
 
     /// The layouts that have a partition of this name. There can be several, since a former outbox uses the same names.
@@ -95,8 +102,9 @@ impl History {
         self.layouts.retain(|_, layouts| !layouts.is_empty());
     }
 
-    /// Records that `config` is now in force, and that every copy will know by `settles_at`.
-    pub fn advance(&mut self, config: &Config, revision: u64, now: Timestamp, settles_at: Timestamp) {
+    /// Records that `compiled` is now in force, and that every copy will know by `settles_at`.
+    pub fn advance(&mut self, compiled: &Compiled, revision: u64, now: Timestamp, settles_at: Timestamp) {
+        let config = &compiled.config;
         let outbox = &config.stores.outbox_spec;
         let earlier_outbox = self.outbox.replace(outbox.clone());
         for layout in self.layouts.values_mut().flatten() {
@@ -105,11 +113,13 @@ impl History {
 
         let mut keys = self.keys.take().unwrap_or_else(|| Keys::of(config));
         let has_queue =
-            |route: &Route| self.layouts.get(&route.id).into_iter().flatten().any(|it| it.role == Role::Queue);
+            |route: &Route| self.layouts.get(&route.id).into_iter().flatten().any(Layout::is_by_ordering_key);
         let rekeyed = Vec::from_iter(config.routes.iter().map(|it| keys.advance(it, has_queue(it), revision, now)));
 
         let stored = config.routes.iter().filter(|route| route.delivery_mode == DeliveryMode::SharedOutbox);
-        let wanted = Vec::from_iter(stored.flat_map(|route| wanted_layouts(route, revision)));
+        let mut wanted = Vec::from_iter(stored.flat_map(|route| wanted_layouts(route, revision)));
+        let parking = config.routes.iter().filter(|route| compiled.parks(&route.id));
+        wanted.extend(parking.map(|route| new_layout(route, PARKED, parked_role(route))));
         let partitions: u64 = wanted.iter().filter(|it| it.is_drained()).map(|it| u64::from(it.partitions)).sum();
         let mut earlier = std::mem::take(&mut self.layouts);
         for mut layout in wanted {
@@ -129,7 +139,7 @@ impl History {
         self.keys = Some(keys);
 
         for (route, is_rekeyed) in config.routes.iter().zip(rekeyed) {
-            let signature = signature(route, outbox);
+            let signature = signature(route, outbox, compiled.parks(&route.id));
             let first = || Handling { signature: signature.clone(), settles_at: Timestamp::default() };
             let handling = self.sources.entry(source_name(route)).or_insert_with(first);
             if handling.signature != signature || is_rekeyed {
@@ -151,25 +161,33 @@ fn layouts_for(route: &Route, binding: &Binding, revision: u64) -> Vec<Layout> {
             binding.subscribers.iter().map(|subscriber| feed(&subscriber.id)).chain([Role::Values]).collect()
         }
     };
-    let layout = |role| Layout {
+    roles.into_iter().map(|role| new_layout(route, &binding.id, role)).collect()
+}
+
+fn parked_role(route: &Route) -> Role {
+    Role::Parked { source: digest([source_name(route)])[..12].into() }
+}
+
+fn new_layout(route: &Route, binding: &str, role: Role) -> Layout {
+    Layout {
         route: route.id.clone(),
-        binding: binding.id.clone(),
+        binding: binding.into(),
         role,
         partitions: route.partitions,
         outbox: None,
         former_since: None,
         listing: Listing::Off,
-    };
-    roles.into_iter().map(layout).collect()
+    }
 }
 
 /// The layout to use for `wanted`: one taken from `earlier` if it does the same job, and otherwise `wanted` itself. A
 /// durable's values never drain away, so they keep the number of partitions that they began with, and so does a feed.
+/// So do parked messages, since a change would stop their source.
 fn adopt(earlier: &mut Vec<Layout>, wanted: Layout) -> Layout {
     let serves = |layout: &Layout| {
         let same_role = match layout.role {
             Role::Queue => wanted.role == Role::Queue && layout.partitions == wanted.partitions,
-            Role::Values => wanted.role == Role::Values,
+            Role::Values | Role::Parked { .. } => wanted.role == layout.role,
             Role::Feed { .. } => layout.is_current() && layout.subscriber() == wanted.subscriber(),
         };
         same_role && layout.binding == wanted.binding && layout.outbox.is_none()
@@ -181,17 +199,19 @@ fn adopt(earlier: &mut Vec<Layout>, wanted: Layout) -> Layout {
 }
 
 fn source_name(route: &Route) -> String {
-    match route.receiver.selector {
-        Some(_) => format!("{}/{}", route.receiver.queue, route.receiver.id),
-        None => route.receiver.queue.to_string(),
+    match route.receiver.shares_source() {
+        true => format!("{}/{}", route.receiver.queue, route.receiver.id),
+        false => route.receiver.queue.to_string(),
     }
 }
 
-fn signature(route: &Route, outbox: &StoreSpec) -> String {
-    if route.delivery_mode == DeliveryMode::DirectHold {
-        return "direct".into();
-    }
-    digest([&route.id, &route.partitions.to_string(), &place_of(outbox)])[..12].to_owned()
+fn signature(route: &Route, outbox: &StoreSpec, parks: bool) -> String {
+    let partitions = match route.delivery_mode {
+        DeliveryMode::DirectHold if !parks => return "direct".into(),
+        DeliveryMode::DirectHold => 0,
+        DeliveryMode::SharedOutbox => route.partitions,
+    };
+    digest([&route.id, &partitions.to_string(), &place_of(outbox)])[..12].to_owned()
 }
 
 /// A digest that is the same for two specs that name the same data, whatever their tuning.

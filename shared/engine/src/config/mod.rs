@@ -39,7 +39,7 @@ use pontoon_core::port::config::{Compiled, Compiler};
 use pontoon_core::port::outbox::OutboxStore;
 use pontoon_core::port::state::State;
 use pontoon_core::port::store::StoreError;
-use pontoon_core::route::{Archive, Archiving, Config, Policy, Route, SenderLimits};
+use pontoon_core::route::{Archive, Archiving, Config, Policy, Route, SenderLimits, addresses_of};
 use pontoon_core::{Fault, Message, Reason, Timestamp};
 use tokio::sync::Mutex;
 
@@ -104,13 +104,25 @@ impl Active {
         self.confirmed.then_some(()).ok_or_else(in_doubt)
     }
 
+    /// Fails unless every copy handles `route`'s ordered messages as this one would.
+    pub fn check_settled(&self, route: &Route, now: Timestamp) -> Result<(), Fault> {
+        self.check_confirmed()?;
+        let wait = self.head.history.settles_at(route).since(now);
+        if !wait.is_zero() {
+            let detail = "the route's layout has changed, and other copies may not know yet";
+            return Err(Fault::deferred(Reason::CONFIG_CHANGING, detail).retry_after(wait));
+        }
+        Ok(())
+    }
+
     pub fn route(&self, id: &str) -> Option<&Route> {
         self.index.by_id.get(id).map(|place| &*self.config.routes[*place])
     }
 
     pub fn route_for(&self, message: &Message) -> Option<&Route> {
-        let places = self.index.by_queue.get(message.source.rsplit(':').next()?)?;
-        places.iter().map(|place| &*self.config.routes[*place]).find(|route| route.receiver.takes(message))
+        let names = message.source.rsplit(':').take(1).chain(addresses_of(&message.source));
+        let places = names.filter_map(|name| self.index.by_queue.get(name)).flatten();
+        places.map(|place| &*self.config.routes[*place]).find(|route| route.receiver.takes(message))
     }
 
     /// The default, if the route has left the config.
@@ -194,6 +206,10 @@ impl LiveConfig {
 
     pub fn ttl(&self) -> Duration {
         self.parts.config_ttl
+    }
+
+    pub fn is_clustered(&self) -> bool {
+        self.parts.clustered
     }
 
     /// Whether the last refresh found documents that cannot be used.

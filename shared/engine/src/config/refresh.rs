@@ -212,7 +212,7 @@ impl LiveConfig {
             if head.history.lacks_keys() {
                 head.history.keys = self.keys_in_force(&seen.head).await?;
             }
-            head.history.advance(&active.config, number, now, settles_at);
+            head.history.advance(&active.compiled, number, now, settles_at);
             head.retentions.advance(&active.compiled, now);
             let revision = Revision { number, fingerprint: active.fingerprint.to_string(), chunks, activated_at: now };
             if let Some(oldest) = head.push(revision) {

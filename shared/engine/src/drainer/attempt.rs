@@ -82,6 +82,9 @@ impl RecordTry<'_> {
             Ok(payload) => payload,
             Err(step) => return step,
         };
+        if partition.layout.is_parking() {
+            return Box::pin(self.retry_parked(*payload)).await;
+        }
         let patient_until = run.now() + LIMIT_PATIENCE;
         loop {
             let Some(active) = leader.config_to_send() else { return Step::Untouched { until: run.budget.send_by } };

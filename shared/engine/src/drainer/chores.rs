@@ -120,7 +120,8 @@ impl Run<'_> {
 /// Whether no record is left from before `key` was replaced. A key's first record is its oldest, so the rest of a key
 /// that a page cuts off can be skipped.
 async fn is_unused(active: &Active, key: &FormerKey) -> Result<bool, StoreError> {
-    let queues = active.head.history.layouts().filter(|layout| layout.route == key.route && layout.role == Role::Queue);
+    let queues =
+        active.head.history.layouts().filter(|layout| layout.route == key.route && layout.is_by_ordering_key());
     for Partition { layout, name, .. } in Vec::from_iter(queues.flat_map(|layout| all_of(active, layout))) {
         let (outbox, mut after) = (active.outbox(&layout)?, None);
         loop {

@@ -64,6 +64,7 @@ mod commit;
 mod discovery;
 mod lane;
 mod leader;
+mod parked;
 mod quota;
 mod record;
 mod scan;

@@ -58,6 +58,11 @@ impl Quota {
         Some(shares)
     }
 
+    /// Waits for room to run a parked message, whose address is not known until its processors have run.
+    pub async fn take_journey(&self) -> Share {
+        self.sends.take(Holder::named(()), 1).await
+    }
+
     /// Whether [`Self::take_send`] would give up at once.
     pub fn is_crowded(&self, address: &Address<'_>, bytes: usize) -> bool {
         let has_stalled = |(pool, amount): (&Pool, usize)| pool.has_stalled(address.holder, amount, STALLED_AFTER);

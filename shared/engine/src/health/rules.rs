@@ -88,7 +88,7 @@ pub(crate) enum Need {
     Retry,
     /// Another subscriber of its durable could take the message.
     Shared,
-    /// This is the direct send of `prefetch: false`. If it is barred, the message goes to the outbox.
+    /// The message goes to the outbox if it is barred, as with `prefetch: false` or from a stream.
     Shortcut,
 }
 

@@ -7,9 +7,13 @@
 //!    writes any failure count or dead letter.
 //! 4. If a route has an archive, its messages' `history` is written. If that fails, they are all held.
 //! 5. The source is told when each held message should come back. The caller acknowledges the rest.
+//!
+//! A stream or a session cannot hold one message. `parking` has the steps that it needs before and after these.
 
+mod aggregates;
 mod branches;
 mod history;
+mod parking;
 mod settle;
 mod waits;
 
@@ -17,9 +21,9 @@ use std::sync::OnceLock;
 
 use futures::future::{join, join_all};
 use pontoon_core::port::dead_letters::UNROUTED;
-use pontoon_core::port::source::{Arrival, Source};
+use pontoon_core::port::source::{Arrival, Checkpointed, Receipt, Source};
 use pontoon_core::route::{Policy, Route};
-use pontoon_core::{Fault, Timestamp};
+use pontoon_core::{Fault, Message, Reason, Timestamp};
 pub(crate) use waits::Deferrals;
 
 use self::history::Keeping;
@@ -28,8 +32,8 @@ use crate::budget::TimeBudget;
 use crate::config::Active;
 use crate::convoy::{Convoy, Seat, blocked};
 use crate::log::Line;
-use crate::pipeline::{Ended, Journey, Opened, fifo_group, no_route, paused};
-use crate::report::Report;
+use crate::pipeline::{Ended, Journey, Opened, no_route, paused};
+use crate::report::{Fate, Report};
 use crate::settlement::Settlement;
 use crate::{Bridge, lanes};
 
@@ -40,6 +44,13 @@ pub struct Ingested {
     /// One for each arrival, in order. Acknowledge exactly those whose fate is not held.
     pub settlements: Vec<Settlement>,
     pub report: Report,
+}
+
+impl Ingested {
+    /// The place of the first arrival that is held. A checkpoint may move up to it, and no further.
+    pub fn first_held(&self) -> Option<usize> {
+        self.settlements.iter().position(|settlement| settlement.fate.is_held())
+    }
 }
 
 struct Batch<'a> {
@@ -59,6 +70,10 @@ struct Inbound<'a> {
     has_followers: bool,
     /// Whether its dead letter is for the binding of its fault alone.
     pinned: bool,
+    /// Whether its source only moves a checkpoint.
+    is_checkpointed: bool,
+    /// Whether it is parked if it is held.
+    may_park: bool,
     /// When it should come back, if it is held.
     due_at: Timestamp,
     /// Nothing if its route has no archive.
@@ -69,12 +84,6 @@ impl Inbound<'_> {
     fn route_id(&self) -> &str {
         self.route.map_or(UNROUTED, |route| &route.id)
     }
-
-    /// The key of its lane. A FIFO group is one lane even if the route has its own `ordering_key`, since SQS keeps the
-    /// whole group in order.
-    fn lane(&self) -> Option<String> {
-        fifo_group(&self.arrival.message).map(String::from).or_else(|| self.ordering_key.clone())
-    }
 }
 
 /// An arrival, opened or with the reason why it cannot be.
@@ -84,19 +93,24 @@ impl Bridge {
     /// Handles a batch and returns before `deadline`.
     pub async fn ingress(&self, arrivals: &[Arrival], source: &dyn Source, deadline: Timestamp) -> Ingested {
         let budget = self.budget(deadline);
-        let batch = Batch { bridge: self, source, active: self.config.current(&budget).await, budget };
+        let active = self.config.current(&budget).await;
+        let skipped = self.settled_earlier(arrivals).await;
+        let mut settlements = vec![Settlement::new(Fate::Duplicate, None); skipped];
 
-        let mut opened = Vec::from_iter(arrivals.iter().enumerate().map(|(index, arrival)| batch.open(index, arrival)));
-        batch.prepare_history(&mut opened).await;
-        let routes = lanes::split(opened, |(inbound, _)| Some(inbound.route.map(|route| &route.id)));
-        let mut settled: Vec<_> =
-            join_all(routes.into_iter().map(|route| batch.run_route(route))).await.into_iter().flatten().collect();
-        settled.sort_unstable_by_key(|(inbound, _)| inbound.index);
-        batch.write_history(&mut settled).await;
-        // Part of each wait has passed while the rest of the batch ran.
-        let now = self.clock.now();
-        settled.iter_mut().for_each(|(inbound, settlement)| settlement.wait = inbound.due_at.since(now));
-        join(batch.delay_held(&settled), batch.note_troubles(&settled)).await;
+        let batch = Batch { bridge: self, source, active, budget };
+        let mut opened = batch.open_all(&arrivals[skipped..]);
+        let parks = opened.iter().any(|(inbound, _)| inbound.is_checkpointed);
+        let settled = if parks {
+            // The last third of the time is for parking.
+            let (now, active) = (self.clock.now(), batch.active.clone());
+            let trying = Batch { budget: budget.until(now, now + deadline.since(now) * 2 / 3), active, ..batch };
+            Box::pin(trying.line_up(&mut opened)).await;
+            let mut settled = Box::pin(trying.run_all(opened)).await;
+            Box::pin(batch.park(&mut settled, &budget.until(self.clock.now(), budget.record_by))).await;
+            settled
+        } else {
+            batch.run_all(opened).await
+        };
 
         let (mut report, now) =
             (Report { config_refused: self.config.is_refused(), ..Report::default() }, self.clock.now());
@@ -106,32 +120,89 @@ impl Bridge {
             tally.saw_age(now.since(inbound.arrival.message.envelope.sent_at));
             settlement.fault.iter().for_each(|fault| tally.note(fault));
         }
-        Ingested { settlements: settled.into_iter().map(|(_, settlement)| settlement).collect(), report }
+        settlements.extend(settled.into_iter().map(|(_, settlement)| settlement));
+        let ingested = Ingested { settlements, report };
+        if let Some(first_held) = ingested.first_held().filter(|_| parks) {
+            Box::pin(self.note_settled(arrivals, first_held, &budget)).await;
+        }
+        ingested
+    }
+
+    /// Handles a message that `route` has parked, as one that its queue hands over again.
+    pub(crate) async fn ingest_parked(
+        &self,
+        active: Active,
+        budget: TimeBudget,
+        route: &str,
+        message: Message,
+    ) -> Settlement {
+        let route = active.route(route).or_else(|| active.route_for(&message));
+        let removed = || Fault::poison(Reason::ROUTE_REMOVED, "the route is no longer in the config");
+        let receipt = Receipt { queue: message.source.clone(), handle: String::new(), receive_count: 2 };
+        let arrival = Arrival { message, receipt, fault: route.is_none().then(removed) };
+        let batch = Batch { bridge: self, source: &Checkpointed, active: Ok(active.clone()), budget };
+        batch.run_all(vec![batch.open(0, &arrival, route)]).await.remove(0).1
     }
 }
 
 impl Batch<'_> {
-    fn open<'a>(&'a self, index: usize, arrival: &'a Arrival) -> Prepared<'a> {
+    fn open_all<'a>(&'a self, arrivals: &'a [Arrival]) -> Vec<Prepared<'a>> {
+        let route_of = |arrival: &Arrival| self.active.as_ref().ok()?.route_for(&arrival.message);
+        arrivals.iter().enumerate().map(|(index, arrival)| self.open(index, arrival, route_of(arrival))).collect()
+    }
+
+    fn open<'a>(&self, index: usize, arrival: &'a Arrival, route: Option<&'a Route>) -> Prepared<'a> {
         let message = &arrival.message;
-        let route = self.active.as_ref().ok().and_then(|active| active.route_for(message));
         let opened = match (&self.active, &arrival.fault, route) {
             (Err(fault), _, _) | (_, Some(fault), _) => Err(fault.clone()),
             (_, _, None) => Err(no_route(message)),
-            (Ok(active), _, Some(route)) if active.is_paused(&route.id) => Err(paused()),
             (Ok(active), _, Some(route)) => self.bridge.open(active, route, message),
         };
         let ordering_key = match &opened {
             Ok(opened) => opened.ordering_key().cloned(),
-            Err(_) => fifo_group(message).map(String::from),
+            Err(_) => message.ordered_group().map(String::from),
         };
-        let (has_followers, pinned, due_at, keeping) = Default::default();
-        (Inbound { index, arrival, route, ordering_key, has_followers, pinned, due_at, keeping }, opened)
+        let of_route = |holds: fn(&Active, &str) -> bool| {
+            self.active.as_ref().ok().zip(route).is_some_and(|(active, route)| holds(active, &route.id))
+        };
+        // A paused message is opened too, since it may have to be parked under its key.
+        let opened = if arrival.fault.is_none() && of_route(Active::is_paused) { Err(paused()) } else { opened };
+        let is_checkpointed = of_route(|active, route| active.compiled.parks(route));
+        let (has_followers, pinned, may_park, due_at, keeping) = Default::default();
+        let inbound = Inbound {
+            index,
+            arrival,
+            route,
+            ordering_key,
+            has_followers,
+            pinned,
+            is_checkpointed,
+            may_park,
+            due_at,
+            keeping,
+        };
+        (inbound, opened)
+    }
+
+    /// Gives each message's settlement, in order.
+    async fn run_all<'a>(&self, mut opened: Vec<Prepared<'a>>) -> Vec<(Inbound<'a>, Settlement)> {
+        self.prepare_history(&mut opened).await;
+        let routes = lanes::split(opened, |(inbound, _)| Some(inbound.route.map(|route| &route.id)));
+        let mut settled: Vec<_> =
+            join_all(routes.into_iter().map(|route| self.run_route(route))).await.into_iter().flatten().collect();
+        settled.sort_unstable_by_key(|(inbound, _)| inbound.index);
+        self.write_history(&mut settled).await;
+        // Part of each wait has passed while the rest of the batch ran.
+        let now = self.bridge.clock.now();
+        settled.iter_mut().for_each(|(inbound, settlement)| settlement.wait = inbound.due_at.since(now));
+        join(self.delay_held(&settled), self.note_troubles(&settled)).await;
+        settled
     }
 
     async fn run_route<'a>(&self, messages: Vec<Prepared<'a>>) -> Vec<(Inbound<'a>, Settlement)> {
         let route = messages.first().and_then(|(inbound, _)| inbound.route);
         let limit = route.map_or(Policy::default().max_in_flight, |route| route.policy.max_in_flight);
-        let lanes = lanes::split(messages, |(inbound, _)| inbound.lane());
+        let lanes = lanes::split(messages, |(it, _)| lanes::lane_of(&it.arrival.message, || it.ordering_key.clone()));
         lanes::run(lanes, limit, |lane| self.run_lane(lane)).await.into_iter().flatten().collect()
     }
 
@@ -191,6 +262,7 @@ impl Batch<'_> {
             by: Actor::Ingress,
             redrives: 0,
             was_held,
+            may_park: inbound.may_park,
             only_binding: None,
             settler,
             seat,

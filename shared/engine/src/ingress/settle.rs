@@ -16,7 +16,6 @@ use crate::convoy::blocked;
 use crate::dead_letter::Casualty;
 use crate::endings::{Ending, NOTE_PATIENCE, Place};
 use crate::log::Line;
-use crate::pipeline::fifo_group;
 use crate::report::Fate;
 use crate::settlement::Settlement;
 use crate::verdict::{Failures, Verdict, judge, wait};
@@ -167,7 +166,7 @@ impl Batch<'_> {
     async fn hold(&self, inbound: &Inbound<'_>, held: Settlement, failures: Failures) -> Settlement {
         let arrival = inbound.arrival;
         let Some(retention) = self.source.retention(&arrival.receipt.queue).await else { return held };
-        let for_group = fifo_group(&arrival.message).map(|_| (retention / 10).min(MAX_GROUP_ALLOWANCE));
+        let for_group = arrival.message.ordered_group().map(|_| (retention / 10).min(MAX_GROUP_ALLOWANCE));
         let next_try = self.bridge.clock.now() + held.wait + for_group.unwrap_or_default().max(PICKUP_ALLOWANCE);
         match held.fault {
             Some(fault) if self.active.is_ok() && next_try >= arrival.message.envelope.sent_at + retention => {

@@ -1,13 +1,15 @@
 //! Where in the outbox a message goes. Every name here is part of the stored format.
 //!
 //! A `Layout` is a set of partitions, and its `Role` says what they hold. A `standard` or `shared` durable has one
-//! `Queue` layout. A `last_value` durable has one layout for its values, and a feed for each subscriber.
+//! `Queue` layout. A `last_value` durable has one layout for its values, and a feed for each subscriber. A route whose
+//! source only moves a checkpoint also has a `Parked` layout.
 //!
 //! | Role | The second of four partitions is called |
 //! |---|---|
 //! | `Queue` | `ROUTE/BINDING/2of4` |
 //! | `Values` | `ROUTE/BINDING/@values/2of4` |
 //! | `Feed` | `ROUTE/BINDING/SUBSCRIBER@7/2of4`, for a subscriber that joined in revision 7 |
+//! | `Parked` | `ROUTE/@parked/SOURCE/2of4`, with a digest of the source |
 //!
 //! Within a partition, records sort by their `Position`. The part before the `/` is the record's key. A hash of that
 //! key picks the partition, so all of one key's records are in the same one.
@@ -33,6 +35,9 @@ use pontoon_core::{Envelope, Timestamp};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::rank::Rank;
+
+/// Stands for the binding of a `Parked` layout. No id looks like this.
+pub(crate) const PARKED: &str = "@parked";
 
 /// A set of partitions that some config has written to.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -85,6 +90,8 @@ pub(crate) enum Role {
     /// that leaves and comes back gets a new feed. `caught_up` says whether the values from before then have been
     /// copied in.
     Feed { subscriber: String, joined: u64, caught_up: bool },
+    /// Messages that have yet to pass the route, and that their source could not hold. `source` is a digest.
+    Parked { source: String },
 }
 
 impl Layout {
@@ -96,10 +103,19 @@ impl Layout {
         self.role != Role::Values
     }
 
+    pub fn is_parking(&self) -> bool {
+        matches!(self.role, Role::Parked { .. })
+    }
+
+    /// Whether its records are filed under their messages' ordering keys.
+    pub fn is_by_ordering_key(&self) -> bool {
+        self.role == Role::Queue || self.is_parking()
+    }
+
     pub fn subscriber(&self) -> Option<&str> {
         match &self.role {
             Role::Feed { subscriber, .. } => Some(subscriber),
-            Role::Queue | Role::Values => None,
+            Role::Queue | Role::Values | Role::Parked { .. } => None,
         }
     }
 
@@ -116,6 +132,7 @@ impl Layout {
             Role::Queue => format!("{route}/{binding}"),
             Role::Values => format!("{route}/{binding}/@values"),
             Role::Feed { subscriber, joined, .. } => format!("{route}/{binding}/{subscriber}@{joined}"),
+            Role::Parked { source } => format!("{route}/{binding}/{source}"),
         }
     }
 
@@ -184,8 +201,8 @@ pub(crate) fn may_have_followers(position: &Position) -> bool {
     position.key().starts_with('k') && *position != Position::new(position.key(), "")
 }
 
-/// One position for each key, so that a newer value replaces an older one.
-pub(crate) fn value_position(key: &str) -> Position {
+/// Stands for a whole key. It is also a last value's position, so that a newer value replaces an older one.
+pub(crate) fn key_position(key: &str) -> Position {
     Position::new(&key_tag(key), "")
 }
 

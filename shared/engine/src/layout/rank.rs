@@ -5,7 +5,7 @@
 //!
 //! | Form | Text | Sorts by |
 //! |---|---|---|
-//! | Within a queue | `{source order}.{message tag}.{redrives}` | The FIFO sequence number, or else the sent time |
+//! | Within a queue | `{source order}.{message tag}.{redrives}` | The offset or sequence number, or else the sent time |
 //! | Across queues | `~{sent time}.` and then the same | The sent time, and above every rank of the first form |
 //!
 //! The second form is for a route that has moved to another queue. The new queue's sequence numbers may all be lower
@@ -20,8 +20,6 @@ use super::tag_of;
 
 /// Begins a rank across queues. It sorts after every digit, and so after every rank within a queue.
 const ACROSS_QUEUES: char = '~';
-/// A place is written after its number of digits, which takes this many. So 987 is `03987`, and sorts before `041000`.
-const WIDTH_DIGITS: usize = 2;
 
 /// A value's rank. Stores compare its text, which sorts by these fields in this order.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,8 +27,8 @@ pub(crate) struct Rank {
     /// Set only in a rank across queues. Once a key has such a rank, its later values need one too in order to replace
     /// it.
     sent_at: Option<Timestamp>,
-    /// The message's sequence number or, from a standard queue, its sent time.
-    place: u128,
+    /// The message's source order.
+    place: String,
     /// Only breaks ties, the same way each time.
     message: String,
     redrives: u32,
@@ -39,8 +37,7 @@ pub(crate) struct Rank {
 impl Rank {
     /// Orders a key's values as their one source did.
     pub fn within_queue(arrived: &Envelope, redrives: u32) -> Self {
-        let place = arrived.sequence.unwrap_or(arrived.sent_at.as_millis().into());
-        Self { sent_at: None, place, message: tag_of(arrived), redrives }
+        Self { sent_at: None, place: arrived.source_order(), message: tag_of(arrived), redrives }
     }
 
     pub fn across_queues(arrived: &Envelope, redrives: u32) -> Self {
@@ -55,8 +52,7 @@ impl Rank {
             None => (None, text),
         };
         let [place, message, redrives] = text.split('.').collect::<Vec<_>>()[..] else { return None };
-        let (place, redrives) = (place.get(WIDTH_DIGITS..)?.parse().ok()?, redrives.parse().ok()?);
-        Some(Self { sent_at, place, message: message.into(), redrives })
+        Some(Self { sent_at, place: place.into(), message: message.into(), redrives: redrives.parse().ok()? })
     }
 
     pub fn is_across_queues(&self) -> bool {
@@ -66,7 +62,7 @@ impl Rank {
     /// Whether this rank and `arrived` are both placed by sent time, and so can be compared whichever queues they came
     /// from. A rank does not say which kind its place is, but a sequence number has more digits than a time.
     pub fn shares_clock_with(&self, arrived: &Envelope) -> bool {
-        arrived.sequence.is_none() && self.place.checked_ilog10() == arrived.sent_at.as_millis().checked_ilog10()
+        arrived.sequence.is_none() && arrived.offset.is_none() && self.place.len() == arrived.source_order().len()
     }
 }
 
@@ -75,7 +71,6 @@ impl fmt::Display for Rank {
         if let Some(sent_at) = self.sent_at {
             write!(f, "{ACROSS_QUEUES}{:020}.", sent_at.as_millis())?;
         }
-        let place = self.place.to_string();
-        write!(f, "{:0WIDTH_DIGITS$}{place}.{}.{:010}", place.len(), self.message, self.redrives)
+        write!(f, "{}.{}.{:010}", self.place, self.message, self.redrives)
     }
 }

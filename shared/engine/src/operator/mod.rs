@@ -20,7 +20,7 @@ pub use unblock::Unblocked;
 use crate::Bridge;
 use crate::config::{Active, snapshot};
 pub use crate::error::Error;
-use crate::layout::{Role, value_position};
+use crate::layout::{Role, key_position};
 use crate::redrive::Shown;
 pub use crate::subscriptions::{Drift, DriftKind, Synced};
 
@@ -32,7 +32,7 @@ impl Bridge {
         let layout = layouts.min_by_key(|layout| !layout.is_current());
         let missing = || Error::Invalid(format!("`{route}` has no last-value durable `{binding}`"));
         let layout = layout.ok_or_else(|| check_names(&active, route, Some(binding)).err().unwrap_or_else(missing))?;
-        let (outbox, position) = (active.outbox(layout)?, value_position(key));
+        let (outbox, position) = (active.outbox(layout)?, key_position(key));
         let Some(record) = layout.first_record(&*outbox, &position).await? else { return Ok(None) };
         let payload = outbox.load(&layout.partition_of(&position), &record).await?;
         let payload = payload.ok_or_else(|| Error::Unavailable("the value changed while it was being read".into()))?;
@@ -57,7 +57,9 @@ impl Bridge {
 /// name.
 fn check_names(active: &Active, route: &str, binding: Option<&str>) -> Result<(), Error> {
     let wired = active.config.routes.iter().flat_map(|it| it.bindings.iter().map(|binding| (&it.id, &binding.id)));
-    let known = Vec::from_iter(wired.chain(active.head.history.layouts().map(|it| (&it.route, &it.binding))));
+    let known = Vec::from_iter(
+        wired.chain(active.head.history.layouts().filter(|it| !it.is_parking()).map(|it| (&it.route, &it.binding))),
+    );
     let bindings = Vec::from_iter(known.iter().filter(|(of, _)| *of == route).map(|(_, binding)| binding.as_str()));
     match binding {
         _ if bindings.is_empty() => Err(Error::Invalid(unknown("route", route, known.iter().map(|it| it.0.as_str())))),

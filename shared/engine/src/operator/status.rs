@@ -12,7 +12,7 @@ use crate::Bridge;
 use crate::config::Active;
 use crate::config::snapshot::Revision;
 use crate::drainer::Checkpoint;
-use crate::layout::{Layout, Listing, Role};
+use crate::layout::{Layout, Listing, PARKED, Role};
 use crate::lease::Lease;
 
 /// Counting costs reads, so it stops here in each partition.
@@ -78,7 +78,7 @@ pub struct RouteStatus {
 #[non_exhaustive]
 pub struct DurableStatus {
     pub binding: String,
-    /// `standard`, `shared`, `last_value` or `removed`.
+    /// `standard`, `shared`, `last_value` or `removed`, or `parked` for what a stream or a session could not hold.
     #[serde(rename = "type")]
     pub kind: &'static str,
     pub subscribers: Vec<String>,
@@ -177,7 +177,7 @@ impl Bridge {
         id: &str,
     ) -> Result<DurableStatus, Error> {
         let binding = active.route(route).and_then(|route| route.binding(id));
-        let kind = binding.map_or("removed", |binding| binding.durable.name());
+        let kind = binding.map_or(if id == PARKED { "parked" } else { "removed" }, |binding| binding.durable.name());
         let subscribers = binding.iter().flat_map(|binding| &binding.subscribers);
         let subscribers =
             subscribers.map(|one| if one.id.is_empty() { &one.sender_id } else { &one.id }).cloned().collect();

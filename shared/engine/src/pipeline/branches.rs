@@ -182,6 +182,7 @@ impl<'a> Dispatcher<'a> {
         // These make its stored names, which must be the same on every try.
         envelope.id = part.message_id.clone() + &part.suffix();
         (envelope.sent_at, envelope.sequence) = (whole.envelope.sent_at, whole.envelope.sequence);
+        envelope.offset.clone_from(&whole.envelope.offset);
         (envelope.part, envelope.ordering_key) = (Some(part.into()), None);
         envelope.replay.clone_from(&whole.envelope.replay);
         Message { source: whole.source.clone(), envelope }

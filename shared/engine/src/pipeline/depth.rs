@@ -87,7 +87,7 @@ pub(crate) struct Depths(parking_lot::Mutex<HashMap<(String, usize), SharedDepth
 
 impl Depths {
     /// Reserves room for one record.
-    pub(super) async fn admit(
+    pub(crate) async fn admit(
         &self,
         active: &Active,
         layout: &Layout,

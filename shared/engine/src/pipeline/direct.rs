@@ -14,7 +14,7 @@ use crate::send::{Delivery, SendOptions, Sending, Unsent};
 impl<'a> Dispatcher<'a> {
     /// The steps that call a store are boxed, so that the future of a plain send stays small.
     pub async fn send_directly(&self, binding: &'a Binding, envelope: Envelope) -> Result<Outcome, Fault> {
-        let Journey { bridge, active, route, redrives, was_held, .. } = self.journey;
+        let Journey { bridge, active, route, redrives, was_held, may_park, .. } = self.journey;
         if active.head.pauses(&route.id, &binding.id) {
             return Err(Fault::deferred(Reason::PAUSED, "the binding is paused"));
         }
@@ -25,6 +25,7 @@ impl<'a> Dispatcher<'a> {
         let need = match (redrives, was_held) {
             // An operator has asked for this try, so it goes whatever the address's health.
             (1.., _) => None,
+            _ if may_park => Some(Need::Shortcut),
             (0, false) => Some(Need::FirstTry { from_outbox: false }),
             (0, true) => Some(Box::pin(self.need_after_hold(&sending)).await),
         };

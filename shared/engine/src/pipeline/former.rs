@@ -5,36 +5,50 @@
 
 use pontoon_core::expr::Field;
 use pontoon_core::port::outbox::Record;
-use pontoon_core::route::Binding;
-use pontoon_core::{Envelope, Fault, Reason};
+use pontoon_core::route::{Binding, Route};
+use pontoon_core::{Envelope, Fault, Message, Reason};
 
 use super::dispatch::Dispatcher;
-use super::{Journey, fifo_group};
-use crate::layout::{Layout, Role, queue_position};
+use crate::Bridge;
+use crate::config::Active;
+use crate::layout::{Layout, Role, key_position};
 
 /// The key that a message would have had under an earlier `ordering_key`.
-pub(super) struct EarlierKey {
-    key: String,
+pub(crate) struct EarlierKey {
+    pub key: String,
     /// The revision that replaced that `ordering_key`. Only records of lower revisions were stored under it.
-    replaced_in: u64,
+    pub replaced_in: u64,
 }
 
-pub(super) fn earlier_keys(journey: &Journey<'_>, opened: &Envelope) -> Vec<EarlierKey> {
-    let Journey { bridge, active, route, message, .. } = *journey;
-    let former = active.head.history.former_keys().filter(|former| former.route == route.id);
-    let keys = former.filter_map(|former| {
-        // Use a separate `Reading`. If the former field cannot be read, that must not make the message a dead letter,
-        // since the route no longer uses the field.
-        let mut envelope = opened.clone();
-        bridge.start_reading(active, &route.id, &mut envelope);
-        let field = former.field.as_ref().and_then(|field| field.parse::<Field>().ok());
-        let own = field.and_then(|field| field.text(&envelope).map(String::from));
-        Some(EarlierKey {
-            key: own.or_else(|| fifo_group(message).map(String::from))?,
-            replaced_in: former.replaced_in,
-        })
-    });
-    keys.collect()
+impl Bridge {
+    pub(super) fn earlier_keys(
+        &self,
+        active: &Active,
+        route: &Route,
+        message: &Message,
+        opened: &Envelope,
+    ) -> Vec<EarlierKey> {
+        let former = active.head.history.former_keys().filter(|former| former.route == route.id);
+        let keys = former.filter_map(|former| {
+            // Use a separate `Reading`. If the former field cannot be read, that must not make the message a dead
+            // letter, since the route no longer uses the field.
+            let mut envelope = opened.clone();
+            self.start_reading(active, &route.id, &mut envelope);
+            let field = former.field.as_ref().and_then(|field| field.parse::<Field>().ok());
+            let own = field.and_then(|field| field.text(&envelope).map(String::from));
+            let key = own.or_else(|| message.ordered_group().map(String::from))?;
+            Some(EarlierKey { key, replaced_in: former.replaced_in })
+        });
+        keys.collect()
+    }
+
+    /// Like `earlier_keys`, for a message that has not been opened.
+    pub(crate) fn earlier_keys_of(&self, active: &Active, route: &Route, message: &Message) -> Vec<EarlierKey> {
+        if active.head.history.former_keys().all(|former| former.route != route.id) {
+            return Vec::new();
+        }
+        self.earlier_keys(active, route, message, &self.envelope_to_search(active, route, message))
+    }
 }
 
 impl Dispatcher<'_> {
@@ -62,7 +76,6 @@ impl Dispatcher<'_> {
 
     /// The first record that `layout` holds of the ordering key `key`.
     pub async fn first_record_of(&self, layout: &Layout, key: &str) -> Result<Option<Record>, Fault> {
-        let position = queue_position(&self.journey.message.envelope, Some(key), 0);
-        Ok(layout.first_record(&*self.journey.active.outbox(layout)?, &position).await?)
+        Ok(layout.first_record(&*self.journey.active.outbox(layout)?, &key_position(key)).await?)
     }
 }

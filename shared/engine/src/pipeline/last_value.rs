@@ -29,7 +29,7 @@ use pontoon_core::{Envelope, Fault, Outcome, Reason};
 use super::Journey;
 use super::Parcel;
 use super::dispatch::Dispatcher;
-use crate::layout::{Layout, Rank, Role, file_value, value_position};
+use crate::layout::{Layout, Rank, Role, file_value, key_position};
 
 /// What one last-value durable needs from a message: the position of its key, and who gets it.
 pub(super) struct Keyed<'b> {
@@ -46,7 +46,7 @@ pub(super) fn read<'b>(bindings: &[&'b Binding], envelope: &Envelope) -> Result<
         envelope.reading().check_no_guess()?;
         let missing =
             || Fault::poison(Reason::MISSING_KEY, format!("the last-value durable `{}` needs `{key}`", binding.id));
-        let position = value_position(&key.text(envelope).ok_or_else(missing)?);
+        let position = key_position(&key.text(envelope).ok_or_else(missing)?);
         let takers = binding.subscribers.iter().filter(|it| Condition::all_hold(&it.conditions, envelope)).collect();
         Ok(Some(Keyed { position, takers }))
     };

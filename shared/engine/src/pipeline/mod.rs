@@ -25,7 +25,7 @@ pub(crate) use branches::{Branch, Settler};
 pub(crate) use depth::Depths;
 pub(crate) use open::Opened;
 use pontoon_core::pool::Share;
-use pontoon_core::route::{Binding, Route, is_fifo};
+use pontoon_core::route::{Binding, Route};
 use pontoon_core::{Envelope, Fault, Message, Outcome, Reason};
 
 use crate::Bridge;
@@ -48,6 +48,9 @@ pub(crate) struct Journey<'a> {
     pub redrives: u32,
     /// Whether its source has handed it over before.
     pub was_held: bool,
+    /// Whether it is parked if it is held. It then leaves an address that is down to the drainer, since a probe that
+    /// hangs would hold up its whole source.
+    pub may_park: bool,
     /// The one destination of a redrive or a branch, which overrides the resolver and the processors.
     pub only_binding: Option<&'a str>,
     pub settler: &'a dyn Settler,
@@ -72,13 +75,8 @@ impl Ended {
     }
 }
 
-/// The message group of `message`, if it came from a FIFO queue. On any other queue a group implies no order.
-pub(crate) fn fifo_group(message: &Message) -> Option<&str> {
-    message.envelope.group_id.as_deref().filter(|_| is_fifo(&message.source))
-}
-
 pub(crate) fn no_route(message: &Message) -> Fault {
-    Fault::deferred(Reason::NO_ROUTE, format!("no route reads the queue {}", message.source))
+    Fault::deferred(Reason::NO_ROUTE, format!("no route reads the source {}", message.source))
 }
 
 pub(crate) fn paused() -> Fault {
@@ -99,7 +97,7 @@ impl<'a> Journey<'a> {
     pub async fn run(&self, opened: Opened) -> Ended {
         match self.admit(opened).await {
             Ok((envelope, _room)) => {
-                let earlier_keys = former::earlier_keys(self, &envelope);
+                let earlier_keys = self.bridge.earlier_keys(self.active, self.route, self.message, &envelope);
                 self.run_from_start(envelope, &earlier_keys).await
             }
             Err(fault) => Ended::Whole(Err(fault)),
@@ -127,12 +125,7 @@ impl<'a> Journey<'a> {
             return Err(Fault::poison(Reason::MAX_HOPS, format!("it has crossed {} bridges", envelope.hops())));
         }
         if envelope.ordering_key.is_some() {
-            active.check_confirmed()?;
-            let wait = self.active.head.history.settles_at(route).since(now);
-            if !wait.is_zero() {
-                let detail = "the route's layout has changed, and other copies may not know yet";
-                return Err(Fault::deferred(Reason::CONFIG_CHANGING, detail).retry_after(wait));
-            }
+            active.check_settled(route, now)?;
         }
         Ok((envelope, room))
     }

@@ -10,7 +10,6 @@ use pontoon_core::pool::{Holder, Share};
 use pontoon_core::route::Route;
 use pontoon_core::{Envelope, Fault, Message, Reason, Timestamp, headers};
 
-use super::fifo_group;
 use crate::Bridge;
 use crate::budget::out_of_time;
 use crate::config::Active;
@@ -77,7 +76,7 @@ impl Bridge {
         envelope.start_reading(reading.clone());
         let own_key = route.ordering_key.as_ref().and_then(|field| field.text(&envelope)).map(String::from);
         reading.end_step()?;
-        envelope.ordering_key = own_key.or_else(|| fifo_group(message).map(String::from));
+        envelope.ordering_key = own_key.or_else(|| message.ordered_group().map(String::from));
         Ok(envelope)
     }
 

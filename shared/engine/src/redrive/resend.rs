@@ -198,6 +198,7 @@ impl<'a> Resend<'a> {
             by: Actor::Redrive,
             redrives,
             was_held: false,
+            may_park: false,
             only_binding,
             settler,
             seat: Seat::default(),

@@ -39,7 +39,7 @@ impl Unwrap for EventBridge {
             ("eventbridge.time", event.time.map(Header::text)),
             ("eventbridge.account", event.account.map(Header::text)),
             ("eventbridge.region", event.region.map(Header::text)),
-            ("eventbridge.resources", resources.map(super::list_header)),
+            ("eventbridge.resources", resources.map(Header::list)),
         ];
         envelope.headers.extend(metadata.into_iter().filter_map(|(name, header)| Some((name.to_owned(), header?))));
         envelope.subject = Some(event.detail_type.0);

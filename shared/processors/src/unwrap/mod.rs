@@ -10,7 +10,7 @@ mod sns;
 use std::fmt::Display;
 
 use pontoon_core::expr::{Value, describe_damage, parse_body};
-use pontoon_core::{Envelope, Fault, Header, Reason};
+use pontoon_core::{Envelope, Fault, Reason};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -61,9 +61,4 @@ fn any_text(member: Option<&RawValue>) -> Option<String> {
 
 fn wrong(wrapper: &str, flaw: impl Display) -> Fault {
     Fault::poison(Reason::UNWRAP_FAILED, format_args!("the body is not {wrapper}: {flaw}"))
-}
-
-/// Several values in one header, in the form that SNS uses: a JSON array.
-fn list_header(values: Vec<String>) -> Header {
-    Header::new("String.Array", serde_json::Value::from(values).to_string())
 }

@@ -43,8 +43,24 @@ pub struct EventSourceMapping {
     pub event_source_arn: Option<String>,
     pub state: Option<String>,
     pub maximum_batching_window_in_seconds: Option<u64>,
+    /// Only a stream's trigger has this and the next. -1 is no limit.
+    pub maximum_retry_attempts: Option<i64>,
+    pub starting_position: Option<String>,
+    destination_config: Option<DestinationConfig>,
     function_response_types: Option<Vec<String>>,
     filter_criteria: Option<FilterCriteria>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct DestinationConfig {
+    on_failure: Option<OnFailure>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct OnFailure {
+    destination: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -77,6 +93,11 @@ impl Function {
 impl EventSourceMapping {
     pub fn reports_batch_item_failures(&self) -> bool {
         self.function_response_types.iter().flatten().any(|kind| kind == "ReportBatchItemFailures")
+    }
+
+    /// The ARN of where Lambda puts what it gives up on.
+    pub fn on_failure(&self) -> Option<&str> {
+        self.destination_config.as_ref()?.on_failure.as_ref()?.destination.as_deref().filter(|arn| !arn.is_empty())
     }
 
     pub fn has_filter(&self) -> bool {

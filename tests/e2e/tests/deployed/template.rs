@@ -14,7 +14,7 @@ fn every_queue_trigger_reports_partial_failures_and_every_source_is_capped() {
     let mappings =
         resources.as_object().unwrap().iter().filter(|(_, it)| it["Type"] == "AWS::Lambda::EventSourceMapping");
     let triggers: Vec<_> = events.iter().chain(mappings).map(|(name, it)| (name, &it["Properties"])).collect();
-    assert_eq!(triggers.len(), 16);
+    assert_eq!(triggers.len(), 18);
     for (name, trigger) in triggers {
         assert_eq!(trigger["FunctionResponseTypes"], json!(["ReportBatchItemFailures"]), "{name}");
         assert!(name.ends_with("Backstop") || !trigger["ScalingConfig"]["MaximumConcurrency"].is_null(), "{name}");

@@ -12,7 +12,7 @@ use super::narrated::Narrated;
 use super::story::{Story, changes};
 use crate::cli::Extend;
 use crate::cli::exit::{Exit, Result};
-use crate::cli::input::{Addressing, Piece};
+use crate::cli::input::{Addressing, Events, Piece};
 use crate::cli::local::{GivenAnswers, RouteFiles, offline_registry};
 
 pub(crate) struct Trial {
@@ -30,13 +30,14 @@ pub(crate) struct Told {
 
 impl Trial {
     /// `piece` is asked for only once the routes are known to be sound.
-    pub async fn run(self, piece: impl FnOnce() -> Result<Piece>, extend: Extend) -> Result<Told> {
+    pub async fn run(self, piece: impl FnOnce(&Events) -> Result<Piece>, extend: Extend) -> Result<Told> {
         let Self { routes, addressing, answers } = &self;
         let compiled = routes.compile_with_settings(extend).await?;
         answers.check(&compiled)?;
-        let (config, stack, story) = (compiled.config, &routes.platform.stack, Story::default());
+        let (config, stack, story) = (compiled.config.clone(), &routes.platform.stack, Story::default());
         let bridge = self.narrated_bridge(&story, extend).await?;
-        let mut message = match piece()? {
+        let mut message = match piece(&Events::of(&config, extend))? {
+            Piece::Request(posted) => addressing.request(*posted, bridge.envelope("").id, &compiled).await?,
             Piece::Body(body) => addressing.message(bridge.envelope(body), &config, stack)?,
             Piece::DeadLetter(message, route) => addressing.dead_letter(*message, route, &config, stack)?,
             Piece::Record(arrival) => match arrival.fault {
@@ -47,7 +48,7 @@ impl Trial {
         message.envelope.sent_at = bridge.now();
         let route = config.routes.iter().find(|route| route.receiver.takes(&message));
         let route =
-            route.ok_or_else(|| Exit::Usage.because("no route reads the event's queue; name one with `--route`"))?;
+            route.ok_or_else(|| Exit::Usage.because("no route reads the event's source; name one with `--route`"))?;
 
         let mut lines = vec![format!("route {} ({})", route.id, route.delivery_mode)];
         lines.extend(changes(&Envelope::new("", "", bridge.now()), &message.envelope));

@@ -6,8 +6,8 @@ use std::thread::JoinHandle;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 
-use super::Piece;
 use super::file::read;
+use super::{Events, Piece};
 
 const BATCH_SIZE: usize = 100;
 /// A larger piece takes all of this, and so goes alone.
@@ -19,14 +19,14 @@ pub(crate) struct Feed {
 }
 
 impl Feed {
-    pub fn start(path: PathBuf) -> Self {
+    pub fn start(path: PathBuf, events: Events) -> Self {
         let (sender, pieces) = mpsc::channel(BATCH_SIZE);
         let room = Arc::new(Semaphore::new(MAX_BYTES_AHEAD));
         let pass_on = move |piece: Piece| {
             let waiting = room.clone().acquire_many_owned(piece.size().min(MAX_BYTES_AHEAD) as u32);
             futures::executor::block_on(waiting).is_ok_and(|permit| sender.blocking_send((piece, permit)).is_ok())
         };
-        Self { pieces, reader: std::thread::spawn(move || read(&path, pass_on)) }
+        Self { pieces, reader: std::thread::spawn(move || read(&path, &events, pass_on)) }
     }
 
     /// What has been read so far, up to one batch. It is empty once the input has ended.

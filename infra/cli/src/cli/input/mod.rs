@@ -1,22 +1,27 @@
-//! Messages that a person supplies, made to look as they would on the route's queue.
+//! Messages that a person supplies, made to look as they would at the route's source.
 
+mod events;
 mod exported;
 mod feed;
 mod file;
 mod lines;
 mod piece;
+mod request;
 
 use std::collections::BTreeMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+pub(crate) use events::Events;
 pub(crate) use feed::Feed;
 pub(crate) use file::read;
 pub(crate) use piece::Piece;
 use pontoon_core::forwarding::SUBJECT;
+use pontoon_core::mqtt::shared;
 use pontoon_core::port::source::Arrival;
-use pontoon_core::route::{Config, Route, Stack, is_fifo};
+use pontoon_core::port::webhook::ADDRESS_PREFIX;
+use pontoon_core::route::{Config, Route, Stack, addresses_of, is_fifo};
 use pontoon_core::text::unknown;
-use pontoon_core::{Envelope, Header, Message};
+use pontoon_core::{Envelope, Header, Message, meta};
 use serde_json::json;
 
 pub(crate) use self::exported::dead_letter;
@@ -24,7 +29,7 @@ use crate::cli::exit::{Exit, Result};
 
 #[derive(Clone, Default, clap::Args)]
 pub(crate) struct Addressing {
-    /// The route to send to, whatever queue an event names. Needed if there are several
+    /// The route to send to, whatever source an event names. Needed if there are several
     #[arg(long, value_name = "ID")]
     pub route: Option<String>,
     /// Set a header on every message; may be repeated
@@ -33,7 +38,7 @@ pub(crate) struct Addressing {
     /// Set the subject, which for an `mqtt` receiver is the topic
     #[arg(long, value_name = "TEXT")]
     pub subject: Option<String>,
-    /// Set the message group
+    /// Set the message group, or on a stream the key
     #[arg(long, value_name = "ID")]
     pub group: Option<String>,
 }
@@ -41,6 +46,11 @@ pub(crate) struct Addressing {
 fn pair(text: &str) -> Result<(String, String), &'static str> {
     let (name, value) = text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("write NAME=VALUE")?;
     Ok((name.into(), value.into()))
+}
+
+/// What follows the account in an ARN, or all of a plain name.
+fn resource_of(arn: &str) -> &str {
+    arn.splitn(6, ':').nth(5).unwrap_or(arn)
 }
 
 impl Addressing {
@@ -66,8 +76,19 @@ impl Addressing {
             envelope.group_id.get_or_insert_with(|| "default".into());
         }
         if let Some(filter) = receiver.topics.first() {
-            let topic = envelope.subject.take().unwrap_or_else(|| filter.replace(['+', '#'], "local"));
+            let filter = shared(filter).map_or(&**filter, |(_, filter)| filter);
+            envelope.subject.get_or_insert_with(|| filter.replace(['+', '#'], "local"));
             envelope.headers.remove(SUBJECT);
+        }
+        if let Some(address) = receiver.queue.address() {
+            // Such a source gives its facts itself, so here a header stands for one.
+            let facts = envelope.headers.extract_if(.., |name, _| meta::ALL.contains(&name.as_str()));
+            envelope.meta.extend(facts.map(|(name, header)| (name, header.to_text().into_owned())));
+            if address.starts_with(ADDRESS_PREFIX) {
+                envelope.meta.entry(meta::WEBHOOK_DELIVERY_ID.into()).or_insert_with(|| envelope.id.clone());
+            }
+        } else if !receiver.topics.is_empty() {
+            let topic = envelope.subject.take();
             let headers = std::mem::take(&mut envelope.headers);
             let properties = headers.iter().map(|(name, header)| BTreeMap::from([(name, header.to_text())]));
             let publish = json!({
@@ -85,16 +106,18 @@ impl Addressing {
     pub fn record(&self, mut arrival: Arrival, config: &Config, stack: &Stack) -> Result<Arrival> {
         self.label(&mut arrival.message.envelope);
         let located = |route: &Route| stack.queue_arn(&route.receiver.queue);
-        let queue = arrival.message.source.rsplit(':').next().unwrap_or_default();
+        let is_namesake = |route: &Route| {
+            addresses_of(&arrival.message.source).any(|arn| resource_of(arn) == resource_of(&route.receiver.queue.name))
+        };
         if self.route.is_some() {
             let route = self.route(config)?;
             arrival.message.source = located(route);
             if !route.receiver.takes(&arrival.message) {
                 arrival.message = self.message(arrival.message.envelope, config, stack)?;
             }
-        // There is no account here, so a queue is known by its name alone.
+        // There is no account here, so a queue or a stream is known by its name alone.
         } else if !config.routes.iter().any(|route| route.receiver.takes(&arrival.message))
-            && let Some(route) = config.routes.iter().find(|route| route.receiver.queue.name == queue)
+            && let Some(route) = config.routes.iter().find(|route| is_namesake(route))
         {
             arrival.message.source = located(route);
         }

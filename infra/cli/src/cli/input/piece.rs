@@ -2,10 +2,12 @@
 
 use pontoon_core::Message;
 use pontoon_core::port::source::Arrival;
+use pontoon_lambda::Posted;
 
 pub(crate) enum Piece {
     Body(Vec<u8>),
     Record(Box<Arrival>),
+    Request(Box<Posted>),
     /// A dead letter's message as it arrived, and the id of its route.
     DeadLetter(Box<Message>, String),
 }
@@ -15,6 +17,7 @@ impl Piece {
         match self {
             Self::Body(body) => body.len(),
             Self::Record(arrival) => arrival.message.envelope.size(),
+            Self::Request(posted) => posted.request.body.len(),
             Self::DeadLetter(message, _) => message.envelope.size(),
         }
     }

@@ -13,13 +13,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use pontoon_aws::{Aws, AwsResources};
+use pontoon_aws::{Aws, AwsResources, SqsTransport};
 use pontoon_config::{Platform, RouteCompiler};
 use pontoon_core::extension::StoreType;
-use pontoon_core::port::config::{Compiler, ConfigSource, Document};
+use pontoon_core::port::config::{Compiled, Compiler, ConfigSource, Document};
 use pontoon_core::port::state::{Change, Key, Seen, State, StateStore};
 use pontoon_core::port::store::StoreSpec;
-use pontoon_core::route::{Config, Stack};
+use pontoon_core::route::Stack;
 use pontoon_core::time::SystemClock;
 use pontoon_core::{Clock, Entropy, Fault, Reason};
 use pontoon_engine::{Bridge, Parts};
@@ -43,7 +43,7 @@ const ACTIVATION_TIMEOUT: Duration = Duration::from_secs(120);
 /// A run that has its state folder to itself.
 pub(crate) struct LocalRun {
     pub bridge: Bridge,
-    pub config: Config,
+    pub compiled: Compiled,
     pub stack: Stack,
     pub aws: Aws,
     _lock: File,
@@ -60,8 +60,9 @@ impl LocalRun {
         extend: Extend,
     ) -> Result<Self> {
         let folder = StateFolder(state);
-        let Assembly { mut parts, config, stack, aws, sqlite } =
+        let Assembly { mut parts, compiled, stack, aws, sqlite } =
             Assembly::new(&folder, &recipe, show, answers, extend).await?;
+        let config = &compiled.config;
         config.warnings.iter().for_each(terminal::warn);
         let lock = folder.lock()?;
         let outbox = Some(config.stores.outbox_spec.clone()).filter(|spec| spec.kind == sqlite.name());
@@ -75,7 +76,7 @@ impl LocalRun {
         let bridge = Bridge::new(parts);
         let activated = bridge.config(SystemClock.now() + ACTIVATION_TIMEOUT).await;
         activated.map_err(|trouble| Exit::Unavailable.because(trouble))?;
-        Ok(Self { bridge, config, stack, aws, _lock: lock })
+        Ok(Self { bridge, compiled, stack, aws, _lock: lock })
     }
 }
 
@@ -100,7 +101,7 @@ pub(crate) fn print(preview: &Preview<'_>) -> Result<(), Fault> {
 
 struct Assembly {
     parts: Parts,
-    config: Config,
+    compiled: Compiled,
     stack: Stack,
     aws: Aws,
     sqlite: Arc<dyn StoreType>,
@@ -124,7 +125,9 @@ impl Assembly {
         }
 
         let bucket = recipe.live.as_ref().and_then(|account| account.bucket.as_deref());
-        let (registry, sqlite) = offline::registry(&aws, &folder.database(), bucket, extend);
+        let webhook_queue = recipe.live.as_ref().and_then(|account| account.webhook_queue.clone());
+        let sqs = SqsTransport::new(&aws).with_webhook_queue(webhook_queue);
+        let (registry, sqlite) = offline::registry(&aws, &folder.database(), bucket, |it| extend(it.with_sender(sqs)));
         let sqlite: Arc<dyn StoreType> = sqlite;
         let platform = Platform::new(stack.clone(), StoreSpec::new(sqlite.name()), Arc::new(resources));
         let compiler: Arc<dyn Compiler> = if recipe.live.is_some() {
@@ -136,7 +139,7 @@ impl Assembly {
         };
         let compiled = compiler.compile_with_settings(&recipe.documents).await?;
         answers.check(&compiled)?;
-        let config = compiled.config;
+        let config = &compiled.config;
 
         // An outbox that outlives this machine needs the record of its layouts to do so too.
         let clustered = recipe.live.is_some() && !["sqlite", "memory"].contains(&&*config.stores.outbox_spec.kind);
@@ -144,7 +147,7 @@ impl Assembly {
             if clustered { config.stores.leases.clone() } else { sqlite.open_state(&platform.default_store)? };
         let mut parts = Parts::new(clock, Arc::new(Entropy::from_os()), state, compiler);
         (parts.config_ttl, parts.clustered) = (CONFIG_TTL, clustered);
-        Ok(Self { parts, config, stack, aws, sqlite })
+        Ok(Self { parts, compiled, stack, aws, sqlite })
     }
 }
 

@@ -22,7 +22,12 @@ use crate::cli::documents::Reading;
 use crate::cli::exit::Result;
 
 /// Every type that this build knows. `sqlite` is where a SQLite store goes if it names no path.
-pub(super) fn registry(aws: &Aws, sqlite: &Path, bucket: Option<&str>, extend: Extend) -> (Registry, Arc<Sqlite>) {
+pub(super) fn registry(
+    aws: &Aws,
+    sqlite: &Path,
+    bucket: Option<&str>,
+    extend: impl FnOnce(Registry) -> Registry,
+) -> (Registry, Arc<Sqlite>) {
     let clock: Arc<dyn Clock> = Arc::new(SystemClock);
     // There is no stack to supply a table, so each store has to name its own.
     let unnamed = || String::from("table_name-is-not-set");

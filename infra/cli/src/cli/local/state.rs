@@ -32,6 +32,9 @@ pub(crate) struct Account {
     pub stack: Stack,
     /// For payloads that do not fit a DynamoDB item.
     pub bucket: Option<String>,
+    /// The name of the stack's webhook queue, which no route may send to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub webhook_queue: Option<String>,
 }
 
 impl Recipe {

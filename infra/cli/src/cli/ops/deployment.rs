@@ -8,7 +8,7 @@ use aws_sdk_sqs::error::ProvideErrorMetadata;
 use pontoon_aws::{Aws, AwsResources, SsmDocuments};
 use pontoon_config::RouteCompiler;
 use pontoon_core::port::config::{Compiled, Document, Resources};
-use pontoon_core::route::{Config, Stack};
+use pontoon_core::route::{Config, Route, Stack};
 use pontoon_core::time::SystemClock;
 use pontoon_core::{Clock, Timestamp};
 use pontoon_engine::Bridge;
@@ -21,6 +21,7 @@ use serde_json::Value;
 use super::output::Target;
 use crate::cli::Extend;
 use crate::cli::exit::{Exit, Failure, Result};
+use crate::cli::needs::is_webhook;
 
 pub(super) const INGRESS: &str = "IngressFunction";
 pub(super) const DRAINER: &str = "DrainerFunction";
@@ -127,6 +128,14 @@ impl Deployment {
     /// Whether one of the template's list parameters has `item`.
     pub fn lists(&self, parameter: &str, item: &str) -> bool {
         self.parameter(parameter).split(',').any(|listed| listed == item)
+    }
+
+    /// The ARN of the queue that `route`'s messages wait in. A stream and a session have none.
+    pub fn queue_of(&self, route: &Route) -> Option<String> {
+        match route.receiver.queue.address() {
+            None => Some(self.settings.stack.queue_arn(&route.receiver.queue)),
+            Some(_) => self.settings.webhook_queue.clone().filter(|_| is_webhook(route)),
+        }
     }
 
     pub fn resources(&self) -> Arc<dyn Resources> {

@@ -52,6 +52,10 @@ impl Findings {
         self.0.iter_mut().for_each(|finding| finding.severity = Severity::Warning);
     }
 
+    pub fn append(&mut self, other: Self) {
+        self.0.extend(other.0);
+    }
+
     pub fn errors(&self) -> usize {
         self.0.iter().filter(|finding| finding.severity == Severity::Error).count()
     }

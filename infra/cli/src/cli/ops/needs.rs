@@ -10,7 +10,9 @@ use super::deployment::{Deployment, INGRESS};
 use super::iam::Iam;
 use super::output::Page;
 use super::triggers::Triggers;
-use crate::cli::needs::{DESTINATIONS, SOURCES, Use, foreign_sources, placed, to_be_listed, too_long};
+use crate::cli::needs::{
+    DESTINATIONS, SOURCES, Use, foreign_sources, placed, to_be_listed, too_long, webhooks_parameter,
+};
 
 #[derive(Serialize)]
 pub(crate) struct Needs {
@@ -44,7 +46,11 @@ impl Needs {
         let values = lists.map(|(name, more)| (name, placed(deployment.parameter(name), more.iter().copied())));
         Self {
             unlisted: more_destinations.into_iter().chain(more_sources).cloned().collect(),
-            parameters: values.into_iter().filter(|(_, value)| !value.is_empty()).collect(),
+            parameters: values
+                .into_iter()
+                .filter(|(_, value)| !value.is_empty())
+                .chain(webhooks_parameter(routes))
+                .collect(),
             destination_arns: destinations.into_keys().collect(),
             source_queue_arns: sources,
         }

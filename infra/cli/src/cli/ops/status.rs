@@ -57,7 +57,7 @@ impl Row {
     }
 }
 
-/// SQS's own estimates. All `mqtt` receivers share one queue.
+/// SQS's own estimates. IoT Core's receivers share one queue, and so do the webhooks.
 #[derive(Clone, Serialize)]
 struct Source {
     queue: String,
@@ -105,7 +105,8 @@ pub(super) async fn of_routes(site: &Site) -> Result<Status> {
 async fn sources(deployment: &Deployment, errors: &mut Vec<String>) -> Result<BTreeMap<String, Source>> {
     let mut readers = BTreeMap::<String, Vec<String>>::new();
     for route in deployment.config().await?.iter().flat_map(|config| &config.routes) {
-        readers.entry(deployment.settings.stack.queue_arn(&route.receiver.queue)).or_default().push(route.id.clone());
+        let Some(queue) = deployment.queue_of(route) else { continue };
+        readers.entry(queue).or_default().push(route.id.clone());
     }
     // A role that was written for an earlier release may lack this, and the rest is still true.
     let triggers = Triggers::read(deployment, INGRESS).await.map_err(|failure| warn(failure.message)).ok();

@@ -1,5 +1,6 @@
 //! The event source mappings that invoke a stack's functions.
 
+use pontoon_core::route::addresses_of;
 use pontoon_signed::services::lambda::{EventSourceMapping, Lambda};
 
 use super::deployment::Deployment;
@@ -17,9 +18,16 @@ impl Triggers {
         triggers.map(Self).map_err(|error| Failure::of_call("lambda:ListEventSourceMappings", &error))
     }
 
+    /// The ARNs of what they read.
+    pub fn sources(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter_map(|trigger| trigger.event_source_arn.as_deref())
+    }
+
+    /// Those that read `source` or, if that is a table, any of its streams.
     pub fn of(&self, source: &str) -> Vec<&Trigger> {
         let is_of = |trigger: &&Trigger| {
-            trigger.event_source_arn.as_deref() == Some(source) && trigger.state.as_deref() != Some("Deleting")
+            trigger.event_source_arn.iter().flat_map(|arn| addresses_of(arn)).any(|address| address == source)
+                && trigger.state.as_deref() != Some("Deleting")
         };
         self.0.iter().filter(is_of).collect()
     }

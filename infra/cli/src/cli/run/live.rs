@@ -1,23 +1,23 @@
 //! `pontoon run --live`: this process does what Lambda's triggers and schedule do for a stack.
 
-use std::collections::BTreeSet;
 use std::num::NonZero;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::future::join_all;
+use futures::future::{join_all, join3};
 use parking_lot::Mutex;
-use pontoon_aws::{SqsPoller, SqsSource};
+use pontoon_aws::{SqsPoller, SqsSource, WebhookQueue};
 use pontoon_core::port::config::Document;
 use pontoon_core::port::source::{Arrival, Source};
-use pontoon_core::route::Stack;
+use pontoon_core::route::{QueueRef, Stack};
 use pontoon_core::time::SystemClock;
-use pontoon_core::{Clock, Period};
-use pontoon_engine::{Fate, Wake};
+use pontoon_core::{Clock, Period, Timestamp};
+use pontoon_engine::{Fate, Report, Wake};
 use tokio::sync::{Notify, watch};
 
 use super::Totals;
+use super::reach::{needs_account, queues_to_poll};
 use super::signals::Signals;
 use crate::cli::Extend;
 use crate::cli::exit::{Exit, Failure, Result};
@@ -31,6 +31,7 @@ const INVOCATION: Duration = Duration::from_secs(60);
 const PAUSE: Duration = Duration::from_secs(5);
 /// While one waits for a slow destination, the other sweeps.
 const DRAINERS: usize = 2;
+const STOP: &str = " Interrupt to stop.";
 const VISIBILITY_SECONDS: std::ops::RangeInclusive<u64> = 3..=3600;
 
 #[derive(clap::Args)]
@@ -53,6 +54,7 @@ struct Live {
     local: LocalRun,
     poller: SqsPoller,
     source: SqsSource,
+    webhook_queue: Option<WebhookQueue>,
     visibility: Duration,
     stopping: watch::Sender<bool>,
     stored: Notify,
@@ -65,30 +67,31 @@ pub(super) async fn run(documents: Vec<Document>, state: &Path, options: Options
         return Err(Exit::Usage.because("`--visibility` must be from 3s to 1h"));
     }
     let mut signals = Signals::listen().map_err(Failure::unavailable)?;
-    let stack = match account.stack {
-        Some(_) => account.connect(extend).await?.settings.stack,
-        None => stackless(&account).await?,
+    let (stack, webhook_queue) = match account.stack {
+        Some(_) => account.connect(extend).await.map(|it| (it.settings.stack, it.settings.webhook_queue))?,
+        None if !needs_account(&documents, extend).await => (Stack::offline(), None),
+        None => (stackless(&account).await?, None),
     };
-    let recipe = Recipe::new(documents, Some(Account { profile: account.profile, stack, bucket }))?;
+    let reserved = webhook_queue.as_deref().and_then(QueueRef::from_arn).map(|queue| queue.name);
+    let recipe =
+        Recipe::new(documents, Some(Account { profile: account.profile, stack, bucket, webhook_queue: reserved }))?;
     let local =
         LocalRun::start(state, recipe, Arc::new(|preview| local::print(&preview)), <_>::default(), extend).await?;
-    let receivers = || local.config.routes.iter().map(|route| &route.receiver);
-    if let Some(mqtt) = receivers().find(|receiver| !receiver.topics.is_empty() && account.stack.is_none()) {
-        return Err(
-            Exit::Usage.because(format!("the receiver `{}` needs a stack's topic rules; give `--stack`", mqtt.id))
-        );
-    }
-    let queues: BTreeSet<_> = receivers().map(|receiver| local.stack.queue_arn(&receiver.queue)).collect();
+    let queues = queues_to_poll(&local, account.stack.is_some(), webhook_queue.as_deref())?;
+    let webhook_queue = webhook_queue.map(|arn| WebhookQueue::new(&local.aws, &arn));
     let (poller, source) = (SqsPoller::new(&local.aws), SqsSource::new(&local.aws));
     let (stopping, stored) = Default::default();
     let totals = Mutex::new(Totals { counts_holds: true, ..Totals::default() });
-    let live = Live { local, poller, source, visibility, stopping, stored, totals };
+    let live = Live { local, poller, source, webhook_queue, visibility, stopping, stored, totals };
 
     let Stack { region, account, .. } = &live.local.stack;
-    note(format_args!(
-        "Polling {} as account {account} in {region}. Interrupt to stop.",
-        counted(queues.len(), "queue")
-    ));
+    let sessions = live.local.compiled.sessions.iter().filter(|session| !session.filters.is_empty()).count();
+    if sessions > 0 {
+        note(format_args!("Holding {}.{}", counted(sessions, "session"), if queues.is_empty() { STOP } else { "" }));
+    }
+    if sessions == 0 || !queues.is_empty() {
+        note(format_args!("Polling {} as account {account} in {region}.{STOP}", counted(queues.len(), "queue")));
+    }
     let polls = join_all(queues.iter().flat_map(|queue| (0..concurrency.get()).map(|_| live.poll(queue))));
     let drains = join_all((0..DRAINERS).map(|_| live.drain()));
     let interrupted = async {
@@ -98,7 +101,7 @@ pub(super) async fn run(documents: Vec<Document>, state: &Path, options: Options
         signals.next().await;
     };
     let exit = tokio::select! {
-        _ = futures::future::join(polls, drains) => Exit::Done,
+        _ = join3(polls, drains, live.hold_sessions()) => Exit::Done,
         () = interrupted => Exit::Held,
     };
     live.totals.lock().print(0, 0);
@@ -118,7 +121,12 @@ impl Live {
         while !*self.stopping.borrow() {
             match self.poller.receive(queue, self.visibility).await {
                 Ok(arrivals) if arrivals.is_empty() => {}
-                Ok(arrivals) => self.handle(&arrivals).await,
+                Ok(mut arrivals) => {
+                    if let Some(queue) = &self.webhook_queue {
+                        arrivals.iter_mut().for_each(|arrival| queue.unwrap(arrival));
+                    }
+                    self.handle(&arrivals).await;
+                }
                 Err(fault) => {
                     tracing::warn!(queue, error = %fault, "could not receive");
                     self.rest(PAUSE).await;
@@ -132,15 +140,26 @@ impl Live {
             ingested = self.local.bridge.ingress(arrivals, &self.source, SystemClock.now() + INVOCATION) => ingested,
             never = self.keep_hidden(arrivals) => match never {},
         };
-        self.totals.lock().ingested(&ingested.report);
-        if ingested.report.total().count(Fate::Stored) > 0 {
-            self.stored.notify_one();
-        }
+        self.note_batch(&ingested.report);
         let settled = arrivals.iter().zip(&ingested.settlements).filter(|(_, settlement)| !settlement.fate.is_held());
         for failed in join_all(settled.map(|(arrival, _)| self.poller.acknowledge(&arrival.receipt))).await {
             failed
                 .unwrap_or_else(|fault| tracing::warn!(error = %fault, "could not acknowledge, so it will come again"));
         }
+    }
+
+    fn note_batch(&self, report: &Report) {
+        self.totals.lock().ingested(report);
+        if report.total().count(Fate::Stored) > 0 {
+            self.stored.notify_one();
+        }
+    }
+
+    /// A session that is in trouble has been logged.
+    async fn hold_sessions(&self) {
+        let mut stopping = self.stopping.subscribe();
+        let stop = async move { _ = stopping.wait_for(|stopping| *stopping).await };
+        let _ = self.local.bridge.hold_sessions(stop, Timestamp::NEVER, &|report| self.note_batch(report)).await;
     }
 
     async fn keep_hidden(&self, arrivals: &[Arrival]) -> std::convert::Infallible {

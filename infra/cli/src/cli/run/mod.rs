@@ -2,6 +2,7 @@
 
 mod live;
 mod preview;
+mod reach;
 mod signals;
 
 use std::collections::BTreeMap;
@@ -25,7 +26,7 @@ pub(crate) struct Run {
     files: Vec<PathBuf>,
     #[command(flatten)]
     reading: Reading,
-    /// One body a line, a Lambda SQS event or a `dlq export`; `-` is stdin. Without it, only the outbox is drained
+    /// One body a line, a Lambda event or a `dlq export`; `-` is stdin. Without it, only the outbox is drained
     #[arg(long, short, value_name = "PATH", conflicts_with = "live")]
     input: Option<PathBuf>,
     #[command(flatten)]
@@ -38,7 +39,7 @@ pub(crate) struct Run {
     /// The folder for the SQLite stores [default: .pontoon, or .pontoon/live]
     #[arg(long, value_name = "FOLDER")]
     state: Option<PathBuf>,
-    /// Poll the receivers' real queues and really send, until a signal
+    /// Poll the receivers' real queues, hold their sessions and really send, until a signal
     #[arg(long, conflicts_with_all = ["route", "headers", "subject", "group", "answers"])]
     live: bool,
     #[command(flatten, next_help_heading = "With --live")]

@@ -14,9 +14,9 @@ use pontoon_testkit::MemorySource;
 use super::Totals;
 use crate::cli::Extend;
 use crate::cli::exit::{Exit, Failure, Result};
-use crate::cli::input::{Addressing, Feed, Piece};
+use crate::cli::input::{Addressing, Events, Feed, Piece};
 use crate::cli::local::{self, GivenAnswers, LocalRun, Recipe, Show};
-use crate::cli::terminal::note;
+use crate::cli::terminal::{counted, note};
 
 /// There is no queue to keep held messages, so they are in memory, and reading waits when they come to this.
 const MAX_HELD_BYTES: usize = 64 << 20;
@@ -40,7 +40,7 @@ pub(super) async fn run(
         Arc::new(move |preview| local::print(&preview).inspect_err(|fault| drop(noting.set(fault.clone()))));
     let local = LocalRun::start(state, Recipe::new(documents, None)?, show, answers, extend).await?;
     if addressing.route.is_some() {
-        addressing.route(&local.config)?;
+        addressing.route(&local.compiled.config)?;
     }
     let (source, condemned, totals) = (MemorySource::new(Arc::new(SystemClock)), HashMap::new(), Totals::default());
     let mut run = PreviewRun {
@@ -57,7 +57,7 @@ pub(super) async fn run(
     };
 
     let fed = match input {
-        Some(path) => run.feed(path, addressing).await,
+        Some(path) => run.feed(Feed::start(path, Events::of(&run.local.compiled.config, extend)), addressing).await,
         None => {
             note("There is no `--input`, so only what an earlier run left in the outbox is sent.");
             Ok(())
@@ -74,7 +74,7 @@ pub(super) async fn run(
     run.totals.print(held, waiting.clone().unwrap_or(0));
     fed.and(finished)?;
     if run.unrouted {
-        note("No route reads the queue that the event names; `--route ID` sends its records to one.");
+        note("No route reads the source that the event names, or the topic; `--route ID` sends its records to one.");
     } else if held > 0 {
         note("A queue would keep the held messages. Here they end with the run, unless `--wait` gives them time.");
     }
@@ -104,14 +104,16 @@ fn held_size(message: &Message) -> usize {
 }
 
 impl PreviewRun {
-    async fn feed(&mut self, path: PathBuf, addressing: &Addressing) -> Result<()> {
-        let (mut feed, run) = (Feed::start(path), Entropy::from_os().token());
+    async fn feed(&mut self, mut feed: Feed, addressing: &Addressing) -> Result<()> {
+        let (run, mut refused) = (Entropy::from_os().token(), 0);
         // Lines are read faster than the clock ticks, so this keeps their order, between runs too.
         let (first, mut count) = (u128::from(SystemClock.now().as_millis()) * 1_000_000, 0);
         loop {
             let pieces = feed.batch().await;
             if pieces.is_empty() {
-                return Ok(feed.finish()?);
+                feed.finish()?;
+                let refusals = || Exit::Failed.because(format!("{} refused", counted(refused, "request")));
+                return if refused == 0 { Ok(()) } else { Err(refusals()) };
             }
             if !self.wait_for_room().await? {
                 let full = format!("{} MiB of messages are held", MAX_HELD_BYTES >> 20);
@@ -119,12 +121,13 @@ impl PreviewRun {
                     "{full}, so the input after the first {count} was not read; `--wait` gives them time to go"
                 )));
             }
-            let LocalRun { config, stack, .. } = &self.local;
+            let LocalRun { compiled, stack, .. } = &self.local;
             for piece in pieces {
                 count += 1;
+                let (config, id) = (&compiled.config, format!("{}-{count}", &run[..8]));
                 let message = match piece {
                     Piece::Body(body) => {
-                        let mut envelope = Envelope::new(format!("{}-{count}", &run[..8]), body, SystemClock.now());
+                        let mut envelope = Envelope::new(id, body, SystemClock.now());
                         envelope.sequence = Some(first + count);
                         addressing.message(envelope, config, stack)?
                     }
@@ -132,6 +135,14 @@ impl PreviewRun {
                         message.envelope.sequence = Some(first + count);
                         addressing.dead_letter(*message, route, config, stack)?
                     }
+                    Piece::Request(posted) => match addressing.request(*posted, id, compiled).await {
+                        Ok(message) => message,
+                        Err(refusal) => {
+                            note(refusal.message);
+                            refused += 1;
+                            continue;
+                        }
+                    },
                     Piece::Record(arrival) => {
                         let arrival = addressing.record(*arrival, config, stack)?;
                         self.condemned.extend(arrival.fault.map(|fault| (arrival.message.envelope.id.clone(), fault)));

@@ -9,8 +9,7 @@ use pontoon_core::{Message, Timestamp};
 use super::Replay;
 use super::job::{Job, MAX_WAITING, Ticket};
 use crate::archive::{Block, Choice, Playback};
-use crate::lanes;
-use crate::pipeline::fifo_group;
+use crate::lanes::{self, lane_of};
 use crate::redrive::{Error, Serving};
 
 /// A whole page can end up waiting, and the job must still fit one item.
@@ -90,10 +89,9 @@ impl Replay<'_> {
         Ok(read.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
     }
 
-    /// As at ingress, a FIFO group is one lane even if the route has its own `ordering_key`.
     fn key_of(&self, message: &Message) -> Option<String> {
         let Serving { bridge, active, .. } = self.serving;
         let own = || bridge.open(active, self.route, message).ok()?.ordering_key().cloned();
-        fifo_group(message).map(String::from).or_else(own).map(|key| digest([key]))
+        lane_of(message, own).map(|key| digest([key]))
     }
 }

@@ -81,6 +81,7 @@ impl Replay<'_> {
             by,
             redrives,
             was_held: false,
+            may_park: false,
             only_binding,
             settler,
             seat,

@@ -2,13 +2,16 @@
 
 use std::sync::Arc;
 
+use pontoon_aws::Stream;
 use pontoon_core::route::{Route, is_fifo};
 
 use super::role_name;
 use super::template::Reader;
 use crate::cli::exit::Result;
+use crate::cli::needs::streams;
 use crate::cli::ops::deployment::{Deployment, INGRESS};
 use crate::cli::ops::doctor::queues::{check_budget, check_region, check_visibility};
+use crate::cli::ops::doctor::streams::describe;
 use crate::cli::ops::findings::Findings;
 use crate::cli::ops::iam::Iam;
 use crate::cli::ops::preflight::check_batch;
@@ -58,6 +61,29 @@ pub(super) async fn check(
     }
     queues.iter().for_each(|(arn, queue)| check_visibility(arn, queue, timeout, reader.batch(arn).1, &mut findings));
     Ok(findings)
+}
+
+/// The streams that `routes` read. A Kinesis stream may be made by the same pipeline, but a table's must be there, since
+/// its ARN cannot be guessed.
+pub(super) async fn find_streams(
+    deployment: &Deployment,
+    routes: &[Arc<Route>],
+    findings: &mut Findings,
+) -> Vec<Stream> {
+    let mut found = Vec::new();
+    for address in streams(routes) {
+        check_region(address, &deployment.settings.stack.region, findings);
+        let mut own = Findings::default();
+        let stream = describe(deployment, address, &mut own).await.or_else(|| Stream::presumed(address));
+        if stream.is_some() {
+            own.soften();
+        } else if own.errors() == 0 {
+            own.error("stream_unknown", address, "its stream's ARN is not known", "allow dynamodb:DescribeTable on it");
+        }
+        findings.append(own);
+        found.extend(stream);
+    }
+    found
 }
 
 /// What other stacks have attached can fail this one's deploy. Nothing says which stack made a

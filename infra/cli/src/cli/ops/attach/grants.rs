@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use pontoon_aws::Stream;
 use pontoon_core::digest::spread;
 use pontoon_core::route::Route;
 use pontoon_lambda::Settings;
@@ -16,6 +17,14 @@ use crate::cli::ops::config::Loaded;
 const MAX_POLICY_BYTES: usize = 6144;
 const READ_QUEUE: &[&str] =
     &["sqs:ChangeMessageVisibility", "sqs:DeleteMessage", "sqs:GetQueueAttributes", "sqs:ReceiveMessage"];
+const READ_KINESIS: &[&str] = &[
+    "kinesis:DescribeStream",
+    "kinesis:DescribeStreamSummary",
+    "kinesis:GetRecords",
+    "kinesis:GetShardIterator",
+    "kinesis:ListShards",
+];
+const READ_CHANGES: &[&str] = &["dynamodb:DescribeStream", "dynamodb:GetRecords", "dynamodb:GetShardIterator"];
 const READ_OBJECTS: &[&str] = &["s3:GetObject", "s3:ListBucket"];
 /// MiniStack takes their batch forms for other actions. On AWS, a `*` after these matches nothing more.
 const BATCHED: [&str; 2] = ["sqs:ChangeMessageVisibility", "sqs:SendMessage"];
@@ -58,6 +67,15 @@ impl Grants {
 
     pub fn add_sources(&mut self, arns: &[String]) {
         arns.iter().for_each(|arn| self.allow(arn.clone(), READ_QUEUE.iter().copied()));
+    }
+
+    pub fn add_streams(&mut self, streams: &[Stream]) {
+        for Stream { arn, .. } in streams {
+            let is_kinesis = arn.contains(":kinesis:");
+            self.allow(arn.clone(), if is_kinesis { READ_KINESIS } else { READ_CHANGES }.iter().copied());
+            // These actions take no resource.
+            self.allow("*".into(), [if is_kinesis { "kinesis:ListStreams" } else { "dynamodb:ListStreams" }]);
+        }
     }
 
     fn allow(&mut self, arn: String, actions: impl IntoIterator<Item = &'static str>) {

@@ -7,6 +7,7 @@ mod template;
 
 use std::sync::Arc;
 
+use pontoon_aws::Stream;
 use pontoon_core::route::Route;
 
 use self::grants::Grants;
@@ -30,13 +31,14 @@ pub(super) async fn run(deployment: &Deployment, files: &Files) -> Result {
         foreign_sources(&routes, stack).into_iter().partition(|arn| deployment.lists(SOURCES, arn));
     listed.iter().for_each(|arn| note(format_args!("{arn} is left out, since {SOURCES} lists it.")));
     let reader = Reader::of(deployment);
-    let findings = checks::check(deployment, &reader, &routes, &sources).await?;
+    let mut findings = checks::check(deployment, &reader, &routes, &sources).await?;
+    let streams = checks::find_streams(deployment, &routes, &mut findings).await;
     findings.note();
     if findings.errors() > 0 {
         return Err(Exit::Failed.because(format!("{}, so there is no template", counted(findings.errors(), "error"))));
     }
 
-    let template = build(deployment, &reader, &loaded, &routes, &sources).await?;
+    let template = build(deployment, &reader, &loaded, &routes, &sources, &streams).await?;
     write_out(&template.into_text(&format!(
         "Attaches {} to the Pontoon stack {}",
         owner.unwrap_or("routes"),
@@ -51,6 +53,7 @@ async fn build(
     loaded: &Loaded,
     routes: &[Arc<Route>],
     sources: &[String],
+    streams: &[Stream],
 ) -> Result<Template> {
     let (mut template, mut roles) = (Template::default(), Vec::new());
     for id in [INGRESS, DRAINER, REDRIVE] {
@@ -60,8 +63,10 @@ async fn build(
     template.add_policies("Delivery", &grants, &roles[1..]);
     // A role takes ten policies, so ingress has one with everything and not a share of two.
     grants.add_sources(sources);
+    grants.add_streams(streams);
     let needed_first = template.add_policies("Ingress", &grants, &roles[..1]);
     sources.iter().for_each(|arn| template.add_source(arn, reader, &needed_first));
+    streams.iter().for_each(|stream| template.add_stream(stream, reader, &needed_first));
     Ok(template)
 }
 

@@ -2,24 +2,34 @@
 //! adding or removing one queue touches no other's trigger.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
+use pontoon_aws::Stream;
 use pontoon_core::digest::digest;
 use pontoon_core::route::{QueueRef, is_fifo};
 use serde_json::{Value, json};
 
 use super::grants::Grants;
 use crate::cli::exit::{Exit, Result};
+use crate::cli::needs::bucket_arn;
 use crate::cli::ops::deployment::{Deployment, INGRESS};
 use crate::cli::ops::preflight::MAX_PLAIN_BATCH;
 use crate::cli::terminal::json_line;
 
 /// CloudFormation's limit for one stack.
 const MAX_RESOURCES: usize = 500;
+/// A shard has one batch at a time, so a small one would cap its rate.
+const MIN_STREAM_BATCH: u64 = 100;
+/// Lambda gives a record up this long before its stream would delete it, so that it can still be copied to the bucket.
+const EXPIRY_MARGIN: Duration = Duration::from_hours(1);
+/// The most that Lambda takes, short of no limit.
+const MAX_RECORD_AGE: Duration = Duration::from_hours(7 * 24);
 
 /// How the stack reads a source and watches it, from its parameters.
 pub(super) struct Reader {
     function: String,
     account: String,
+    bucket_arn: String,
     pub batch_size: u64,
     pub batch_window: u64,
     concurrency: u64,
@@ -33,6 +43,7 @@ impl Reader {
         Self {
             function: deployment.function_name(INGRESS).into(),
             account: deployment.settings.stack.account.clone(),
+            bucket_arn: bucket_arn(&deployment.settings.stack, &deployment.settings.tables.bucket),
             batch_size: number("SourceBatchSize", MAX_PLAIN_BATCH),
             batch_window: number("SourceBatchWindow", 0),
             concurrency: number("MaxConcurrency", 20),
@@ -84,9 +95,44 @@ impl Template {
 
         // A queue's metrics are in its own account.
         if queue.account.as_ref() == Some(&reader.account) {
-            let alarm = json!({ "Type": "AWS::CloudWatch::Alarm", "Properties": age_alarm(&queue.name, reader) });
-            self.0.insert(format!("{id}AgeAlarm"), alarm);
+            let description = format!("A message has waited long in {}. Run pontoon status.", queue.name);
+            let metric = ("AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", json!(queue.name));
+            self.0.insert(format!("{id}AgeAlarm"), alarm(&description, metric, reader.alarm_age, reader));
         }
+    }
+
+    /// Lambda tries a batch until its records are about to expire, and then writes them to the stack's bucket. A queue
+    /// would be told only their sequence numbers.
+    pub fn add_stream(&mut self, stream: &Stream, reader: &Reader, policies: &[String]) {
+        let name = stream.arn.split('/').nth(1).unwrap_or_default();
+        let id = format!("{}Trigger", logical_id(name, &stream.arn));
+        let max_age = Some(stream.retention.saturating_sub(EXPIRY_MARGIN)).filter(|age| *age <= MAX_RECORD_AGE);
+        let trigger = json!({
+            "EventSourceArn": stream.arn,
+            "FunctionName": reader.function,
+            "StartingPosition": "TRIM_HORIZON",
+            "BatchSize": reader.batch_size.max(MIN_STREAM_BATCH),
+            "MaximumBatchingWindowInSeconds": reader.batch_window,
+            "FunctionResponseTypes": ["ReportBatchItemFailures"],
+            "BisectBatchOnFunctionError": true,
+            "MaximumRetryAttempts": -1,
+            "MaximumRecordAgeInSeconds": max_age.map_or(json!(-1), |age| json!(age.as_secs())),
+            "DestinationConfig": { "OnFailure": { "Destination": reader.bucket_arn } },
+            "MetricsConfig": { "Metrics": ["EventCount"] },
+        });
+        let description = format!("Lambda has given up on records of {name}. Run pontoon doctor.");
+        let metric =
+            ("AWS/Lambda", "OnFailureDestinationDeliveredEventCount", "EventSourceMappingUUID", json!({ "Ref": id }));
+        self.0.insert(format!("{id}GivenUpAlarm"), alarm(&description, metric, 0, reader));
+        self.0.insert(
+            id,
+            json!({ "Type": "AWS::Lambda::EventSourceMapping", "DependsOn": policies, "Properties": trigger }),
+        );
+
+        // Lambda has one such metric for all of a function's streams.
+        let metric = ("AWS/Lambda", "IteratorAge", "FunctionName", json!(reader.function));
+        let (description, millis) = ("Ingress is far behind a stream. Read its log.", reader.alarm_age * 1000);
+        self.0.insert("StreamAgeAlarm".into(), alarm(description, metric, millis, reader));
     }
 
     /// JSON with a line for each resource, which keeps it small and its differences readable.
@@ -109,23 +155,25 @@ impl Template {
     }
 }
 
-fn age_alarm(queue: &str, reader: &Reader) -> Value {
+/// `metric` is its namespace and its name, and the name and the value of its one dimension.
+fn alarm(description: &str, metric: (&str, &str, &str, Value), threshold: u64, reader: &Reader) -> Value {
+    let (namespace, name, dimension, value) = metric;
     let mut alarm = json!({
-        "AlarmDescription": format!("A message has waited long in {queue}. Run pontoon status."),
-        "Namespace": "AWS/SQS",
-        "MetricName": "ApproximateAgeOfOldestMessage",
-        "Dimensions": [{ "Name": "QueueName", "Value": queue }],
+        "AlarmDescription": description,
+        "Namespace": namespace,
+        "MetricName": name,
+        "Dimensions": [{ "Name": dimension, "Value": value }],
         "Statistic": "Maximum",
         "Period": 300,
         "EvaluationPeriods": 1,
         "ComparisonOperator": "GreaterThanThreshold",
-        "Threshold": reader.alarm_age,
+        "Threshold": threshold,
         "TreatMissingData": "notBreaching",
     });
     if !reader.alarm_topic.is_empty() {
         alarm["AlarmActions"] = json!([reader.alarm_topic]);
     }
-    alarm
+    json!({ "Type": "AWS::CloudWatch::Alarm", "Properties": alarm })
 }
 
 /// An id has only letters and digits, so the digest tells `a-b` from `a_b`. Another id would make a

@@ -40,16 +40,22 @@ async fn find(deployment: &Deployment, new: &Config) -> Result<Effects> {
         Triggers(Vec::new())
     };
     for loss in &losses {
-        let arn = deployment.settings.stack.queue_arn(&loss.route.receiver.queue);
-        // A queue that has lost its trigger a moment ago may still hold messages.
-        let holds_messages =
-            async || Queue::read(&deployment.aws, &arn).await.map(|it| it.is_some_and(|it| it.depth() != (0, 0)));
-        let is_live = loss.loses_source() && (triggers.is_live(&arn) || holds_messages().await?);
+        let is_live = loss.loses_source() && is_live(deployment, &triggers, loss.route).await?;
         let status = statuses.iter().find(|status| status.route == loss.route.id);
         effects.removals.extend(loss.describe(status, is_live));
         effects.delays.extend(loss.describe_new_key(status));
     }
     Ok(effects)
+}
+
+/// Whether messages are still coming to `route`'s source.
+async fn is_live(deployment: &Deployment, triggers: &Triggers, route: &Route) -> Result<bool> {
+    let Some(arn) = deployment.queue_of(route) else {
+        // A session needs no trigger.
+        return Ok(!route.receiver.topics.is_empty() || triggers.is_live(&route.receiver.queue.name));
+    };
+    // A queue that has lost its trigger a moment ago may still hold messages.
+    Ok(triggers.is_live(&arn) || Queue::read(&deployment.aws, &arn).await?.is_some_and(|it| it.depth() != (0, 0)))
 }
 
 /// What one route of the old config loses.
@@ -69,7 +75,7 @@ impl<'a> Loss<'a> {
         let stranded =
             |old: &'a Binding| Some((old.id.as_str(), strands(old, successor.and_then(|it| it.binding(&old.id)))?));
         let key_of = |route: &Route| route.ordering_key.as_ref().map(ToString::to_string);
-        // All `mqtt` receivers share a queue, and each takes its own messages from it.
+        // `mqtt` receivers share a queue or a session, and each takes its own messages from it.
         let shares_source = |other: &Route| {
             other.receiver.queue == route.receiver.queue
                 && (route.receiver.topics.is_empty() || other.receiver.id == route.receiver.id)
@@ -107,6 +113,10 @@ impl<'a> Loss<'a> {
         }
         let when = if status.is_some_and(|status| status.paused) { " if the route is resumed without it" } else { "" };
         for durable in backlogs(status) {
+            if durable.kind == "parked" && self.is_whole && self.orphans_source {
+                let parked = counted(durable.backlog, "parked message");
+                sentences.push(format!("this removes the route `{id}`, whose {parked} will become dead letters{when}"));
+            }
             let Some((binding, change)) = self.bindings.iter().find(|(id, _)| *id == durable.binding) else { continue };
             let backlog = counted(durable.backlog, "record");
             sentences.push(format!(

@@ -24,7 +24,8 @@ pub(super) async fn run(site: &Site, mut entry: Entry, body: Option<String>, ext
     entry.message.body = body.or(entry.message.body);
     let piece = dead_letter(entry)?;
     let trial = Trial { routes, addressing: <_>::default(), answers: <_>::default() };
-    let told = tokio::task::spawn_blocking(move || on_paused_time(async move || trial.run(|| Ok(piece), extend).await));
+    let told =
+        tokio::task::spawn_blocking(move || on_paused_time(async move || trial.run(|_| Ok(piece), extend).await));
     told.await.map_err(Failure::unavailable)?
 }
 

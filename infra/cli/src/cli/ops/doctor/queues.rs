@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use aws_sdk_sqs::types::QueueAttributeName;
 use pontoon_core::Period;
-use pontoon_core::route::{DeliveryMode, Policy, QueueRef, Route, is_fifo};
+use pontoon_core::route::{DeliveryMode, Policy, Route, is_fifo};
 
 use crate::cli::ops::findings::Findings;
 use crate::cli::ops::queue::Queue;
@@ -16,8 +16,8 @@ const FIFO_BATCH: u32 = 10;
 const MAX_VISIBILITY_SECONDS: u64 = 43_200;
 
 pub(in crate::cli::ops) fn check_region(arn: &str, region: &str, findings: &mut Findings) {
-    if QueueRef::from_arn(arn).and_then(|queue| queue.region).is_some_and(|own| own != region) {
-        let problem = format!("Lambda reads only the queues of the function's own region, {region}");
+    if arn.split(':').nth(3).is_some_and(|own| own != region) {
+        let problem = format!("Lambda reads only the queues and streams of the function's own region, {region}");
         findings.error("source_region", arn, problem, "read it with a stack in its region");
     }
 }

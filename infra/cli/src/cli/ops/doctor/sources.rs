@@ -3,11 +3,13 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use pontoon_core::route::Route;
+use pontoon_aws::Stream;
+use pontoon_core::route::{QueueRef, Route};
 
 use super::queues::{check_budget, check_visibility};
+use super::streams;
 use crate::cli::exit::Result;
-use crate::cli::needs::is_own_queue;
+use crate::cli::needs::{is_own_queue, is_webhook};
 use crate::cli::ops::deployment::{DRAINER, Deployment, INGRESS};
 use crate::cli::ops::findings::Findings;
 use crate::cli::ops::queue::Queue;
@@ -18,11 +20,14 @@ const RESTORE: &str = "the template makes this trigger; create it again with `aw
 pub(super) async fn check(deployment: &Deployment, routes: &[Arc<Route>], findings: &mut Findings) -> Result<()> {
     let timeout = deployment.function(INGRESS).await?.timeout.unwrap_or(0);
     let (triggers, settings) = (Triggers::read(deployment, INGRESS).await?, &deployment.settings);
-    let source = |route: &Route| settings.stack.queue_arn(&route.receiver.queue);
-    let triggered = triggers.0.iter().filter_map(|trigger| trigger.event_source_arn.clone());
-    let arns: BTreeSet<_> = routes.iter().map(|route| source(route)).chain(triggered).collect();
+    let triggered = triggers.sources().filter(|arn| QueueRef::from_arn(arn).is_some()).map(String::from);
+    let arns: BTreeSet<_> = routes.iter().filter_map(|route| deployment.queue_of(route)).chain(triggered).collect();
     for (arn, queue) in Queue::read_all(&deployment.aws, &arns).await {
-        let readers: Vec<&Route> = routes.iter().map(|route| &**route).filter(|route| source(route) == *arn).collect();
+        let readers: Vec<&Route> = routes
+            .iter()
+            .map(|route| &**route)
+            .filter(|route| deployment.queue_of(route).as_ref() == Some(arn))
+            .collect();
         let own = triggers.of(arn);
         own.iter().for_each(|trigger| check_trigger(arn, trigger, findings));
         let queue = match findings.checked(arn, queue) {
@@ -34,7 +39,7 @@ pub(super) async fn check(deployment: &Deployment, routes: &[Arc<Route>], findin
         };
         match readers.first() {
             Some(route) if own.is_empty() => lacks_trigger(deployment, route, findings),
-            None if !is_own_queue(arn, &settings.stack) && !settings.backstops.contains_key(arn) => {
+            None if !is_own(deployment, arn) => {
                 let fix = "add a receiver and a route for it, or remove its trigger";
                 findings.warning("no_route", arn, "it has a trigger and no route, so its messages are held", fix);
             }
@@ -46,6 +51,8 @@ pub(super) async fn check(deployment: &Deployment, routes: &[Arc<Route>], findin
             readers.iter().for_each(|route| check_budget(arn, &queue, route, findings));
         }
     }
+    streams::check(deployment, routes, &triggers, findings).await;
+    check_webhooks(deployment, routes, findings);
 
     for backstop in settings.backstops.keys().filter(|backstop| triggers.of(backstop).is_empty()) {
         findings.error("no_trigger", backstop, "nothing moves this backstop's messages to the dead letters", RESTORE);
@@ -65,8 +72,10 @@ pub(in crate::cli::ops) async fn check_triggers(
 ) {
     let Some(triggers) = findings.checked("the triggers", Triggers::read(deployment, INGRESS).await) else { return };
     let mut seen = BTreeSet::new();
+    check_webhooks(deployment, routes, findings);
     for route in routes {
-        let arn = deployment.settings.stack.queue_arn(&route.receiver.queue);
+        let stream = route.receiver.queue.address().filter(|address| Stream::is_address(address));
+        let Some(arn) = deployment.queue_of(route).or(stream.map(Into::into)) else { continue };
         match &triggers.of(&arn)[..] {
             _ if !seen.insert(arn.clone()) => {}
             [] => lacks_trigger(deployment, route, findings),
@@ -75,19 +84,34 @@ pub(in crate::cli::ops) async fn check_triggers(
     }
 }
 
-fn lacks_trigger(deployment: &Deployment, route: &Route, findings: &mut Findings) {
-    let (stack, receiver) = (&deployment.settings.stack, &route.receiver);
-    let (arn, attach) = (
-        stack.queue_arn(&receiver.queue),
-        "deploy what `pontoon attach` prints, or add the ARN to the stack's SourceQueueArns",
-    );
-    let problem = format!("it has no trigger, so nothing hands its messages to the receiver `{}`", receiver.id);
-    findings.error("no_trigger", &arn, problem, if is_own_queue(&arn, stack) { RESTORE } else { attach });
+fn check_webhooks(deployment: &Deployment, routes: &[Arc<Route>], findings: &mut Findings) {
+    for route in routes.iter().filter(|route| is_webhook(route) && deployment.queue_of(route).is_none()) {
+        let problem = format!("the stack has no function URL, so nothing reaches the receiver `{}`", route.receiver.id);
+        findings.error("no_webhook_url", &route.receiver.queue.name, problem, "deploy the stack with Webhooks=true");
+    }
 }
 
-fn check_trigger(arn: &str, trigger: &Trigger, findings: &mut Findings) {
-    let update =
-        format!("aws lambda update-event-source-mapping --uuid {}", trigger.uuid.as_deref().unwrap_or_default());
+fn is_own(deployment: &Deployment, arn: &str) -> bool {
+    let settings = &deployment.settings;
+    is_own_queue(arn, &settings.stack) || settings.backstops.iter().any(|(backstop, of)| backstop == arn || of == arn)
+}
+
+fn lacks_trigger(deployment: &Deployment, route: &Route, findings: &mut Findings) {
+    let (arn, fix) = match deployment.queue_of(route) {
+        Some(arn) if is_own(deployment, &arn) => (arn, RESTORE),
+        Some(arn) => (arn, "deploy what `pontoon attach` prints, or add the ARN to the stack's SourceQueueArns"),
+        None => (route.receiver.queue.name.clone(), "deploy what `pontoon attach` prints"),
+    };
+    let problem = format!("it has no trigger, so nothing hands its messages to the receiver `{}`", route.receiver.id);
+    findings.error("no_trigger", &arn, problem, fix);
+}
+
+pub(super) fn update_command(trigger: &Trigger) -> String {
+    format!("aws lambda update-event-source-mapping --uuid {}", trigger.uuid.as_deref().unwrap_or_default())
+}
+
+pub(super) fn check_trigger(arn: &str, trigger: &Trigger, findings: &mut Findings) {
+    let update = update_command(trigger);
     if !trigger.reports_batch_item_failures() {
         let problem = "its trigger ignores partial batch responses, so Lambda deletes every message that is held";
         let fix = format!("{update} --function-response-types ReportBatchItemFailures");

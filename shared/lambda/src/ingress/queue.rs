@@ -1,34 +1,24 @@
-//! The ingress function: an SQS event in, the messages that must come back out.
-
-use std::process::ExitCode;
+//! An SQS batch in, and the messages that must come back out.
 
 use lambda_runtime::Diagnostic;
-use pontoon_config::Registry;
 use pontoon_core::port::source::Arrival;
 use pontoon_core::route::QueueRef;
-use pontoon_core::time::SystemClock;
-use pontoon_core::{Bytes, Clock, Fault, Reason, Timestamp};
+use pontoon_core::{Fault, Reason, Timestamp};
 use serde_json::{Value, json};
 
-use crate::function::{Extend, Function, failure, serve};
+use crate::Settings;
+use crate::function::{Function, failure};
 use crate::sqs_event::is_nameless;
-use crate::{NotAnEvent, Settings, read_sqs_event};
 
-/// Runs the ingress function. `extend` may add to the built-in registry.
-pub fn ingress(extend: impl FnOnce(Registry) -> Registry) -> ExitCode {
-    run(Box::new(extend))
-}
-
-fn run(extend: Extend<'_>) -> ExitCode {
-    serve("ingress", extend, handle)
-}
-
-async fn handle(function: &Function, event: Bytes, deadline: Timestamp) -> Result<Value, Diagnostic> {
-    let arrivals = str::from_utf8(&event).map_err(|_| NotAnEvent).and_then(|it| read_sqs_event(it, SystemClock.now()));
-    let mut arrivals = arrivals.map_err(|flaw| failure("InvalidEvent", flaw))?;
-    drop(event);
-    arrivals.iter_mut().for_each(|arrival| condemn_if_given_up(arrival, &function.settings));
-
+pub(super) async fn handle(
+    function: &Function,
+    mut arrivals: Vec<Arrival>,
+    deadline: Timestamp,
+) -> Result<Value, Diagnostic> {
+    for arrival in &mut arrivals {
+        condemn_if_given_up(arrival, &function.settings);
+        function.webhook_queue.iter().for_each(|queue| queue.unwrap(arrival));
+    }
     let ingested = function.bridge.ingress(&arrivals, &function.source, deadline).await;
     function.metrics.publish(&ingested.report, None);
     let settled = arrivals.iter().zip(&ingested.settlements);

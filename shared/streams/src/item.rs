@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 
 /// It is read with DynamoDB's type tags, and written without them.
 #[derive(Deserialize, Serialize)]
-pub(super) struct Item(BTreeMap<String, Attribute>);
+pub struct Item(BTreeMap<String, Attribute>);
 
 /// Binary values stay in base64.
 #[derive(Deserialize)]

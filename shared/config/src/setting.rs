@@ -1,4 +1,4 @@
-//! An option that is text, or `{ secret: NAME }`.
+//! Options that may name a secret.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -10,18 +10,20 @@ use pontoon_core::{Fault, Reason};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{Deserialize, Deserializer, Error, MapAccess, Visitor};
 
-pub(crate) enum Setting {
+/// An option that is text, or `{ secret: NAME }`.
+#[non_exhaustive]
+pub enum Setting {
     Text(String),
     Secret(String),
 }
 
 impl Setting {
-    pub(crate) fn secret_name(&self) -> Option<&str> {
+    pub fn secret_name(&self) -> Option<&str> {
         if let Self::Secret(name) = self { Some(name) } else { None }
     }
 
     /// Routes are no place for a credential: anyone who may read them would have it, and so would their history.
-    pub(crate) fn must_be_secret(self, option: &str) -> Result<Self, SetupError> {
+    pub fn must_be_secret(self, option: &str) -> Result<Self, SetupError> {
         match self {
             Self::Text(_) => {
                 Err(SetupError::invalid(option, format!("`{option}` must be written `{{ secret: NAME }}`")))
@@ -31,7 +33,7 @@ impl Setting {
     }
 
     /// The value as it is now, since a secret rotates.
-    pub(crate) async fn resolve(&self, resources: &dyn Resources) -> Result<Secret, Fault> {
+    pub async fn resolve(&self, resources: &dyn Resources) -> Result<Secret, Fault> {
         match self {
             Self::Text(text) => Ok(Secret::new(text.as_str())),
             Self::Secret(name) => {
@@ -102,7 +104,8 @@ impl JsonSchema for Setting {
 }
 
 /// Describes a setting that may only be a secret.
-pub(crate) struct SecretName;
+#[non_exhaustive]
+pub struct SecretName;
 
 impl JsonSchema for SecretName {
     fn schema_name() -> Cow<'static, str> {
