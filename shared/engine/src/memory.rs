@@ -1,7 +1,7 @@
 //! The memory budget: what a process may keep in memory beyond its event, whatever the number of bindings, partitions
 //! and payloads.
 //!
-//! It has three pools. Work that needs several takes them in one order (pages, then payloads, then requests), so two
+//! It has four pools. Work that needs several takes them in one order (pages, parked, payloads, requests), so two
 //! pieces of work can never each hold what the other waits for.
 
 use std::sync::Arc;
@@ -10,6 +10,7 @@ use pontoon_core::pool::Pool;
 use pontoon_core::{Clock, Envelope};
 
 const PAGE_BYTES: usize = 24 << 20;
+const PARKED_BYTES: usize = 8 << 20;
 const PAYLOAD_BYTES: usize = 24 << 20;
 /// Smaller than the others, since a request is copied about four times on its way to the wire.
 const REQUEST_BYTES: usize = 16 << 20;
@@ -17,6 +18,8 @@ const REQUEST_BYTES: usize = 16 << 20;
 pub(crate) struct Memory {
     /// Records that were read from the outbox.
     pub pages: Pool,
+    /// Parked messages that were fetched from S3. They have yet to be unpacked, so they cannot count as `payloads`.
+    pub parked: Pool,
     /// Bodies that were fetched from S3 or unpacked.
     pub payloads: Pool,
     /// Sends, look-ups and outbox writes that are in flight. A send's holder in this pool is its address.
@@ -26,7 +29,12 @@ pub(crate) struct Memory {
 impl Memory {
     pub fn new(clock: &Arc<dyn Clock>) -> Self {
         let pool = |capacity| Pool::new(capacity, capacity / 4, clock.clone());
-        Self { pages: pool(PAGE_BYTES), payloads: pool(PAYLOAD_BYTES), requests: pool(REQUEST_BYTES) }
+        Self {
+            pages: pool(PAGE_BYTES),
+            parked: pool(PARKED_BYTES),
+            payloads: pool(PAYLOAD_BYTES),
+            requests: pool(REQUEST_BYTES),
+        }
     }
 }
 

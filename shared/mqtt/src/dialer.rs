@@ -12,6 +12,7 @@ use rumqttc::{NetworkOptions, Transport};
 use url::Url;
 
 use crate::link::Link;
+use crate::publisher::MAX_BATCH;
 use crate::tls::Tls;
 
 /// The most that MQTT can carry. A broker drops, unseen, any message that is larger than its client will take.
@@ -81,6 +82,8 @@ impl Dialer {
         options.set_clean_start(expiry.is_none()).set_session_expiry_interval(expiry).set_manual_acks(true);
         options.set_receive_maximum(Some(self.receive_maximum)).set_max_packet_size(Some(MAX_PACKET_BYTES));
         options.set_keep_alive(Duration::from_secs(self.keep_alive.into())).set_network_options(network);
+        // The client would otherwise set aside 14 MB, for 65,535 publishes.
+        options.set_outgoing_inflight_upper_limit(MAX_BATCH as u16);
         options.set_connection_timeout(self.timeout.as_secs_f64().ceil() as u64);
         if self.username.is_some() || self.password.is_some() {
             options.set_credentials(self.read(&self.username).await?, self.read(&self.password).await?);

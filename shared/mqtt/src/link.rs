@@ -29,7 +29,13 @@ impl Link {
             Event::Incoming(Packet::ConnAck(welcome)) => welcome,
             _ => return Err(Fault::retryable(Reason::UNAVAILABLE, format!("{broker} did not begin with a CONNACK"))),
         };
-        let events = stream::unfold(event_loop, |mut it| async move { Some((it.poll().await, it)) }).boxed();
+        let steps = stream::unfold(event_loop, |mut it| async move {
+            let step = it.poll().await;
+            // The client tells of an error before the packets that came just ahead of it.
+            let earlier = if step.is_err() { std::mem::take(&mut it.state.events) } else { Default::default() };
+            Some((stream::iter(earlier.into_iter().map(Ok).chain([step])), it))
+        });
+        let events = steps.flatten().boxed();
         Ok(Self { client, welcome, events, broker })
     }
 

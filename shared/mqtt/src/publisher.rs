@@ -21,7 +21,7 @@ use tokio::sync::Mutex;
 use crate::dialer::Dialer;
 use crate::link::Link;
 
-const MAX_BATCH: usize = 100;
+pub(crate) const MAX_BATCH: usize = 100;
 
 type Published = Result<(), Fault>;
 
@@ -87,7 +87,7 @@ impl BatchCall for Publisher {
 /// Fills in each publication's result as it becomes known. Fails if the connection is lost.
 async fn publish_all(link: &mut Link, batch: &[Publication], results: &mut [Option<Published>]) -> Result<(), Fault> {
     let limits = link.welcome.properties.as_ref();
-    let window = limits.and_then(|it| it.receive_max).map_or(MAX_BATCH, usize::from).max(1);
+    let window = limits.and_then(|it| it.receive_max).map_or(MAX_BATCH, usize::from).clamp(1, MAX_BATCH);
     let max_bytes = limits.and_then(|it| it.max_packet_size).map_or(usize::MAX, |bytes| bytes as usize);
     for (publications, results) in batch.chunks(window).zip(results.chunks_mut(window)) {
         let mut unwritten = VecDeque::new();

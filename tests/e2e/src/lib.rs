@@ -6,11 +6,13 @@ pub mod console;
 pub mod deployment;
 pub mod emulator;
 pub mod http;
+pub mod mosquitto;
 pub mod objects;
 pub mod partner;
 pub mod queue;
 pub mod server;
 pub mod stack;
+pub mod stream_events;
 pub mod wait;
 pub mod webhook;
 

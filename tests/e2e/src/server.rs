@@ -8,6 +8,7 @@ use std::process::{Child, Command, Stdio};
 
 use tempfile::TempDir;
 
+use crate::process::signal;
 use crate::wait::eventually;
 
 pub fn free_port() -> u16 {
@@ -46,6 +47,12 @@ impl Server {
         })
         .await;
         server
+    }
+
+    /// Asks it to end, and waits until it has.
+    pub fn stop(&mut self) {
+        assert!(signal(self.process.id(), "TERM"), "{} is not running", self.name);
+        self.process.wait().expect("it is a child");
     }
 
     /// A folder that is removed with the server.

@@ -1,11 +1,11 @@
-//! The producer, and what AWS does: poll the queues, follow the stream and keep the schedule.
+//! The producer, and what AWS does: poll the queues, follow the outbox's stream and keep the schedule.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
 use pontoon_core::port::source::Arrival;
-use pontoon_core::{Clock, Envelope, Header, Message, Reason, Timestamp};
+use pontoon_core::{Clock, Envelope, Header, Message, Timestamp};
 use pontoon_engine::Wake;
 use serde_json::json;
 use tokio::sync::Semaphore;
@@ -18,6 +18,7 @@ use crate::operator::Operator;
 use crate::progress::RECEIVES;
 use crate::routes::Route;
 use crate::scenario::{AMPLE_RECEIVES, Weather};
+use crate::shards;
 use crate::world::World;
 
 const BATCHES_AT_ONCE: usize = 8;
@@ -25,12 +26,12 @@ const BATCHES_AT_ONCE: usize = 8;
 /// Returns once everything has settled, or never will.
 pub(crate) async fn play(world: &Arc<World>) -> Operator {
     let (ingress, drainer) = (Function::new(world, false), Function::new(world, true));
-    tokio::spawn(poll(ingress));
+    tokio::spawn(poll(ingress.clone()));
     tokio::spawn(follow_stream(drainer.clone()));
     tokio::spawn(keep_schedule(drainer.clone()));
     let operator = Operator::new(world, drainer);
     let meddling = tokio::spawn(operator.clone().meddle());
-    produce(world).await;
+    produce(&ingress).await;
     world.pass(if world.scenario.weather.is_measured() { 120_000 } else { 0 }..=120_000).await;
     meddling.abort();
     operator.clone().mend_everything().await;
@@ -38,7 +39,8 @@ pub(crate) async fn play(world: &Arc<World>) -> Operator {
 }
 
 /// Sends in bursts, over a few minutes however many messages there are.
-async fn produce(world: &Arc<World>) {
+async fn produce(ingress: &Arc<Function>) {
+    let world = &ingress.world;
     let (scenario, messages) = (&world.scenario, world.trial.messages);
     let (is_backlog, mut sent_at) = (scenario.weather == Weather::Backlog, Timestamp::default());
     let routes = match scenario.weather {
@@ -68,8 +70,10 @@ async fn produce(world: &Arc<World>) {
             .with_header("key", Header::number(fact.key))
             .with_header("x-tenant-id", Header::number(fact.tenant()));
         envelope.group_id = scenario.fifo.then(|| fact.key.to_string());
-        let message = Message { source: fact.route.queue(scenario), envelope };
-        if !scenario.fifo && world.strikes("messages duplicated or overtaken", |odds| odds.source_misbehaves) {
+        let message = Message { source: fact.route.source(scenario), envelope };
+        if scenario.streams {
+            shards::put(ingress, message, number, fact.key);
+        } else if !scenario.fifo && world.strikes("messages duplicated or overtaken", |odds| odds.source_misbehaves) {
             if world.dice.lock().bool() {
                 world.source.send(message.clone());
             }
@@ -143,12 +147,7 @@ async fn ingest(ingress: Arc<Function>, mut arrivals: Vec<Arrival>) {
     let invoked =
         ingress.invoke(|bridge, deadline| async move { bridge.ingress(&batch, &source, deadline).await }.boxed());
     for (arrival, settlement) in arrivals.iter().zip(invoked.await.into_iter().flat_map(|it| it.settlements)) {
-        world.trace(format_args!("{} at ingress: {}", arrival.message.envelope.id, settlement.fate));
-        if settlement.fate.is_held() && settlement.parts.iter().any(|fate| !fate.is_held()) {
-            world.ledger.lock().count("messages held with some parts settled");
-        }
-        let panicked = settlement.fault.is_some_and(|fault| fault.reason == Reason::PANICKED);
-        world.ledger.lock().require(!panicked, Promise::NoPanic, || "a processor panicked".into());
+        world.witness(&arrival.message.envelope.id, &settlement);
         if !settlement.fate.is_held() && !world.strikes("acknowledgements lost", |odds| odds.source_misbehaves) {
             world.source.delete(&arrival.receipt);
         }

@@ -42,6 +42,10 @@ pub enum Bug {
     AckBeforeHistory,
     /// The archive's queue lets a pack go as soon as it is received.
     LetPacksGoEarly,
+    /// A stream's checkpoint moves to the last record that is held, and not to the first.
+    CheckpointPastUnsettled,
+    /// Ingress does not see a key's parked messages, and so tries the next one.
+    OvertakeParked,
 }
 
 /// The world's queues, as ingress reaches them.

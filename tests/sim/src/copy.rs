@@ -15,7 +15,7 @@ use pontoon_core::port::store::StoreSpec;
 use pontoon_core::route::Stack;
 use pontoon_core::{Clock, Entropy, Timestamp};
 use pontoon_engine::{Bridge, Parts};
-use pontoon_testkit::{Linked, MemoryResources, TestClock, stand_in_senders};
+use pontoon_testkit::{Linked, MemoryResources, TestClock, stand_in_senders, stand_in_sources};
 
 use crate::bugs::{Bug, MarksFirst, OneAtATime};
 use crate::destination::{Destination, Probe};
@@ -53,7 +53,7 @@ fn cold_start(world: &Arc<World>, is_drainer: bool) -> (Arc<Process>, Bridge) {
     let (is_dead, claims, loaded) = Default::default();
     let process = Arc::new(Process { world: world.clone(), clock, is_drainer, is_dead, claims, loaded });
     let (sending, probed) = (process.clone(), world.clone());
-    let registry = stand_in_senders(pontoon_processors::register(Registry::new()))
+    let registry = stand_in_sources(stand_in_senders(pontoon_processors::register(Registry::new())))
         .with_store(Linked::new(Arc::new(Watched { process: process.clone(), store: () }), world.clone()))
         .wrap_senders(move |id, _, _| {
             let id = LONE_SENDERS.into_iter().chain(WORKERS).chain(VIEWERS).find(|known| *known == id);

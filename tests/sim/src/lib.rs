@@ -16,6 +16,7 @@ mod packs;
 mod progress;
 mod routes;
 mod scenario;
+mod shards;
 mod stores;
 mod world;
 

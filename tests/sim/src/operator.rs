@@ -94,7 +94,8 @@ impl Operator {
         let (healed_at, mut busy_at) = (clock.now(), clock.now());
         while clock.now().since(busy_at) < QUIET && world.ledger.lock().breach.is_none() {
             world.pass(60_000..=60_000).await;
-            let left = (world.source.queues(), self.backlog().await, self.clone().redrive().await);
+            let unread = [world.source.queues(), world.shards.unread()].concat();
+            let left = (unread, self.backlog().await, self.clone().redrive().await);
             if left != (Vec::new(), Some(0), true) {
                 busy_at = clock.now();
             }
@@ -102,7 +103,7 @@ impl Operator {
             world
                 .ledger
                 .lock()
-                .require(in_time, Promise::BacklogEmpties, || format!("queues, outbox, no dead letter: {left:?}"));
+                .require(in_time, Promise::BacklogEmpties, || format!("sources, outbox, no dead letter: {left:?}"));
         }
     }
 }

@@ -26,7 +26,11 @@ pub(crate) fn check(ledger: &mut Ledger, scenario: &Scenario, routes: &Routes) -
             check_receives(ledger, scenario).and(check_share(ledger, scenario, routes.plain_outbox))
         }
         Weather::SickAddress { .. } => {
-            ledger.count("addresses sick for minutes");
+            ledger.count(if scenario.streams {
+                "addresses sick behind a stream"
+            } else {
+                "addresses sick for minutes"
+            });
             check_healthy_keys(ledger, scenario, routes)
         }
     }

@@ -22,10 +22,15 @@ pub(crate) const LONE_SENDERS: [&str; 4] = ["plain", "stored", "direct", "option
 /// These have an address for each tenant, and the scenario's limits.
 pub(crate) const LIMITED_SENDERS: [&str; 2] = ["plain", "stored"];
 
+/// Whether `partition` holds a stream's messages, which have yet to pass their route.
+pub(crate) fn is_parking(partition: &str) -> bool {
+    partition.contains("/@parked/")
+}
+
 /// Whether the records of `partition` go to `sender`.
 pub(crate) fn serves(partition: &str, sender: &str) -> bool {
     let binding = if WORKERS.contains(&sender) { "pool" } else { sender };
-    partition.split(['/', '@']).skip(1).any(|level| level == binding)
+    is_parking(partition) || partition.split(['/', '@']).skip(1).any(|level| level == binding)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
@@ -41,8 +46,13 @@ pub(crate) enum Route {
 impl Route {
     pub const ALL: [Self; 3] = [Self::Plain, Self::Fan, Self::LastValue];
 
-    pub fn queue(self, scenario: &Scenario) -> String {
-        Stack::offline().queue_arn(&QueueRef::named(format!("{self}{}", if scenario.fifo { ".fifo" } else { "" })))
+    /// The ARN of its queue or stream.
+    pub fn source(self, scenario: &Scenario) -> String {
+        let stack = Stack::offline();
+        if scenario.streams {
+            return format!("arn:aws:kinesis:{}:{}:stream/{self}", stack.region, stack.account);
+        }
+        stack.queue_arn(&QueueRef::named(format!("{self}{}", if scenario.fifo { ".fifo" } else { "" })))
     }
 }
 
@@ -62,6 +72,8 @@ pub(crate) struct Routes {
 
 impl Routes {
     pub fn draw(rng: &mut Rng, scenario: &Scenario) -> Self {
+        // A full outbox stops a stream, which then repeats records. A calm run would take that for a bug.
+        let may_fill = !scenario.weather.is_measured() && !(scenario.streams && scenario.is_calm());
         Self {
             plain_outbox: rng.bool(),
             partitions: rng.u32(1..=4),
@@ -72,7 +84,7 @@ impl Routes {
             viewers: VIEWERS[..rng.usize(1..=2)].iter().copied().collect(),
             table: 0,
             max_in_flight: [3, 100][rng.usize(..2)],
-            max_outbox_depth: (rng.u8(..6) == 0 && !scenario.weather.is_measured()).then_some(30),
+            max_outbox_depth: (rng.u8(..6) == 0 && may_fill).then_some(30),
         }
     }
 
@@ -142,7 +154,10 @@ impl Routes {
             }
             sender
         };
-        let receiver = |route: Route| json!({ "id": route.to_string(), "transport": "sqs", "options": { "queue_arn": route.queue(scenario) } });
+        let receiver = |route: Route| {
+            let (transport, option) = if scenario.streams { ("kinesis", "stream_arn") } else { ("sqs", "queue_arn") };
+            json!({ "id": route.to_string(), "transport": transport, "options": { option: route.source(scenario) } })
+        };
         let unwanted = json!([{ "field": "$.unwanted", "operator": "eq", "value": true }]);
         let document = json!({
             "stores": { "outbox": { "type": "dynamodb", "options": { "table_name": format!("outbox{}", self.table) } } },

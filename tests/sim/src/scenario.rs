@@ -59,6 +59,8 @@ pub(crate) struct Scenario {
     pub weather: Weather,
     pub odds: Odds,
     pub fifo: bool,
+    /// Whether streams take the place of the FIFO queues.
+    pub streams: bool,
     pub keys: usize,
     pub timeout: Duration,
     pub config_ttl: Duration,
@@ -119,10 +121,12 @@ impl Scenario {
         };
         // Only every third key goes to the sick address.
         let fewest_keys = if matches!(weather, Weather::SickAddress { .. }) { 3 } else { 1 };
+        let fifo = rng.u8(..4) > u8::from(is_measured);
         Self {
             weather,
             odds,
-            fifo: rng.u8(..4) > u8::from(is_measured),
+            fifo,
+            streams: fifo && rng.clone().fork().u8(..3) == 0 && weather != Weather::Backlog,
             keys: [fewest_keys, 3, 10, 40, 200][rng.usize(..5)],
             timeout: Duration::from_secs(if rng.bool() && weather != Weather::Backlog { 20 } else { 60 }),
             config_ttl: Duration::from_secs([0, 5, 30][rng.usize(..3)]),

@@ -14,8 +14,8 @@ use pontoon_testkit::{Link, StoreCall, Trip};
 
 use crate::bugs::Bug;
 use crate::copy::Process;
-use crate::ledger::{Nature, Promise, number_of, numbers_of};
-use crate::routes::{MAX_ATTEMPTS, REPLAY_BUDGET};
+use crate::ledger::{Nature, Promise, numbers_of};
+use crate::routes::{MAX_ATTEMPTS, REPLAY_BUDGET, is_parking};
 use crate::scenario::AMPLE_RECEIVES;
 use crate::world::World;
 
@@ -122,10 +122,12 @@ impl OutboxStore for Watched<Table> {
         let shared = part.filter(|_| world.trial.bug == Some(Bug::PartsShareRecordId) && record.rank.is_none());
         let shared = shared.map(|part| Record { id: format!("{partition}/{}", part.message_id), ..record.clone() });
         let persisted = outbox.persist(partition, shared.as_ref().unwrap_or(record), swap).await?;
-        let number = number_of(record.payload_to_persist()?.outgoing());
-        world.trace(format_args!("m{number} in {partition}: {persisted:?}"));
+        let numbers = numbers_of(record.payload_to_persist()?.outgoing());
+        world.trace(format_args!("m{} in {partition}: {persisted:?}", numbers[0]));
         if partition.starts_with("fan/optional/") {
-            world.ledger.lock().owed_to_optional.insert(number);
+            world.ledger.lock().owed_to_optional.extend(numbers);
+        } else if is_parking(partition) {
+            world.ledger.lock().count("records of a stream parked");
         }
         if record.rank.is_some() {
             let bounded = outbox.backlog(partition, usize::MAX).await?.records <= world.scenario.keys;
@@ -144,6 +146,9 @@ impl OutboxStore for Watched<Table> {
         if self.has(Bug::CarryOnInKey) && !page.more {
             page.records.retain(|record| record.progress.not_before <= Some(self.process.clock.now()));
         }
+        if self.has(Bug::OvertakeParked) && is_parking(partition) && !self.process.is_drainer {
+            page.records.clear();
+        }
         Ok(page)
     }
 
@@ -160,9 +165,9 @@ impl OutboxStore for Watched<Table> {
 
     async fn load(&self, partition: &str, record: &Record) -> Result<Option<Box<Payload>>, StoreError> {
         let payload = self.store.outbox.load(partition, record).await?;
-        if let Some(payload) = &payload {
+        for number in payload.iter().flat_map(|payload| numbers_of(payload.outgoing())) {
             let place = (self.store.name.clone(), partition.to_owned());
-            self.process.loaded.lock().entry(number_of(payload.outgoing())).or_default().insert(place);
+            self.process.loaded.lock().entry(number).or_default().insert(place);
         }
         Ok(payload)
     }

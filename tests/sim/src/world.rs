@@ -1,4 +1,4 @@
-//! What all copies share: the queues, the stores, the dice and the ledger.
+//! What all copies share: the sources, the stores, the dice and the ledger.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
@@ -8,15 +8,17 @@ use std::time::Duration;
 use fastrand::Rng;
 use parking_lot::Mutex;
 use pontoon_core::port::config::Document;
-use pontoon_core::{Clock, Timestamp};
+use pontoon_core::{Clock, Reason, Timestamp};
+use pontoon_engine::Settlement;
 use pontoon_local::{Memory, MemoryState};
 use pontoon_testkit::{MemoryDocuments, MemorySource, TestClock};
 use tokio::sync::Notify;
 
 use crate::Trial;
-use crate::ledger::Ledger;
+use crate::ledger::{Ledger, Promise};
 use crate::routes::Routes;
 use crate::scenario::{Odds, Scenario};
+use crate::shards::Shards;
 
 pub(crate) struct World {
     pub trial: Trial,
@@ -28,6 +30,7 @@ pub(crate) struct World {
     pub routes: Mutex<Routes>,
     pub documents: Arc<MemoryDocuments>,
     pub source: MemorySource,
+    pub shards: Shards,
     pub stores: Memory,
     pub state: Arc<MemoryState>,
     /// Senders that are down, until when.
@@ -54,6 +57,7 @@ impl World {
             routes: routes.into(),
             documents: Arc::default(),
             source: MemorySource::new(Arc::new(clock)),
+            shards: Shards::default(),
             stores: Memory::new(Arc::new(clock)),
             state: Arc::new(MemoryState::new(Arc::new(clock))),
             outages: Mutex::default(),
@@ -109,6 +113,17 @@ impl World {
 
     pub async fn pass(&self, millis: RangeInclusive<u64>) {
         self.clock.sleep(Duration::from_millis(self.roll(millis))).await;
+    }
+
+    /// Notes how the message `id` left ingress.
+    pub fn witness(&self, id: &str, settlement: &Settlement) {
+        self.trace(format_args!("{id} at ingress: {}", settlement.fate));
+        let mut ledger = self.ledger.lock();
+        if settlement.fate.is_held() && settlement.parts.iter().any(|fate| !fate.is_held()) {
+            ledger.count("messages held with some parts settled");
+        }
+        let panicked = settlement.fault.as_ref().is_some_and(|fault| fault.reason == Reason::PANICKED);
+        ledger.require(!panicked, Promise::NoPanic, || "a processor panicked".into());
     }
 
     pub fn trace(&self, event: std::fmt::Arguments<'_>) {

@@ -36,6 +36,10 @@ fn the_seeds_meet_every_hazard_and_keep_every_promise() {
         "messages found in the archive",
         "packs gathered twice",
         "replays resumed after a kill or a failure",
+        "records of a stream parked",
+        "batches of a stream that came again",
+        "checkpoints lost",
+        "addresses sick behind a stream",
     ] {
         assert!(halves.iter().any(|half| half.counts.contains_key(event)), "these seeds never met: {event}");
     }
@@ -63,6 +67,8 @@ fn each_planted_bug_is_caught_with_a_replay_command() {
         (Bug::CarryPastFailure, Promise::OrderPerKey),
         (Bug::AckBeforeHistory, Promise::HistoryIsWhole),
         (Bug::LetPacksGoEarly, Promise::HistoryIsWhole),
+        (Bug::CheckpointPastUnsettled, Promise::NoLoss),
+        (Bug::OvertakeParked, Promise::OrderPerKey),
     ];
     for (bug, promise) in planted {
         let mut violations = (0..300).filter_map(|seed| Trial { seed, messages: MESSAGES, bug: Some(bug) }.run().err());

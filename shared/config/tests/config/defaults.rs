@@ -14,7 +14,7 @@ fn meaning(document: &Value) -> String {
     let prefetches = matches!(route.bindings[0].durable, Durable::Standard { prefetch: true });
     let own = (route.delivery_mode, route.dispatch_mode, route.partitions, route.paused, route.trust_bridge_headers);
     let stores = (&compiled.stores, compiled.config.stores.max_scan_pages);
-    format!("{:?}", (own, &route.policy, prefetches, &compiled.settings["r"], stores))
+    format!("{:?}", (own, &route.policy, prefetches, &compiled.settings["r"], stores, compiled.sessions[0].mode))
 }
 
 /// The places of the keys that have a default, as JSON pointers into a document, with those defaults.
@@ -31,7 +31,9 @@ fn defaults(schema: &Value, pointer: &str, found: &mut Vec<(String, Value)>) {
 
 #[test]
 fn writing_a_default_out_changes_nothing() {
+    let session = json!({ "broker_url": "tcp://localhost", "client_id": "c" });
     let plain = json!({
+        "sessions": [{ "id": "s", "transport": "mqtt", "options": { "session": session } }],
         "receivers": [{ "id": "in", "transport": "sqs", "options": { "queue": "ingress" } }],
         "senders": [{ "id": "out", "transport": "sqs", "options": { "queue": "sample_out" } }],
         "bindings": [{ "id": "b", "sender_id": "out", "durable": {} }],

@@ -10,6 +10,7 @@ mod reference;
 mod schema;
 mod sender_limits;
 mod slips;
+mod sources;
 mod spellings;
 mod stores;
 mod support;

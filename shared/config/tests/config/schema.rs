@@ -41,6 +41,6 @@ fn the_examples_fit_it_and_a_misspelling_does_not() {
     for text in folders.map(|folder| fs::read_to_string(folder.unwrap().path().join("routes.yaml")).unwrap()) {
         let read = |text: &str| serde_saphyr::from_str::<Value>(text).unwrap();
         validator.validate(&read(&text)).unwrap();
-        assert!(!validator.is_valid(&read(&text.replace("queue:", "queu:"))), "{text}");
+        assert!(!validator.is_valid(&read(&text.replace("{ queue", "{ queu"))), "{text}");
     }
 }

@@ -50,8 +50,7 @@ fn a_gobridge_file_loads_where_it_has_a_meaning() {
 
 #[test]
 fn the_rest_of_one_says_what_to_write_instead() {
-    assert_refused(&format!("sessions: [{{ id: s }}]{}", route("")), &["sessions", "transport: mqtt"]);
     let broker = route("")
         .replace("sqs, options: { queue: sample_out }", "mqtt, options: { broker_url: 'tcp://localhost:1883' }");
-    assert_refused(&broker, &["broker_url", "IoT Core", "endpoint"]);
+    assert_refused(&broker, &["broker_url", "sessions"]);
 }

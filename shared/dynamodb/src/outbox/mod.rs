@@ -39,9 +39,9 @@ impl DynamoOutbox {
     }
 
     /// The key of a record's object. It is the same on every retry, so a retry overwrites the earlier upload and leaves
-    /// no orphan.
+    /// no orphan. Two records that have different tombstones never share one.
     fn object_key(&self, partition: &str, record: &Record) -> String {
-        let parts = [partition, &record.position.0].into_iter().chain(record.rank.as_deref());
+        let parts = [partition, &record.position.0, &record.id].into_iter().chain(record.rank.as_deref());
         format!("outbox/{}/{}", self.table.name(), digest(parts))
     }
 

@@ -55,10 +55,10 @@ impl History {
         self.layouts.get(route).into_iter().flatten().filter(move |layout| layout.binding == binding)
     }
 
-    /// Where the messages of `route`'s source are parked, under this route's id or an earlier one.
+    /// Where `route`'s messages are parked. That includes where they were before the route or its source was renamed.
     pub fn parking_of(&self, route: &Route) -> impl Iterator<Item = &Layout> {
         let role = parked_role(route);
-        self.layouts().filter(move |layout| layout.role == role)
+        self.layouts().filter(move |layout| layout.role == role || (layout.is_parking() && layout.route == route.id))
     }
 
     /// The layouts that have a partition of this name. There can be several, since a former outbox uses the same names.
@@ -182,7 +182,7 @@ fn new_layout(route: &Route, binding: &str, role: Role) -> Layout {
 
 /// The layout to use for `wanted`: one taken from `earlier` if it does the same job, and otherwise `wanted` itself. A
 /// durable's values never drain away, so they keep the number of partitions that they began with, and so does a feed.
-/// So do parked messages, since a change would stop their source.
+/// So do parked messages, since a change would stop their source for a while.
 fn adopt(earlier: &mut Vec<Layout>, wanted: Layout) -> Layout {
     let serves = |layout: &Layout| {
         let same_role = match layout.role {

@@ -74,9 +74,10 @@ impl RecordTry<'_> {
         let Leader { run, partition, .. } = leader;
         let bytes = payload_size(record);
         let _within_limit = leader.quota.take_payload_bytes(bytes).await;
+        let pool = if partition.layout.is_parking() { &run.bridge.memory.parked } else { &run.bridge.memory.payloads };
         let _memory = match &record.payload {
             Stored::Inline(_) => None,
-            Stored::Swapped { .. } => Some(run.bridge.memory.payloads.take(partition.holder(), bytes).await),
+            Stored::Swapped { .. } => Some(pool.take(partition.holder(), bytes).await),
         };
         let payload = match Box::pin(self.load()).await {
             Ok(payload) => payload,

@@ -58,7 +58,7 @@ impl Quota {
         Some(shares)
     }
 
-    /// Waits for room to run a parked message, whose address is not known until its processors have run.
+    /// Waits for room to run a key's parked messages, whose addresses are not known until their processors have run.
     pub async fn take_journey(&self) -> Share {
         self.sends.take(Holder::named(()), 1).await
     }

@@ -15,15 +15,17 @@ mod branches;
 mod history;
 mod parking;
 mod settle;
+mod unparking;
 mod waits;
 
 use std::sync::OnceLock;
 
 use futures::future::{join, join_all};
 use pontoon_core::port::dead_letters::UNROUTED;
-use pontoon_core::port::source::{Arrival, Checkpointed, Receipt, Source};
+use pontoon_core::port::source::{Arrival, Source};
 use pontoon_core::route::{Policy, Route};
-use pontoon_core::{Fault, Message, Reason, Timestamp};
+use pontoon_core::{Fault, Timestamp};
+pub(crate) use unparking::Parked;
 pub(crate) use waits::Deferrals;
 
 use self::history::Keeping;
@@ -127,22 +129,6 @@ impl Bridge {
         }
         ingested
     }
-
-    /// Handles a message that `route` has parked, as one that its queue hands over again.
-    pub(crate) async fn ingest_parked(
-        &self,
-        active: Active,
-        budget: TimeBudget,
-        route: &str,
-        message: Message,
-    ) -> Settlement {
-        let route = active.route(route).or_else(|| active.route_for(&message));
-        let removed = || Fault::poison(Reason::ROUTE_REMOVED, "the route is no longer in the config");
-        let receipt = Receipt { queue: message.source.clone(), handle: String::new(), receive_count: 2 };
-        let arrival = Arrival { message, receipt, fault: route.is_none().then(removed) };
-        let batch = Batch { bridge: self, source: &Checkpointed, active: Ok(active.clone()), budget };
-        batch.run_all(vec![batch.open(0, &arrival, route)]).await.remove(0).1
-    }
 }
 
 impl Batch<'_> {
@@ -191,12 +177,17 @@ impl Batch<'_> {
         let mut settled: Vec<_> =
             join_all(routes.into_iter().map(|route| self.run_route(route))).await.into_iter().flatten().collect();
         settled.sort_unstable_by_key(|(inbound, _)| inbound.index);
-        self.write_history(&mut settled).await;
+        self.conclude(&mut settled).await;
+        settled
+    }
+
+    /// Writes the history, and tells the source of what is held.
+    async fn conclude(&self, settled: &mut [(Inbound<'_>, Settlement)]) {
+        self.write_history(settled).await;
         // Part of each wait has passed while the rest of the batch ran.
         let now = self.bridge.clock.now();
         settled.iter_mut().for_each(|(inbound, settlement)| settlement.wait = inbound.due_at.since(now));
-        join(self.delay_held(&settled), self.note_troubles(&settled)).await;
-        settled
+        join(self.delay_held(settled), self.note_troubles(settled)).await;
     }
 
     async fn run_route<'a>(&self, messages: Vec<Prepared<'a>>) -> Vec<(Inbound<'a>, Settlement)> {
@@ -213,7 +204,15 @@ impl Batch<'_> {
             return vec![self.handle(lane.remove(0), Seat::default(), held_until).await];
         }
         lane.iter_mut().rev().skip(1).for_each(|(inbound, _)| inbound.has_followers = true);
-        Convoy::default().run(lane, |message, seat| self.handle(message, seat, held_until)).await
+        let convoy = Convoy::default();
+        let settled = convoy.run(lane, |message, seat| async move {
+            let (inbound, settlement) = self.handle(message, seat, held_until).await;
+            if settlement.fate.is_held() {
+                seat.hold();
+            }
+            (inbound, settlement)
+        });
+        settled.await
     }
 
     async fn handle<'a>(
@@ -233,7 +232,6 @@ impl Batch<'_> {
         };
         if settlement.fate.is_held() {
             inbound.due_at = *held_until.get_or_init(|| clock.now() + settlement.wait);
-            seat.hold();
         }
         (inbound, settlement)
     }

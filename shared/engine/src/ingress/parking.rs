@@ -6,19 +6,20 @@
 //!    new messages belong behind those.
 //! 2. The batch runs as any other, in two thirds of the time.
 //! 3. `park` stores each message that is held, as it arrived. It then counts as `Stored`, and the checkpoint may pass it.
-//! 4. When it is due, the drainer hands it to ingress again, as a queue would. See `drainer/parked.rs`.
+//! 4. When it is due, the drainer hands it to ingress again, as a queue would. See `unparking.rs`.
 //!
 //! A key's messages are parked one at a time, and none after one that could not be. Otherwise the drainer could send a
 //! later one while an earlier one is still only in the source. Steps 1 and 3 do not race with another copy's, because a
 //! source gives one key to one batch at a time.
 //!
 //! A message that cannot be parked stays held, and stops its source. That is so while the outbox fails or is at
-//! `max_outbox_depth`, and while an edit of the route could put it ahead of earlier ones of its key.
+//! `max_outbox_depth`, and after an edit of the route, until every copy has seen that.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use futures::future::try_join_all;
+use pontoon_core::digest::digest;
 use pontoon_core::pool::{Holder, request_size};
 use pontoon_core::port::outbox::{Payload, Progress, Record};
 use pontoon_core::port::store::Stored;
@@ -30,10 +31,9 @@ use crate::budget::TimeBudget;
 use crate::config::Active;
 use crate::convoy::blocked;
 use crate::lanes;
-use crate::layout::{Layout, PARKED, key_position, queue_position};
+use crate::layout::{Layout, key_position, queue_position};
 use crate::memory::stored_size;
 use crate::report::Fate;
-use crate::send::delivery_id;
 use crate::settlement::Settlement;
 
 const KEYS_AT_ONCE: usize = 32;
@@ -53,15 +53,12 @@ impl Batch<'_> {
             let (clock, late) = (&self.bridge.clock, || Err(late("could not look for its key's parked messages")));
             let limit = (clock.now() + MAX_READ_WAIT).min(self.budget.prepare_by());
             let lined_up = clock.until(limit, self.line_up_route(active, route, &mut messages)).await;
-            // What comes after a message that stops the source would be handed over again, and so sent twice.
             if let Err(fault) = lined_up.unwrap_or_else(late) {
-                let waiting = messages.into_iter().filter(|(inbound, _)| !inbound.may_park);
-                waiting.for_each(|(_, opened)| *opened = Err(fault.clone()));
+                messages.into_iter().for_each(|(_, opened)| *opened = Err(fault.clone()));
             }
         }
     }
 
-    /// Goes through `messages` in order, and fails at the first that must stay in its source.
     async fn line_up_route(
         &self,
         active: &Active,
@@ -74,24 +71,18 @@ impl Batch<'_> {
         }
         let keys = messages.iter().filter_map(|(inbound, _)| inbound.ordering_key.clone());
         let keys = BTreeSet::from_iter(keys.chain(earlier_keys.iter().flatten().map(|it| it.key.clone())));
-        let (mut current, mut former) = (Heads::new(), Heads::new());
+        let mut heads = Vec::new();
         if !keys.is_empty() {
             active.check_settled(route, self.bridge.clock.now())?;
             for layout in Vec::from_iter(active.head.history.parking_of(route)) {
-                let heads = if layout.is_current() { &mut current } else { &mut former };
-                heads.extend(read_heads(active, layout, &keys).await?);
+                heads.push(read_heads(active, layout, &keys).await?);
             }
         }
+        let is_parked = |key: &String, before: u64| heads.iter().any(|it| it.get(key).is_some_and(|at| *at < before));
         for ((inbound, opened), earlier_keys) in messages.iter_mut().map(|it| &mut **it).zip(earlier_keys) {
-            let key = inbound.ordering_key.as_ref();
-            let mut other_keys = earlier_keys.iter().filter(|it| Some(&it.key) != key);
-            if key.is_some_and(|key| former.contains_key(key))
-                || other_keys.any(|it| current.get(&it.key).is_some_and(|revision| *revision < it.replaced_in))
-            {
-                let detail = "messages that an earlier config parked must go before it";
-                return Err(Fault::deferred(Reason::CONFIG_CHANGING, detail));
-            }
-            if opened.is_ok() && key.is_some_and(|key| current.contains_key(key)) {
+            let is_behind = inbound.ordering_key.iter().any(|key| is_parked(key, u64::MAX))
+                || earlier_keys.iter().any(|it| is_parked(&it.key, it.replaced_in));
+            if is_behind && opened.is_ok() {
                 *opened = Err(blocked());
             }
             inbound.may_park = true;
@@ -141,7 +132,9 @@ impl Batch<'_> {
         let position = queue_position(&message.envelope, ordering_key.as_deref(), 0);
         let payload = Payload { message: message.clone(), processed: None, ordering_key, redrives: 0, pinned: false };
         let record = Record {
-            id: delivery_id(&message.envelope, &route.id, PARKED, "", 0),
+            // If a batch comes again, its first messages are sent again. A tombstone must not stop those behind them, or
+            // the key would end on an old message.
+            id: digest([&message.envelope.id, &bridge.entropy.token()]),
             position,
             rank: None,
             revision: active.head.revision(),

@@ -141,3 +141,22 @@ async fn a_convoy_counts_as_one_towards_max_in_flight() {
         assert_eq!(play(&route, "", &["a", "b", "c"]).await.0, ["a b c"], "{mode}");
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_keys_parked_messages_share_a_request_too() {
+    let clock: Arc<dyn Clock> = Arc::new(TestClock::new());
+    let bucket = Arc::new(Bucket { clock: clock.clone(), objects: Mutex::default() });
+    let route = "receiver_id: stream, policy: { max_replay_attempts: 2, replay_budget: 1ms }";
+    let (bridge, source) = (bridge_on(bucket.clone(), &clock, route, ""), MemorySource::new(clock.clone()));
+    let stream = "arn:aws:kinesis:us-east-1:000000000000:stream/in";
+    for body in ["down", "a", "b", "bad", "c", "d"] {
+        let mut envelope = Envelope::new(body, body, clock.now());
+        envelope.group_id = Some("key".into());
+        source.send(Message { source: stream.into(), envelope });
+    }
+    let ingested = bridge.ingress(&source.receive(stream, 10, MINUTE), &source, clock.now() + MINUTE).await;
+    assert_eq!(fates(&ingested.settlements), [Fate::Stored; 6]);
+    clock.sleep(MINUTE).await;
+    bridge.drain(Wake::Sweep, clock.now() + MINUTE).await;
+    assert_eq!(*bucket.objects.lock().unwrap(), ["a b", "c d"]);
+}

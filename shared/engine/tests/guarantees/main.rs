@@ -17,6 +17,7 @@ mod load;
 mod operator;
 mod outbox;
 mod owners;
+mod parking;
 mod reading;
 mod redrive;
 mod replay;

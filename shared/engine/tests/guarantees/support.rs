@@ -12,7 +12,9 @@ use pontoon_core::route::Stack;
 use pontoon_core::{Clock, Entropy, Envelope, Fault, Next, Outcome, Processor, Reason, async_trait};
 use pontoon_engine::{Bridge, Parts};
 use pontoon_local::{Memory, MemoryState};
-use pontoon_testkit::{Builder, MemoryDocuments, MemoryResources, Response, TestBridge, Trip, stand_in_senders};
+use pontoon_testkit::{
+    Builder, MemoryDocuments, MemoryResources, Response, TestBridge, Trip, stand_in_senders, stand_in_sources,
+};
 
 pub const SECOND: Duration = Duration::from_secs(1);
 pub const MINUTE: Duration = Duration::from_secs(60);
@@ -53,7 +55,7 @@ pub async fn bridge(route: &str) -> TestBridge {
 }
 
 /// The test kit's own destinations take the place of any sender, so this is put together without it. Its route has the
-/// keys `route`, reads `in` or `in.fifo`, and goes to `sender`, which has the keys `limits`.
+/// keys `route`, reads `in`, `in.fifo` or a stream, and goes to `sender`, which has the keys `limits`.
 pub fn bridge_on(sender: Arc<dyn Sender>, clock: &Arc<dyn Clock>, route: &str, limits: &str) -> Bridge {
     let documents = MemoryDocuments::default();
     let routes = format!(
@@ -64,6 +66,7 @@ pub fn bridge_on(sender: Arc<dyn Sender>, clock: &Arc<dyn Clock>, route: &str, l
 receivers:
   - {{ id: in, transport: sqs, options: {{ queue_name: in }} }}
   - {{ id: fifo, transport: sqs, options: {{ queue_name: in.fifo }} }}
+  - {{ id: stream, transport: kinesis, options: {{ stream_name: in }} }}
 senders: [{{ id: out, transport: sqs, {limits} }}]
 processors:
   - {{ id: moody, type: moody }}
@@ -73,7 +76,7 @@ processors:
 routes: [{{ id: r, bindings: [out], {route} }}]"
     );
     documents.put(Document::new("routes", routes));
-    let registry = stand_in_senders(pontoon_processors::register(Registry::new()))
+    let registry = stand_in_sources(stand_in_senders(pontoon_processors::register(Registry::new())))
         .with_processor(Moody)
         .with_store(Memory::new(clock.clone()))
         .wrap_senders(move |_, _, _| sender.clone());

@@ -1,6 +1,7 @@
 //! The commands that need no account, run as a user runs them.
 
 mod console;
+mod events;
 mod examples;
 mod history;
 mod inspect;

@@ -36,7 +36,7 @@ def keep(event, context):
         events.write(json.dumps(event) + "\n")
 "#;
 
-async fn call(stack: &Stack, service: Service, target: &str, input: Value) -> Value {
+pub async fn call(stack: &Stack, service: Service, target: &str, input: Value) -> Value {
     let client = Client::new(Arc::new(stack.config.clone()), &service);
     let reply = client.send(Request::json(target, &input)).await.unwrap_or_else(|error| panic!("{target}: {error:?}"));
     serde_json::from_slice(reply.body().bytes().unwrap()).unwrap_or_default()

@@ -23,5 +23,7 @@ mod racing;
 mod records;
 mod scale;
 mod sockets;
+mod streams;
 mod template;
 mod updates;
+mod webhooks;

@@ -65,8 +65,9 @@ fn every_role_takes_the_boundary_and_a_failed_first_deploy_leaves_nothing() {
 
 #[test]
 fn a_queue_policy_has_no_wildcard_action() {
-    let policy = &of_type("AWS::SQS::QueuePolicy")[0].1["Properties"]["PolicyDocument"];
-    assert_eq!(policy["Statement"][0]["Action"], "sqs:SendMessage");
+    let policies = of_type("AWS::SQS::QueuePolicy");
+    let actions = policies.iter().map(|(_, it)| &it["Properties"]["PolicyDocument"]["Statement"][0]["Action"]);
+    assert_eq!(Vec::from_iter(actions), ["sqs:SendMessage"; 2]);
 }
 
 /// On AWS they have refused `RetainExceptOnCreate`, and may hand SAM a number as text.

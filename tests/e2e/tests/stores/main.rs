@@ -9,5 +9,6 @@ mod faults;
 mod formats;
 mod lifetimes;
 mod proxy;
+mod quiet_broker;
 mod rig;
 mod units;

@@ -12,9 +12,12 @@ use pontoon_core::port::store::StoreSpec;
 use pontoon_core::route::Stack;
 use pontoon_core::{Clock, Entropy, Envelope, Message, Timestamp};
 use pontoon_engine::{Bridge, Drained, Parts, Settlement, Wake};
+use pontoon_mqtt::SessionSenders;
+use pontoon_streams::Kinesis;
 use pontoon_testkit::{Attempt, Destinations, MemoryDocuments, MemoryResources, MemorySource};
 
 use crate::clock::PatientClock;
+use crate::quiet_broker::QuietBroker;
 
 const BATCH_SIZE: usize = 100;
 const INVOCATION: Duration = Duration::from_secs(600);
@@ -24,6 +27,8 @@ pub struct Rig {
     pub destinations: Destinations,
     pub state: Arc<dyn StateStore>,
     pub clock: PatientClock,
+    pub broker: QuietBroker,
+    parts: Parts,
     documents: Arc<MemoryDocuments>,
 }
 
@@ -48,7 +53,8 @@ impl Rig {
         let (spec, destinations) = (StoreSpec::new(backend.name()), Destinations::new(clock.shared()));
         let state = backend.open_state(&spec).unwrap();
         let registry = pontoon_aws::register(pontoon_processors::register(Registry::new()), &Aws::offline());
-        let intercepting = destinations.clone();
+        let (broker, intercepting) = (QuietBroker::default(), destinations.clone());
+        let registry = registry.with_receiver(Kinesis).with_session(broker.clone(), SessionSenders);
         let registry =
             registry.with_store(backend).wrap_senders(move |id, _, sender| intercepting.intercept(id, sender));
         let platform = Platform::new(Stack::offline(), spec, Arc::new(MemoryResources::default()));
@@ -60,7 +66,14 @@ impl Rig {
             documents.put(Document::new("routes", routes));
             parts.documents = Some(documents.clone());
         }
-        Self { bridge: Bridge::new(parts), destinations, state, clock: clock.clone(), documents }
+        Self { bridge: Bridge::new(parts.clone()), destinations, state, clock: clock.clone(), broker, parts, documents }
+    }
+
+    /// A cold copy on the same stores, which is given `routes`.
+    pub fn with_routes(mut self, routes: &str) -> Self {
+        self.documents.put(Document::new("routes", routes));
+        self.parts.documents = Some(self.documents.clone());
+        Self { bridge: Bridge::new(self.parts.clone()), ..self }
     }
 
     pub async fn set_routes(&self, routes: &str) {

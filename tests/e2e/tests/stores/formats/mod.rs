@@ -8,6 +8,7 @@ mod flow;
 mod parameters;
 mod parts;
 mod resume;
+mod sources;
 mod story;
 mod teams;
 
