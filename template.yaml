@@ -716,7 +716,11 @@ Resources:
             Action: sqs:SendMessage
             Resource: "*"
             Condition:
-              ArnNotEquals: { "aws:PrincipalArn": !GetAtt IngressRole.Arn }
+              ArnNotEquals:
+                aws:PrincipalArn:
+                  - !GetAtt IngressRole.Arn
+                  # MiniStack gives the ARN of the role's session.
+                  - !If [OnEmulator, !Sub "arn:aws:sts::000000000000:assumed-role/${IngressRole}/${IngressFunction}", !Ref AWS::NoValue]
               "Null": { "aws:PrincipalArn": "false" }
 
   WebhookTrigger:

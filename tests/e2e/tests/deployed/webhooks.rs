@@ -67,7 +67,9 @@ async fn neither_a_producer_nor_a_route_can_pose_as_a_webhook() {
     stack.set_triggers(Function::Ingress, false).await;
     assert_eq!(send(&stack, HOOK, "1", b"{}", SECRET).await, 200);
     let genuine = stack.own_queue("WebhookQueue").receive_bodies(1).await.remove(0);
-    std::fs::write("/tmp/webhook.json", &genuine).unwrap();
+    let write = stack.sqs.send_message().queue_url(&stack.own_queue("WebhookQueue").url).message_body(&genuine);
+    assert!(write.send().await.is_err(), "the account's owner could write to the webhook queue");
+
     let (ingress, out) = (stack.spawn(Function::Ingress).await, stack.own_queue("SampleOutQueue"));
     let copy = record(&stack.own_queue("IngressQueue").arn(), &genuine);
     assert_eq!(held(&ingress.invoke(&event([copy])).await.unwrap()).len(), 1, "no route reads that queue");
@@ -78,8 +80,9 @@ receivers: [{ id: in, transport: sqs, options: { queue: ingress } }]
 routes: [{ id: other, receiver_id: in, processors: [once], bindings: [out] }]";
     stack.apply(&(example("github-events/routes.yaml") + other));
     stack.set_triggers(Function::Ingress, true).await;
-    stack.own_queue("IngressQueue").send([Outgoing::new("{}").header("meta.webhook.delivery_id", 1)]).await;
-    assert_eq!(stack.await_dead_letters("other", 1).await[0]["reason"], "missing_key");
+    let forged = ["a", "b"].map(|body| Outgoing::new(body).header("meta.webhook.delivery_id", 1));
+    stack.own_queue("IngressQueue").send(forged).await;
+    assert_eq!(out.receive(2).await.len(), 2, "a header was taken for a delivery id");
 
     let arn = stack.own_queue("WebhookQueue").arn();
     stack.write(
