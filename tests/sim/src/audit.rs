@@ -77,10 +77,12 @@ fn check_arrivals(ledger: &Ledger, firsts: &[&Accepted]) -> Result<(), Breach> {
     Ok(())
 }
 
-/// A dead letter releases its key, so it has no place in the order.
+/// A dead letter releases its key, so it has no place in the order. Nor has a record that its stream repeats, at the
+/// binding that comes and goes: it may have passed the route before that binding was there.
 pub(crate) fn check_order(ledger: &Ledger, firsts: &[&Accepted]) -> Result<(), Breach> {
     let mut last = BTreeMap::new();
-    for send in firsts.iter().filter(|send| !ledger.facts[send.number].was_dead_lettered) {
+    let is_repeat = |send: &Accepted| send.sender == "optional" && ledger.handovers.get(&send.number) > Some(&1);
+    for send in firsts.iter().filter(|send| !ledger.facts[send.number].was_dead_lettered && !is_repeat(send)) {
         let before = last.insert((destination(send), ledger.facts[send.number].key), send.number);
         require(before < Some(send.number), Promise::OrderPerKey, || format!("{send:?} came after {before:?}"))?;
     }

@@ -93,6 +93,8 @@ pub(crate) struct Ledger {
     pub entry_ids: BTreeMap<EntryId, Vec<usize>>,
     /// Messages that were stored for the binding that comes and goes.
     pub owed_to_optional: BTreeSet<usize>,
+    /// How often its stream has handed each item over.
+    pub handovers: BTreeMap<usize, u32>,
     /// The highest epoch that has claimed each table's partition.
     pub epochs: BTreeMap<(Option<String>, String), u64>,
     /// By tenant: when each message passed the shared limits, and how many are inside them.
@@ -137,7 +139,7 @@ impl Ledger {
             let nature = if fact.nature == Nature::Unwanted { Nature::Unwanted } else { Nature::Sound };
             *fact = Fact { nature, tries: 0, was_dead_lettered: false, ..*fact };
         }
-        (self.accepted, self.owed_to_optional) = Default::default();
+        (self.accepted, self.owed_to_optional, self.handovers) = Default::default();
         std::mem::take(&mut self.delivery_ids).into_keys().collect()
     }
 

@@ -13,6 +13,7 @@ use pontoon_core::port::source::{Arrival, Checkpointed, Receipt};
 
 use crate::bugs::Bug;
 use crate::copy::Function;
+use crate::ledger::numbers_of;
 
 const SHARDS: u64 = 2;
 /// Sequence numbers start at this many nines and then `70`. So they do not fit `u128`, and gain a digit in every run.
@@ -71,6 +72,9 @@ async fn poll(ingress: Arc<Function>, id: ShardId) {
 /// How many of `batch` the checkpoint passes.
 async fn invoke(ingress: &Function, batch: Vec<Arrival>) -> usize {
     let (world, ids) = (&ingress.world, Vec::from_iter(batch.iter().map(|it| it.message.envelope.id.clone())));
+    for number in batch.iter().flat_map(|arrival| numbers_of(&arrival.message.envelope)) {
+        *world.ledger.lock().handovers.entry(number).or_default() += 1;
+    }
     let invoked =
         ingress.invoke(|bridge, deadline| async move { bridge.ingress(&batch, &Checkpointed, deadline).await }.boxed());
     let Some(ingested) = invoked.await else { return 0 };

@@ -49,12 +49,12 @@ impl Shift<'_> {
             refused.extend(kept);
         }
 
-        *self.trouble.lock() = None;
+        self.note_recovery().await;
         // The other filters' messages still flow.
         for (filter, reason) in refused {
             tracing::error!(session = session.id, filter, reason, "the broker refused to change a subscription");
             let detail = format!("the broker refused to change its subscription to {filter:?}: {reason}");
-            self.note_trouble(Fault::retryable(Reason::MISCONFIGURED, detail));
+            self.note_trouble(Fault::retryable(Reason::MISCONFIGURED, detail)).await;
         }
         Ok(())
     }

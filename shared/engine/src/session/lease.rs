@@ -36,7 +36,7 @@ impl Shift<'_> {
             if !std::mem::replace(&mut has_said, true) {
                 tracing::info!(session = self.session.id, "another copy holds the session, so this one stands by");
             }
-            *self.trouble.lock() = None;
+            self.note_recovery().await;
             self.bridge.clock.sleep(STANDBY_POLL).await;
         }
     }

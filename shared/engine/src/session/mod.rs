@@ -22,7 +22,7 @@ use pontoon_core::{Fault, Timestamp};
 use crate::Bridge;
 use crate::budget::TimeBudget;
 use crate::config::Active;
-use crate::report::Report;
+use crate::report::{Fate, Report};
 
 const RECONNECTING: Backoff = Backoff {
     initial_interval: Duration::from_millis(500),
@@ -82,7 +82,7 @@ impl Shift<'_> {
             let failures = std::mem::take(&mut *self.failures.lock()).saturating_add(1);
             *self.failures.lock() = failures;
             tracing::warn!(session = self.session.id, error = %fault, "the session is not connected");
-            self.note_trouble(fault);
+            self.note_trouble(fault).await;
             if !self.rest(RECONNECTING.wait(failures, self.bridge.entropy.fraction())).await {
                 break;
             }
@@ -118,9 +118,25 @@ impl Shift<'_> {
         Ok(())
     }
 
-    fn note_trouble(&self, fault: Fault) {
+    /// `status` then shows each of the session's routes as failing.
+    async fn note_trouble(&self, fault: Fault) {
         let detail = format!("the session `{}`: {}", self.session.id, fault.detail);
-        *self.trouble.lock() = Some(Fault::new(fault.class, fault.reason, detail));
+        let (fault, now) = (Fault::new(fault.class, fault.reason, detail), self.bridge.clock.now());
+        self.routes().for_each(|route| self.bridge.note_trouble(route, Fate::Retried, &fault, now, Duration::ZERO));
+        *self.trouble.lock() = Some(fault);
+        self.bridge.clock.until(self.budget.answer_by, self.bridge.write_troubles()).await;
+    }
+
+    async fn note_recovery(&self) {
+        if self.trouble.lock().take().is_some() {
+            self.routes().for_each(|route| self.bridge.note_recovery(route, None));
+            self.bridge.clock.until(self.budget.answer_by, self.bridge.write_troubles()).await;
+        }
+    }
+
+    fn routes(&self) -> impl Iterator<Item = &str> {
+        let (routes, address) = (self.active.config.routes.iter(), self.session.address());
+        routes.filter(move |route| route.receiver.queue.name == address).map(|route| route.id.as_str())
     }
 
     /// Nothing if the shift ends first.

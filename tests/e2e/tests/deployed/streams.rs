@@ -44,7 +44,9 @@ async fn a_tables_changes_and_a_streams_records_reach_a_queue() {
     );
     stack.apply(&routes).says(&["no_trigger", "stream/clicks"]);
     stack.pontoon("doctor").exits(1).says(&["error no_trigger", "table/orders/stream"]);
+    stack.pontoon("status").says(&["order-status", "no_trigger", "table/orders"]);
     attach_and_apply(&stack, &routes).await;
+    stack.pontoon("status").says(&["order-status", "running"]);
     stack.pontoon("doctor").exits(0).says(&["0 errors, 0 warnings"]);
 
     for status in ["placed", "placed", "paid"] {

@@ -1,7 +1,8 @@
 //! `pontoon status`: the config, and where each route's messages are waiting.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+use pontoon_aws::Stream;
 use pontoon_core::route::{DeliveryMode, QueueRef};
 use pontoon_engine::operator::{ConfigStatus, DestinationStatus, RouteStatus};
 use pontoon_engine::redrive::Group;
@@ -31,13 +32,25 @@ struct Row {
     #[serde(flatten)]
     route: RouteStatus,
     state: &'static str,
+    #[serde(flatten)]
+    intake: Intake,
+}
+
+/// What a stack's route reads.
+#[derive(Default, Serialize)]
+struct Intake {
     source: Option<Source>,
+    /// Of a stream, a session or a webhook.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    address: Option<String>,
+    #[serde(skip)]
+    lacks_trigger: bool,
 }
 
 impl Row {
-    fn new(mut route: RouteStatus, source: Option<Source>) -> Self {
+    fn new(mut route: RouteStatus, intake: Intake) -> Self {
         // A note of a held message outlasts the message by a little, and an empty queue shows that.
-        if source.as_ref().is_some_and(|source| source.waiting + source.in_flight == 0) {
+        if intake.source.as_ref().is_some_and(|source| source.waiting + source.in_flight == 0) {
             let is_direct = route.delivery_mode == Some(DeliveryMode::DirectHold);
             for destination in route.destinations.iter_mut().filter(|it| is_direct || it.binding.is_none()) {
                 (destination.failing, destination.holding) = (false, false);
@@ -48,12 +61,12 @@ impl Row {
         let state = match route.delivery_mode {
             _ if route.paused => "paused",
             None => "removed",
-            _ if source.as_ref().is_some_and(|source| source.has_trigger == Some(false)) => "no_trigger",
+            _ if intake.lacks_trigger => "no_trigger",
             _ if any(|it| it.failing && !it.paused) => "failing",
             _ if any(|it| it.holding || it.paused) || !route.blocked_keys.is_empty() => "holding",
             _ => "running",
         };
-        Self { route, state, source }
+        Self { route, state, intake }
     }
 }
 
@@ -92,39 +105,54 @@ pub(super) async fn of_routes(site: &Site) -> Result<Status> {
         }
     }
     routes.retain(|route| route.delivery_mode.is_some() || route.paused || !route.durables.iter().all(is_spent));
-    let mut sources = match site {
-        Site::Deployed(deployment) if !routes.is_empty() => sources(deployment, &mut errors).await?,
+    let mut intakes = match site {
+        Site::Deployed(deployment) if !routes.is_empty() => intakes(deployment, &mut errors).await?,
         _ => BTreeMap::new(),
     };
-    let routes = routes.into_iter().map(|route| (sources.remove(&route.route), route));
-    let routes = routes.map(|(source, route)| Row::new(route, source)).collect();
+    let routes = routes.into_iter().map(|route| (intakes.remove(&route.route).unwrap_or_default(), route));
+    let routes = routes.map(|(intake, route)| Row::new(route, intake)).collect();
     Ok(Status { config, routes, dead_letters: Vec::new(), errors })
 }
 
 /// By route.
-async fn sources(deployment: &Deployment, errors: &mut Vec<String>) -> Result<BTreeMap<String, Source>> {
-    let mut readers = BTreeMap::<String, Vec<String>>::new();
-    for route in deployment.config().await?.iter().flat_map(|config| &config.routes) {
-        let Some(queue) = deployment.queue_of(route) else { continue };
-        readers.entry(queue).or_default().push(route.id.clone());
-    }
+async fn intakes(deployment: &Deployment, errors: &mut Vec<String>) -> Result<BTreeMap<String, Intake>> {
     // A role that was written for an earlier release may lack this, and the rest is still true.
     let triggers = Triggers::read(deployment, INGRESS).await.map_err(|failure| warn(failure.message)).ok();
+    let (config, mut intakes) = (deployment.config().await?, BTreeMap::new());
+    let routes = config.as_ref().map_or(&[][..], |config| &config.routes);
+    let queues = BTreeSet::from_iter(routes.iter().filter_map(|route| deployment.queue_of(route)));
+    let sources = read_queues(deployment, &queues, triggers.as_ref(), errors).await;
+    for route in routes {
+        let (queue, address) = (deployment.queue_of(route), route.receiver.queue.address());
+        let polled = queue.as_deref().or(address.filter(|address| Stream::is_address(address)));
+        let lacks_trigger = polled.zip(triggers.as_ref()).is_some_and(|(arn, triggers)| !triggers.is_live(arn));
+        let source = queue.and_then(|arn| sources.get(&arn).cloned());
+        intakes.insert(route.id.clone(), Intake { source, address: address.map(Into::into), lacks_trigger });
+    }
+    Ok(intakes)
+}
+
+/// By ARN.
+async fn read_queues(
+    deployment: &Deployment,
+    arns: &BTreeSet<String>,
+    triggers: Option<&Triggers>,
+    errors: &mut Vec<String>,
+) -> BTreeMap<String, Source> {
     let mut sources = BTreeMap::new();
-    for (arn, queue) in Queue::read_all(&deployment.aws, readers.keys()).await {
+    for (arn, queue) in Queue::read_all(&deployment.aws, arns).await {
         match queue {
             Ok(Some(queue)) => {
                 let (waiting, in_flight) = queue.depth();
                 let queue = QueueRef::from_arn(arn).map_or_else(|| arn.clone(), |queue| queue.name);
-                let has_trigger = triggers.as_ref().map(|triggers| triggers.is_live(arn));
-                let source = Source { queue, waiting, in_flight, has_trigger };
-                sources.extend(readers[arn].iter().map(|route| (route.clone(), source.clone())));
+                let has_trigger = triggers.map(|triggers| triggers.is_live(arn));
+                sources.insert(arn.clone(), Source { queue, waiting, in_flight, has_trigger });
             }
             Ok(None) => errors.push(format!("{arn}: it does not exist")),
             Err(failure) => errors.push(format!("{arn}: {}", failure.message)),
         }
     }
-    Ok(sources)
+    sources
 }
 
 pub(super) fn write_config(config: &ConfigStatus, page: &mut Page) {
@@ -160,8 +188,8 @@ impl Status {
         dlq::write_groups(&self.dead_letters, page);
     }
 
-    fn cells(&self, Row { route, state, source }: &Row) -> [String; 9] {
-        let (durables, source) = (&route.durables, source.as_ref());
+    fn cells(&self, Row { route, state, intake }: &Row) -> [String; 9] {
+        let (durables, source) = (&route.durables, intake.source.as_ref());
         let backlog = durables.iter().map(|durable| durable.backlog).sum();
         let truncated = durables.iter().any(|durable| durable.truncated);
         let dead_letters = self.dead_letters.iter().filter(|group| group.route == route.route);
@@ -174,7 +202,7 @@ impl Status {
             or_dash((!durables.is_empty()).then(|| count(backlog, truncated))),
             age(route.oldest_age_seconds),
             dead_letters.map(|group| group.count).sum::<u64>().to_string(),
-            or_dash(source.map(|source| &source.queue)),
+            or_dash(intake.address.as_ref().or(source.map(|source| &source.queue))),
         ]
     }
 }
