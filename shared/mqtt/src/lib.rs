@@ -5,11 +5,12 @@
 //! | `session` | A session's options, and the `Broker` that they describe |
 //! | `dialer`, `tls` | Opening a connection |
 //! | `link` | One open connection, which works only while it is awaited |
-//! | `subscriber` | The session's own connection, which receives |
+//! | `subscriber`, `inbox` | The session's own connection, and what it has read |
 //! | `publisher` | A connection for each copy that sends |
 //! | `sender` | From a message to a publication |
 
 mod dialer;
+mod inbox;
 mod link;
 mod publisher;
 mod sender;

@@ -89,33 +89,33 @@ async fn publish_all(link: &mut Link, batch: &[Publication], results: &mut [Opti
     let limits = link.welcome.properties.as_ref();
     let window = limits.and_then(|it| it.receive_max).map_or(MAX_BATCH, usize::from).clamp(1, MAX_BATCH);
     let max_bytes = limits.and_then(|it| it.max_packet_size).map_or(usize::MAX, |bytes| bytes as usize);
-    for (publications, results) in batch.chunks(window).zip(results.chunks_mut(window)) {
-        let mut unwritten = VecDeque::new();
-        for (place, publication) in publications.iter().enumerate() {
+    let (mut next, mut unwritten, mut unanswered) = (0, VecDeque::new(), HashMap::new());
+    while let Some(oldest) = results.iter().position(Option::is_none) {
+        // The window starts at the oldest that has no answer, so the client never uses a packet id twice within it.
+        if let Some(publication) = batch.get(next).filter(|_| next < oldest + window) {
             let packet = packet_of(publication);
             if packet.size() > max_bytes {
                 let detail = format!("its packet has {} bytes, and the broker takes {max_bytes}", packet.size());
-                results[place] = Some(Err(Fault::poison(Reason::TOO_LARGE, detail)));
-                continue;
+                results[next] = Some(Err(Fault::poison(Reason::TOO_LARGE, detail)));
+            } else {
+                let (topic, properties) = (&publication.labels.topic, packet.properties.unwrap_or_default());
+                let (qos, retain, payload) = (packet.qos, packet.retain, packet.payload);
+                link.queued(link.client.try_publish_with_properties(topic, qos, retain, payload, properties))?;
+                unwritten.push_back(next);
             }
-            let (topic, properties) = (&publication.labels.topic, packet.properties.unwrap_or_default());
-            let (qos, retain, payload) = (packet.qos, packet.retain, packet.payload);
-            link.queued(link.client.try_publish_with_properties(topic, qos, retain, payload, properties))?;
-            unwritten.push_back(place);
+            next += 1;
+            continue;
         }
         // The client writes them in order, and only then tells their packet ids. At QoS 0 that is 0.
-        let mut unanswered = HashMap::new();
-        while !unwritten.is_empty() || !unanswered.is_empty() {
-            match link.next().await? {
-                Event::Outgoing(Outgoing::Publish(0)) => {
-                    unwritten.pop_front().inspect(|place| results[*place] = Some(Ok(())));
-                }
-                Event::Outgoing(Outgoing::Publish(id)) => unanswered.extend(unwritten.pop_front().map(|it| (id, it))),
-                Event::Incoming(Packet::PubAck(ack)) => {
-                    unanswered.remove(&ack.pkid).inspect(|place| results[*place] = Some(result_of(ack.reason)));
-                }
-                _ => {}
+        match link.next().await? {
+            Event::Outgoing(Outgoing::Publish(0)) => {
+                unwritten.pop_front().inspect(|place| results[*place] = Some(Ok(())));
             }
+            Event::Outgoing(Outgoing::Publish(id)) => unanswered.extend(unwritten.pop_front().map(|it| (id, it))),
+            Event::Incoming(Packet::PubAck(ack)) => {
+                unanswered.remove(&ack.pkid).inspect(|place| results[*place] = Some(result_of(ack.reason)));
+            }
+            _ => {}
         }
     }
     Ok(())

@@ -167,7 +167,7 @@ impl Broker for MqttBroker {
             true => self.dialer.dial(self.name.clone(), self.expiry).await?,
             false => self.dialer.dial_apart(&self.name).await?,
         };
-        Ok(Box::new(Subscriber::new(link, self.dialer.timeout)))
+        Ok(Box::new(Subscriber::new(link, self.dialer.timeout, self.dialer.receive_maximum)))
     }
 
     async fn publish(&self, publication: Publication) -> Result<(), Fault> {

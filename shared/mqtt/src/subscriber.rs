@@ -1,57 +1,44 @@
 //! A session's own connection, which subscribes, receives and acknowledges.
 
-use std::collections::VecDeque;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use pontoon_core::mqtt::Labels;
 use pontoon_core::port::broker::{Connection, Filter, Publication};
 use pontoon_core::time::SystemClock;
 use pontoon_core::{Clock, Fault, Reason};
 use rumqttc::Outgoing;
 use rumqttc::v5::Event;
 use rumqttc::v5::mqttbytes::QoS;
-use rumqttc::v5::mqttbytes::v5::{
-    self as wire, Packet, Publish, RetainForwardRule, SubscribeReasonCode, UnsubAckReason,
-};
+use rumqttc::v5::mqttbytes::v5::{self as wire, Packet, RetainForwardRule, SubscribeReasonCode, UnsubAckReason};
 
+use crate::inbox::Inbox;
 use crate::link::Link;
-
-/// Reading stops while this much is waiting, and TCP then slows the broker. QoS 0 has no other brake.
-const MAX_WAITING_BYTES: usize = 8 << 20;
-/// What a message takes in memory beside its packet.
-const BYTES_PER_MESSAGE: usize = 2048;
 
 pub(crate) struct Subscriber {
     link: Link,
     timeout: Duration,
-    /// What has come and has not been given out, and its size.
-    waiting: Vec<Publication>,
-    waiting_bytes: usize,
-    /// Each message that has no PUBACK yet, oldest first, with only its QoS and packet id.
-    unacknowledged: VecDeque<Publish>,
+    inbox: Inbox,
 }
 
 impl Subscriber {
-    pub fn new(link: Link, timeout: Duration) -> Self {
-        Self { link, timeout, waiting: Vec::new(), waiting_bytes: 0, unacknowledged: VecDeque::new() }
-    }
-
-    fn is_full(&self) -> bool {
-        self.waiting_bytes >= MAX_WAITING_BYTES
+    pub fn new(link: Link, timeout: Duration, batch_size: u16) -> Self {
+        Self { link, timeout, inbox: Inbox::new(batch_size.into()) }
     }
 
     /// Keeps a message, and gives any other event back.
     fn keep(&mut self, event: Event) -> Option<Event> {
         let Event::Incoming(Packet::Publish(publish)) = event else { return Some(event) };
-        self.waiting_bytes += publish.size() + BYTES_PER_MESSAGE;
-        let Publish { qos, pkid, topic, payload, properties, .. } = publish;
-        self.unacknowledged.push_back(Publish { qos, pkid, ..Publish::default() });
-        let properties = properties.unwrap_or_default();
-        let mut labels = Labels::new(String::from_utf8_lossy(&topic).into(), properties.user_properties);
-        labels.content_type = properties.content_type;
-        self.waiting.push(Publication::new(labels, payload));
+        self.inbox.add(publish);
         None
+    }
+
+    /// It waits for the broker to close the socket. If this side closed first with messages unread, TCP would reset
+    /// the connection, and the broker might lose the last PUBACKs.
+    async fn disconnect(&mut self) {
+        if self.link.client.try_disconnect().is_ok() {
+            self.timeout = self.timeout.min(Duration::from_secs(1));
+            let _ = self.answer(|_| None::<()>).await;
+        }
     }
 
     async fn step(&mut self) -> Result<Option<Event>, Fault> {
@@ -113,21 +100,25 @@ impl Connection for Subscriber {
     }
 
     async fn receive(&mut self) -> Result<Vec<Publication>, Fault> {
-        while self.waiting.is_empty() {
+        while self.inbox.is_empty() {
+            if self.inbox.has_overflowed() {
+                self.disconnect().await;
+                let detail = "the broker sent more at once than fits in memory, so a new connection asks for the rest";
+                return Err(Fault::deferred(Reason::THROTTLED, detail));
+            }
             self.step().await?;
         }
-        while !self.is_full()
+        while self.inbox.wants_more()
             && let Some(event) = self.link.ready()?
         {
             self.keep(event);
         }
-        self.waiting_bytes = 0;
-        Ok(std::mem::take(&mut self.waiting))
+        Ok(self.inbox.take_batch())
     }
 
     async fn acknowledge(&mut self, count: usize) -> Result<(), Fault> {
         let mut unwritten = 0_usize;
-        for publish in self.unacknowledged.drain(..count).filter(|publish| publish.qos != QoS::AtMostOnce) {
+        for publish in self.inbox.settle(count) {
             self.link.queued(self.link.client.try_ack(&publish))?;
             unwritten += 1;
         }
@@ -139,7 +130,7 @@ impl Connection for Subscriber {
     }
 
     async fn keep_alive(&mut self) -> Fault {
-        while !self.is_full() {
+        while self.inbox.wants_more() {
             if let Err(lost) = self.step().await {
                 return lost;
             }
@@ -147,12 +138,7 @@ impl Connection for Subscriber {
         std::future::pending().await
     }
 
-    /// It waits for the broker to close the socket. If this side closed first with messages unread, TCP would reset
-    /// the connection, and the broker might lose the last PUBACKs.
     async fn close(mut self: Box<Self>) {
-        if self.link.client.try_disconnect().is_ok() {
-            self.timeout = self.timeout.min(Duration::from_secs(1));
-            let _ = self.answer(|_| None::<()>).await;
-        }
+        self.disconnect().await;
     }
 }

@@ -71,7 +71,7 @@ pub trait Connection: Send {
     /// Gives the refusals, as `subscribe` does. A filter that the session does not have is none.
     async fn unsubscribe(&mut self, filters: &[String]) -> Result<Vec<(String, String)>, Fault>;
 
-    /// Waits for a message, and gives all that have come, in order. Dropping the call loses none.
+    /// Waits for a message, and gives a batch of those that have come, in order. Dropping the call loses none.
     async fn receive(&mut self) -> Result<Vec<Publication>, Fault>;
 
     /// Acknowledges the next `count` of the messages that `receive` gave. MQTT allows no other order.

@@ -36,7 +36,7 @@ async fn a_scheduled_run_holds_the_session_and_the_next_resumes_it() {
 
     broker.stop();
     assert!(run(0).await["error"].as_str().unwrap().contains("the session `plant`"));
-    stack.pontoon("status").says(&["failing", "mqtt:plant"]).says(&["the session `plant`", "refused"]);
+    stack.pontoon("status").says(&["failing", "mqtt:plant"]).says(&["unavailable: the session `plant`"]);
 }
 
 #[tokio::test(flavor = "multi_thread")]

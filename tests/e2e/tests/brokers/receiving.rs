@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use pontoon_e2e::Webhook;
 use pontoon_e2e::mosquitto::Mosquitto;
+use pontoon_e2e::{Webhook, eventually};
 
 use crate::live_run::Site;
 use crate::{accepted, healthy_endpoint, routes};
@@ -138,4 +138,23 @@ async fn an_empty_a_binary_and_an_oversized_payload_each_have_an_outcome() {
     run.stop().await;
     assert_eq!(BTreeSet::from_iter(endpoint.accepted().iter().map(|call| call.size)), [0, 2, 3].into());
     assert_eq!(site.pontoon("dlq summary --json").json()["groups"][0]["reason"], "too_large");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_backlog_comes_in_batches_even_if_the_broker_sends_more_than_fits_in_memory() {
+    let broker = Mosquitto::start().await;
+    let endpoint = Webhook::start(|call| (200, if call.body.trim() == "150" { Webhook::HELD } else { Duration::ZERO }));
+    let endpoint = endpoint.await;
+    let site = Site::new(&routes(&broker.url(), "'#'", &endpoint));
+    site.connect().await.stop().await;
+    broker.publish("a", (0..1000).map(|nth| format!("{nth:<50000}"))).await;
+
+    let _run = site.connect().await;
+    endpoint.await_calls(151).await;
+    broker.await_count(PUBACK, 50).await;
+    eventually("every message", async || {
+        endpoint.release();
+        (BTreeSet::from_iter(endpoint.accepted().iter().map(|call| &call.body)).len() == 1000).then_some(())
+    })
+    .await;
 }

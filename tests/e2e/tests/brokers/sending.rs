@@ -70,3 +70,15 @@ async fn a_route_that_hears_itself_is_stopped_by_the_hop_count() {
     run.stop().await;
     assert_eq!(site.pontoon("dlq summary --json").json()["total"], 1);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn more_messages_than_the_broker_takes_at_once_each_arrive_once() {
+    let (from, to) = (Mosquitto::start().await, Mosquitto::with("max_inflight_messages 3").await);
+    let site = Site::new(&routes(&from, &to));
+    site.connect().await.stop().await;
+    from.device().publish("events/a", (0..250).map(|nth| nth.to_string()), of_unit("press")).await;
+    let run = site.connect().await;
+    from.await_count("Received PUBACK from bridge", 250).await;
+    assert!(!run.said().contains("held"), "{}", run.said());
+    assert_eq!(to.count("Sending PUBACK to bridge-"), 250);
+}
