@@ -85,6 +85,8 @@ pub struct Context<'a> {
     pub redrives: u32,
     /// Whether its source has handed it over before.
     pub was_held: bool,
+    /// Whether it is parked if it is held. While it waits here instead, its whole shard or session waits too.
+    pub may_park: bool,
     /// When the invocation ends. Anything claimed in [`Context::state`] should expire soon after.
     pub deadline: Timestamp,
     /// When the chain is dropped if it has not finished. That can spend an attempt, so a processor
@@ -109,6 +111,7 @@ impl<'a> Context<'a> {
             part: None,
             redrives: 0,
             was_held: false,
+            may_park: false,
             deadline,
             cut_off: deadline,
             state,

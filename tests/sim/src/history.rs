@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::FutureExt;
 use pontoon_core::Clock;
@@ -16,6 +17,8 @@ use crate::world::World;
 
 /// Messages are found by their *lot*, which so many share.
 pub(crate) const LOT: usize = 50;
+/// A replay's request makes dozens of reads before it sends, so in the worst storms few requests get that far.
+const LONGEST_RELAPSE: Duration = Duration::from_hours(3);
 
 async fn ask(function: &Function, request: Request) -> Option<Reply> {
     let reply = function.invoke(|bridge, deadline| async move { bridge.redrive(&request, deadline).await }.boxed());
@@ -75,14 +78,18 @@ fn is_true(ledger: &Ledger, number: usize, event: &Event) -> bool {
 pub(crate) async fn check_replay(world: &Arc<World>, operator: Operator) -> Result<(), Breach> {
     let earlier_ids = world.ledger.lock().start_afresh();
     world.relapse();
-    let (function, give_up_at) = (Function::new(world, false), world.clock.now() + PATIENCE);
+    let (function, started_at) = (Function::new(world, false), world.clock.now());
     for route in [Route::Plain, Route::Fan] {
         let mut request = Request::default();
         (request.action, request.limit) = (Action::Replay, Some(world.pick(&[7, 1000])));
         (request.filter.route, request.filter.since) = (Some(route.to_string()), Some("2000-01-01".into()));
         // After a kill the request is made again as it was, which the first time means with no cursor.
         loop {
-            require(world.clock.now() < give_up_at, Promise::ReplayDeliversEach, || format!("{route} does not end"))?;
+            let taken = world.clock.now().since(started_at);
+            if taken > LONGEST_RELAPSE && !world.is_healed() {
+                world.heal();
+            }
+            require(taken < PATIENCE, Promise::ReplayDeliversEach, || format!("{route} does not end"))?;
             match ask(&function, request.clone()).await {
                 Some(Reply::Replay(reply)) if reply.cursor.is_none() => break,
                 Some(Reply::Replay(reply)) => request.cursor = reply.cursor,

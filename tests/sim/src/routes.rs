@@ -73,7 +73,7 @@ pub(crate) struct Routes {
 impl Routes {
     pub fn draw(rng: &mut Rng, scenario: &Scenario) -> Self {
         // A full outbox stops a stream, which then repeats records. A calm run would take that for a bug.
-        let may_fill = !scenario.weather.is_measured() && !(scenario.streams && scenario.is_calm());
+        let may_fill = if scenario.streams { !scenario.is_calm() } else { !scenario.weather.is_measured() };
         Self {
             plain_outbox: rng.bool(),
             partitions: rng.u32(1..=4),

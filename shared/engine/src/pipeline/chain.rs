@@ -66,7 +66,7 @@ impl<'a> Journey<'a> {
     pub(super) async fn run_from(&self, start: Start<'a>, envelope: Envelope, earlier_keys: &[EarlierKey]) -> Ended {
         let Self { bridge, route, message, budget, .. } = *self;
         let mut context = Context::new(&route.id, budget.deadline, &bridge.state, &*bridge.clock);
-        (context.redrives, context.was_held) = (self.redrives, self.was_held);
+        (context.redrives, context.was_held, context.may_park) = (self.redrives, self.was_held, self.may_park);
         (context.memory, context.requests) = (Some(&bridge.memory.payloads), Some(&bridge.memory.requests));
         context.part = message.envelope.part.as_deref();
         let (now, allowed) = (bridge.clock.now(), route.policy.send_timeout.saturating_add(PROCESSING_ALLOWANCE));

@@ -218,3 +218,15 @@ async fn a_batch_that_comes_again_leaves_each_key_on_its_last_message() {
     }
     bridge.assert_sent("a", &["A1", "A2", "A1", "A2"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_key_that_is_over_its_rate_limit_does_not_slow_its_shard_to_that_pace() {
+    let paced = "processors: [{ id: paced, type: rate_limit, options: { max_requests: 5, window: 1s, key: none } }]";
+    let bridge = builder(&stream_routes("processors: [paced]", paced)).build().await.unwrap();
+    let (bodies, started) = (Vec::from_iter((0..100).map(|nth| format!("A{nth}"))), bridge.now());
+    let ended = fates(&bridge, &Vec::from_iter(bodies.iter().map(String::as_str))).await;
+    assert_eq!((&ended[..5], &ended[5..]), (&[Fate::Delivered; 5][..], &[Fate::Stored; 95][..]));
+    assert!(bridge.now().since(started) < SECOND);
+    bridge.run_for(SECOND * 25).await;
+    assert_eq!(bridge.sent("a"), bodies);
+}

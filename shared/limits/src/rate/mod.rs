@@ -9,7 +9,7 @@
 //! | `Window` | The stored item: the admissions that still count, and the next slot to hand out |
 //! | `Admit` | One message's request to a window, which the ledger writes together with others |
 //! | `Admission` | Permission for one message to start between two instants |
-//! | `Standing` | Whether the message is new, has waited before, or is in the outbox or the DLQ |
+//! | `Standing` | Whether the message is new, has waited before, can be parked, or is in the outbox or the DLQ |
 //! | `Stock` | The spare admissions that one copy has taken in advance |
 //!
 //! # Asking for an admission
@@ -68,6 +68,9 @@ pub enum Standing {
     New,
     /// It has been held in its source before, perhaps until a slot, so it may book ahead of those that still wait.
     Returning,
+    /// It comes from a stream or a session, so it never books ahead. A key that stays over its limit would otherwise
+    /// slow every other key to that pace.
+    Parkable,
     /// It waits in the outbox or the DLQ. The drainer or the redrive asks again by itself, so the message takes no
     /// slot, and is only told when the window next has room.
     Stored,
@@ -78,6 +81,7 @@ impl Standing {
     pub fn of(context: Context<'_>) -> Self {
         match (context.redrives, context.was_held) {
             (1.., _) => Self::Stored,
+            _ if context.may_park => Self::Parkable,
             (0, true) => Self::Returning,
             (0, false) => Self::New,
         }

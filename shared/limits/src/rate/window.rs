@@ -193,8 +193,8 @@ impl Request for Admit {
         let withdrawn = self.unused.filter(|bucket| window.withdraw(*bucket, now));
         let room_at = window.room_at(self.limit.0.max_requests, now);
         let others_wait = Timestamp::from_millis(window.queue_end_us / 1000) > self.patient_until;
-        let may_wait = room_at <= self.patient_until && !(self.standing == Standing::New && others_wait);
-        if room_at == now || may_wait {
+        let may_book = self.standing != Standing::Parkable && !(self.standing == Standing::New && others_wait);
+        if room_at == now || (may_book && room_at <= self.patient_until) {
             return Answer::Admitted(self.admit(window, room_at, now));
         }
         // No new admission is given, so there is no exchange, and the old one goes on counting.
@@ -202,7 +202,7 @@ impl Request for Admit {
             *window.admitted.entry(bucket).or_default() += 1;
         }
         Answer::Later(match self.standing {
-            Standing::New | Standing::Returning => window.take_slot(self.limit, room_at, now),
+            Standing::New | Standing::Returning | Standing::Parkable => window.take_slot(self.limit, room_at, now),
             Standing::Stored => room_at,
         })
     }

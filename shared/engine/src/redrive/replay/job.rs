@@ -43,7 +43,7 @@ pub(super) struct Ticket {
     pub position: Position,
     pub block: Block,
     pub bytes: usize,
-    /// A digest of its lane's key. Nothing if it has none, or has yet to be loaded.
+    /// A digest of its lane's key.
     pub key: Option<String>,
     pub not_before: Timestamp,
 }

@@ -54,51 +54,39 @@ impl Replay<'_> {
             }
         }
 
-        let ((mut messages, loaded), mut page) = (self.load(&tickets).await?, Page::new());
-        job.waiting.extend(tickets.split_off(loaded));
+        let (mut messages, mut page) = (self.load(&tickets).await?, Page::new());
         for (place, mut ticket) in tickets.into_iter().enumerate() {
             let Some(mut message) = messages.remove(&place) else {
                 job.counts.expired += 1;
                 continue;
             };
-            let is_new = ticket.key.is_none();
-            if is_new {
+            if place >= waited {
                 ticket.key = self.key_of(&message);
             }
-            if is_new && ticket.key.as_ref().is_some_and(|key| held_keys.contains(key)) {
+            if place >= waited && ticket.key.as_ref().is_some_and(|key| held_keys.contains(key)) {
                 job.waiting.push(ticket);
             } else {
                 message.envelope.replay = Some(job.id.as_str().into());
                 page.push((ticket, message));
             }
         }
-        job.waiting.sort_by(|one, other| one.position.cmp(&other.position));
         Ok(page)
     }
 
-    /// The messages by their tickets' places, and how many tickets come before the first whose block could not be read.
-    /// A page can need hundreds of blocks, so on a flaky store it would seldom get them all. Each block is read once.
-    async fn load(&self, tickets: &[Ticket]) -> Result<(BTreeMap<usize, Message>, usize), Error> {
+    /// By the ticket's place. Each block is read once.
+    async fn load(&self, tickets: &[Ticket]) -> Result<BTreeMap<usize, Message>, Error> {
         let mut wanted = BTreeMap::<Block, BTreeMap<&str, usize>>::new();
         for (place, ticket) in tickets.iter().enumerate() {
             wanted.entry(ticket.block).or_default().insert(&ticket.position.id, place);
         }
         let wanted = &wanted;
         let read = |block: Block| async move {
-            let (places, read) = (&wanted[&block], self.shelf.read_block::<Message>(block).await);
-            let placed = |message: Message| Some((*places.get(message.envelope.id.as_str())?, message));
-            let found = read.map(|all| Vec::from_iter(all.into_iter().filter_map(|entry| placed(entry.message?))));
-            found.map_err(|error| (error, places.values().copied().min().unwrap_or_default()))
+            let messages = self.shelf.read_block::<Message>(block).await?.into_iter().filter_map(|entry| entry.message);
+            let placed = |message: Message| Some((*wanted[&block].get(message.envelope.id.as_str())?, message));
+            Ok::<_, Error>(Vec::from_iter(messages.filter_map(placed)))
         };
-        let (mut messages, mut loaded) = (BTreeMap::new(), tickets.len());
-        for found in lanes::run(Vec::from_iter(wanted.keys().copied()), BLOCKS_AT_ONCE, read).await {
-            match found {
-                Ok(found) => messages.extend(found),
-                Err((error, 0)) => return Err(error.into()),
-                Err((_, first)) => loaded = loaded.min(first),
-            }
-        }
-        Ok((messages, loaded))
+        let read = lanes::run(Vec::from_iter(wanted.keys().copied()), BLOCKS_AT_ONCE, read).await;
+        Ok(read.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
     }
 
     fn key_of(&self, message: &Message) -> Option<String> {
