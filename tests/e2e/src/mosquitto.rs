@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::process::Command;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytes::Bytes;
 use rumqttc::v5::mqttbytes::QoS;
@@ -64,7 +65,9 @@ impl Mosquitto {
     }
 
     pub fn device(&self) -> Device {
-        let mut options = MqttOptions::new(format!("device-{}", fastrand::u64(..)), "127.0.0.1", self.port);
+        static MADE: AtomicU64 = AtomicU64::new(0);
+        let client_id = format!("device-{}", MADE.fetch_add(1, Ordering::Relaxed));
+        let mut options = MqttOptions::new(client_id, "127.0.0.1", self.port);
         options.set_max_packet_size(Some(u32::MAX >> 4)).set_outgoing_inflight_upper_limit(20);
         let ((client, mut event_loop), (sender, packets)) = (AsyncClient::new(options, 100), unbounded_channel());
         tokio::spawn(async move {
