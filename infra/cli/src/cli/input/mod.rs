@@ -49,7 +49,7 @@ fn pair(text: &str) -> Result<(String, String), &'static str> {
 }
 
 /// What follows the account in an ARN, or all of a plain name.
-fn resource_of(arn: &str) -> &str {
+pub(crate) fn resource_of(arn: &str) -> &str {
     arn.splitn(6, ':').nth(5).unwrap_or(arn)
 }
 

@@ -16,6 +16,7 @@ use super::queue::Queue;
 use super::site::Site;
 use super::triggers::Triggers;
 use crate::cli::exit::{Exit, Result};
+use crate::cli::input::resource_of;
 use crate::cli::terminal::{note, warn};
 
 #[derive(Serialize)]
@@ -202,7 +203,7 @@ impl Status {
             or_dash((!durables.is_empty()).then(|| count(backlog, truncated))),
             age(route.oldest_age_seconds),
             dead_letters.map(|group| group.count).sum::<u64>().to_string(),
-            or_dash(intake.address.as_ref().or(source.map(|source| &source.queue))),
+            or_dash(intake.address.as_deref().map(resource_of).or(source.map(|source| &*source.queue))),
         ]
     }
 }
