@@ -81,6 +81,11 @@ impl Stack {
         self.resources.get(logical_id).unwrap_or_else(|| panic!("the stack has no resource {logical_id}"))
     }
 
+    /// The entry of `stores` that puts the store `role` in one of the template's tables.
+    pub fn store(&self, role: &str, table: &str) -> String {
+        format!("{role}: {{ type: dynamodb, options: {{ table_name: {} }} }}", self.resource(table))
+    }
+
     pub fn function_name(&self, function: Function) -> &str {
         self.output(&format!("{function:?}Function"))
     }

@@ -43,16 +43,13 @@ async fn a_scheduled_run_holds_the_session_and_the_next_resumes_it() {
 async fn a_standby_takes_an_exclusive_session_over_when_its_holder_dies() {
     let (stack, broker, endpoint) =
         (Deployment::new().deploy().await, Mosquitto::start().await, healthy_endpoint().await);
-    let table = |role: &str, id: &str| {
-        format!("{role}: {{ type: dynamodb, options: {{ table_name: {} }} }}", stack.resource(id))
-    };
     let stores = [
         ("lease", "StateTable"),
         ("managed_subscriptions", "StateTable"),
         ("outbox", "OutboxTable"),
         ("dlq", "DeadLetterTable"),
     ];
-    let stores = stores.map(|(role, id)| table(role, id)).join(", ");
+    let stores = stores.map(|(role, id)| stack.store(role, id)).join(", ");
     let routes = routes(&broker.url(), "'#'", &endpoint).replace("persistent", "exclusive");
     let mut sites = [(); 2].map(|()| Site::new(&format!("{routes}stores: {{ {stores} }}")));
     sites.iter_mut().for_each(|site| site.aws_port = stack.emulator.port());

@@ -21,10 +21,11 @@ async fn it_keeps_a_slow_message_hidden_and_finishes_it_after_a_signal() {
             _ => (200, Duration::ZERO),
         });
         let (webhook, direct, stored) = (webhook.await, stack.queue("direct").await, stack.queue("stored").await);
-        let table = |role: &str, id: &str| {
-            format!("{role}: {{ type: dynamodb, options: {{ table_name: {} }} }}", stack.resource(id))
-        };
-        let tables = [table("lease", "StateTable"), table("outbox", "OutboxTable"), table("dlq", "DeadLetterTable")];
+        let tables = [
+            stack.store("lease", "StateTable"),
+            stack.store("outbox", "OutboxTable"),
+            stack.store("dlq", "DeadLetterTable"),
+        ];
         let routes = format!(
                 "stores: {{ {} }}
 receivers: [{{ id: a, transport: sqs, options: {{ queue_name: direct }} }}, {{ id: b, transport: sqs, options: {{ queue_name: stored }} }}]

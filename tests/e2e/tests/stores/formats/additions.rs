@@ -1,6 +1,6 @@
 //! Fields that were added within a format version. An item without them reads as it always did.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use pontoon_core::{Envelope, meta};
@@ -9,7 +9,7 @@ use pontoon_engine::Fate;
 use serde_json::json;
 use tempfile::TempDir;
 
-use super::{WRITE_VARIABLE, files, resume_dynamodb, resume_sqlite, write_samples};
+use super::{keep_if_asked, resume_both, write_samples};
 use crate::account::Account;
 use crate::clock::START;
 use crate::rig::Rig;
@@ -37,14 +37,9 @@ async fn resume(rig: Rig) {
     assert_eq!(fate(&rig, "c", "10", "n").await, Fate::Stored);
 }
 
-async fn open(samples: &Path) {
-    resume_sqlite(samples, resume).await;
-    resume_dynamodb(samples, resume).await;
-}
-
 #[tokio::test]
 async fn released_meta_fields_and_versions_open_whole() {
-    open(&folder()).await;
+    resume_both(&folder(), resume).await;
 }
 
 #[tokio::test]
@@ -53,8 +48,6 @@ async fn todays_samples_of_meta_fields_and_versions_open_whole() {
     let (samples, account) = (scratch.path(), Account::named("additions").await);
     write_samples(samples, &account, &routes, play).await;
 
-    open(samples).await;
-    if std::env::var_os(WRITE_VARIABLE).is_some() {
-        files::release(samples, &folder());
-    }
+    resume_both(samples, resume).await;
+    keep_if_asked(samples, &folder());
 }

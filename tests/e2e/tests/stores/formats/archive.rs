@@ -1,7 +1,7 @@
 //! What version 1 holds of history: segments, an index, a catalog, a pack that is not yet gathered, and a replay that
 //! is half done, with a dead letter of its own.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use pontoon_core::{Envelope, Fault, Reason};
@@ -11,7 +11,7 @@ use pontoon_testkit::{Attempt, Response};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{WRITE_VARIABLE, files, resume_dynamodb, resume_sqlite, write_samples};
+use super::{keep_if_asked, resume_both, write_samples};
 use crate::account::Account;
 use crate::clock::START;
 use crate::rig::Rig;
@@ -57,14 +57,9 @@ async fn resume(rig: Rig) {
     assert_eq!(Vec::from_iter(sent.iter().map(Attempt::body)), [r#"{"id":1}"#, r#"{"id":2}"#, r#"{"id":3}"#]);
 }
 
-async fn open(samples: &Path) {
-    resume_sqlite(samples, resume).await;
-    resume_dynamodb(samples, resume).await;
-}
-
 #[tokio::test]
 async fn a_released_archive_opens_whole() {
-    open(&folder()).await;
+    resume_both(&folder(), resume).await;
 }
 
 #[tokio::test]
@@ -72,8 +67,6 @@ async fn todays_samples_of_an_archive_open_whole() {
     let scratch = TempDir::new().unwrap();
     let (samples, account) = (scratch.path(), Account::named("archive").await);
     write_samples(samples, &account, &std::fs::read_to_string(folder().join("routes.yaml")).unwrap(), play).await;
-    open(samples).await;
-    if std::env::var_os(WRITE_VARIABLE).is_some() {
-        files::release(samples, &folder());
-    }
+    resume_both(samples, resume).await;
+    keep_if_asked(samples, &folder());
 }

@@ -9,7 +9,7 @@ use pontoon_engine::{Fate, Settlement};
 use pontoon_testkit::Response;
 use tempfile::TempDir;
 
-use super::{WRITE_VARIABLE, files, resume_dynamodb, resume_sqlite, write_samples};
+use super::{keep_if_asked, resume_both, write_samples};
 use crate::account::Account;
 use crate::clock::START;
 use crate::rig::Rig;
@@ -70,8 +70,7 @@ async fn open(samples: &Path) {
     for kind in ["config/head-", "worklist", "health/down", "sender_rate"] {
         assert!(items.contains(kind), "the sample has no {kind}");
     }
-    resume_sqlite(samples, resume).await;
-    resume_dynamodb(samples, resume).await;
+    resume_both(samples, resume).await;
 }
 
 #[tokio::test]
@@ -86,7 +85,5 @@ async fn todays_samples_of_flow_control_open_whole() {
     write_samples(samples, &account, &routes(), play).await;
 
     open(samples).await;
-    if std::env::var_os(WRITE_VARIABLE).is_some() {
-        files::release(samples, &folder());
-    }
+    keep_if_asked(samples, &folder());
 }

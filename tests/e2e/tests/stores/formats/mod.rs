@@ -61,6 +61,18 @@ async fn resume_dynamodb(samples: &Path, resume: impl AsyncFn(Rig)) -> Account {
     account
 }
 
+async fn resume_both(samples: &Path, resume: impl AsyncFn(Rig)) {
+    resume_sqlite(samples, &resume).await;
+    resume_dynamodb(samples, &resume).await;
+}
+
+/// Copies today's `samples` to `folder`, if [`WRITE_VARIABLE`] is set.
+fn keep_if_asked(samples: &Path, folder: &Path) {
+    if std::env::var_os(WRITE_VARIABLE).is_some() {
+        files::release(samples, folder);
+    }
+}
+
 async fn open_sqlite(samples: &Path, version: u32) {
     resume_sqlite(samples, async |rig| resume::all(&rig, &routes(version)).await).await;
 }
@@ -101,7 +113,5 @@ async fn todays_samples_open_whole() {
     parameters::open(&routes[0], samples).await;
     open_sqlite(samples, FORMAT_VERSION).await;
     open_dynamodb(samples, FORMAT_VERSION).await;
-    if std::env::var_os(WRITE_VARIABLE).is_some() {
-        files::release(samples, &folder(FORMAT_VERSION));
-    }
+    keep_if_asked(samples, &folder(FORMAT_VERSION));
 }

@@ -1,6 +1,6 @@
 //! What version 1 holds of a split message: a part's dead letter, parts in the outbox, and which parts have settled.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use pontoon_core::port::source::{Arrival, Receipt};
 use pontoon_core::route::{QueueRef, Stack};
@@ -11,7 +11,7 @@ use pontoon_engine::redrive::{Action, Request};
 use pontoon_testkit::{Attempt, MemorySource, Response};
 use tempfile::TempDir;
 
-use super::{WRITE_VARIABLE, files, resume_dynamodb, resume_sqlite, write_samples};
+use super::{keep_if_asked, resume_both, write_samples};
 use crate::account::Account;
 use crate::clock::START;
 use crate::rig::Rig;
@@ -54,14 +54,9 @@ async fn resume(rig: Rig) {
     assert_eq!(sent("later"), ["2", "4", "6"]);
 }
 
-async fn open(samples: &Path) {
-    resume_sqlite(samples, resume).await;
-    resume_dynamodb(samples, resume).await;
-}
-
 #[tokio::test]
 async fn released_parts_open_whole() {
-    open(&folder()).await;
+    resume_both(&folder(), resume).await;
 }
 
 #[tokio::test]
@@ -70,8 +65,6 @@ async fn todays_samples_of_parts_open_whole() {
     let (samples, account) = (scratch.path(), Account::named("parts").await);
     write_samples(samples, &account, &std::fs::read_to_string(folder().join("routes.yaml")).unwrap(), play).await;
 
-    open(samples).await;
-    if std::env::var_os(WRITE_VARIABLE).is_some() {
-        files::release(samples, &folder());
-    }
+    resume_both(samples, resume).await;
+    keep_if_asked(samples, &folder());
 }

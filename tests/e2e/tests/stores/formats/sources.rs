@@ -1,6 +1,6 @@
 //! What version 1 holds for streams, sessions and webhooks.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use pontoon_aws::{Aws, WebhookQueue};
 use pontoon_core::port::source::{Arrival, Checkpointed, Receipt};
@@ -12,7 +12,7 @@ use pontoon_engine::redrive::{Action, Request};
 use pontoon_testkit::{Attempt, Response};
 use tempfile::TempDir;
 
-use super::{WRITE_VARIABLE, files, resume_dynamodb, resume_sqlite, write_samples};
+use super::{keep_if_asked, resume_both, write_samples};
 use crate::account::Account;
 use crate::clock::{HOUR, START};
 use crate::rig::Rig;
@@ -83,14 +83,9 @@ async fn resume(rig: Rig) {
     assert_eq!(*rig.broker.unsubscribed.lock(), ["$share/team/old/+"]);
 }
 
-async fn open(samples: &Path) {
-    resume_sqlite(samples, resume).await;
-    resume_dynamodb(samples, resume).await;
-}
-
 #[tokio::test]
 async fn released_samples_of_sources_open_whole() {
-    open(&folder()).await;
+    resume_both(&folder(), resume).await;
 }
 
 #[test]
@@ -110,8 +105,6 @@ async fn todays_samples_of_sources_open_whole() {
     let (samples, account) = (scratch.path(), Account::named("sources").await);
     write_samples(samples, &account, &routes(), play).await;
 
-    open(samples).await;
-    if std::env::var_os(WRITE_VARIABLE).is_some() {
-        files::release(samples, &folder());
-    }
+    resume_both(samples, resume).await;
+    keep_if_asked(samples, &folder());
 }

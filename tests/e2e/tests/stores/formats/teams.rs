@@ -15,7 +15,7 @@ use pontoon_testkit::Response;
 use serde_json::json;
 use tempfile::TempDir;
 
-use super::{WRITE_VARIABLE, files, parameters, resume_dynamodb, resume_sqlite, write_samples};
+use super::{keep_if_asked, parameters, resume_both, write_samples};
 use crate::account::Account;
 use crate::clock::START;
 use crate::rig::Rig;
@@ -102,8 +102,7 @@ async fn resume(rig: Rig) {
 }
 
 async fn open(samples: &Path) {
-    resume_sqlite(samples, resume).await;
-    resume_dynamodb(samples, resume).await;
+    resume_both(samples, resume).await;
     let documents = parameters::documents(samples).await;
     let found = documents.iter().map(|it| (it.owner(), it.schema.as_deref(), author_of(it), it.text.clone()));
     let expected = [(None, routes()), (Some("any.json"), "{}".into())];
@@ -128,7 +127,5 @@ async fn todays_samples_of_owners_and_notes_open_whole() {
     .await;
 
     open(samples).await;
-    if std::env::var_os(WRITE_VARIABLE).is_some() {
-        files::release(samples, &folder());
-    }
+    keep_if_asked(samples, &folder());
 }
