@@ -85,7 +85,8 @@ pub struct Context<'a> {
     pub redrives: u32,
     /// Whether its source has handed it over before.
     pub was_held: bool,
-    /// Whether it is parked if it is held. While it waits here instead, its whole shard or session waits too.
+    /// Whether it comes straight from a stream or a session, and is stored in the outbox if it is deferred. A processor
+    /// should then defer it and not wait, since its whole shard or session would wait too.
     pub may_park: bool,
     /// When the invocation ends. Anything claimed in [`Context::state`] should expire soon after.
     pub deadline: Timestamp,

@@ -1,7 +1,8 @@
 //! The messages that a connection has read and not yet acknowledged.
 //!
-//! `receive_maximum` does not bound them. It does not count QoS 0, and Mosquitto 2.0.11 sends its whole backlog at once
-//! in spite of it. Nor can the client write a PUBACK without reading on. So there are two limits here.
+//! The session's `receive_maximum` does not bound them: it leaves out QoS 0, and Mosquitto 2.0.11 sends its whole backlog
+//! in spite of it. So the connection stops reading when it has enough. But `rumqttc` also reads whenever it writes a
+//! PUBACK, so a second, higher limit drops what does not fit.
 
 use std::collections::VecDeque;
 
@@ -10,9 +11,9 @@ use pontoon_core::port::broker::Publication;
 use rumqttc::v5::mqttbytes::QoS;
 use rumqttc::v5::mqttbytes::v5::Publish;
 
-/// From here on the connection reads only when it must, and TCP slows the broker. It is also the size of a batch.
+/// With this much waiting, the connection stops reading ahead, and TCP slows the broker. A batch ends at this size too.
 const ENOUGH_BYTES: usize = 8 << 20;
-/// From here on no message is kept. They get no PUBACK, so the broker sends them to the next connection.
+/// With this much waiting, later messages are dropped. They get no PUBACK, so the broker sends them to the next connection.
 const MAX_BYTES: usize = 32 << 20;
 /// What a message takes in memory beside its packet.
 const BYTES_PER_MESSAGE: usize = 512;

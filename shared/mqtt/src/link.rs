@@ -31,7 +31,7 @@ impl Link {
         };
         let steps = stream::unfold(event_loop, |mut it| async move {
             let step = it.poll().await;
-            // The client tells of an error before the packets that came just ahead of it.
+            // `rumqttc` reports an error ahead of packets that it read before the error, such as the last PUBACKs.
             let earlier = if step.is_err() { std::mem::take(&mut it.state.events) } else { Default::default() };
             Some((stream::iter(earlier.into_iter().map(Ok).chain([step])), it))
         });

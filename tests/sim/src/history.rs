@@ -17,7 +17,8 @@ use crate::world::World;
 
 /// Messages are found by their *lot*, which so many share.
 pub(crate) const LOT: usize = 50;
-/// A replay's request makes dozens of reads before it sends, so in the worst storms few requests get that far.
+/// How long the faults go on during a replay. Each request needs dozens of reads to succeed before it sends, so at the
+/// highest fault rates a replay crawls.
 const LONGEST_RELAPSE: Duration = Duration::from_hours(3);
 
 async fn ask(function: &Function, request: Request) -> Option<Reply> {

@@ -39,7 +39,8 @@ impl DynamoOutbox {
     }
 
     /// The key of a record's object. It is the same on every retry, so a retry overwrites the earlier upload and leaves
-    /// no orphan. Two records that have different tombstones never share one.
+    /// no orphan. It includes the id, since a message that is parked twice has one position and two ids. Finishing the
+    /// first record must not delete the second's object.
     fn object_key(&self, partition: &str, record: &Record) -> String {
         let parts = [partition, &record.position.0, &record.id].into_iter().chain(record.rank.as_deref());
         format!("outbox/{}/{}", self.table.name(), digest(parts))

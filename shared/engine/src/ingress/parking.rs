@@ -13,7 +13,7 @@
 //! source gives one key to one batch at a time.
 //!
 //! A message that cannot be parked stays held, and stops its source. That is so while the outbox fails or is at
-//! `max_outbox_depth`, and after an edit of the route, until every copy has seen that.
+//! `max_outbox_depth`, and after an edit of the route, until every copy has seen the edit.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -132,8 +132,8 @@ impl Batch<'_> {
         let position = queue_position(&message.envelope, ordering_key.as_deref(), 0);
         let payload = Payload { message: message.clone(), processed: None, ordering_key, redrives: 0, pinned: false };
         let record = Record {
-            // If a batch comes again, its first messages are sent again. A tombstone must not stop those behind them, or
-            // the key would end on an old message.
+            // The id is new each time. If a batch comes again, a key's first message may be sent again. An earlier
+            // tombstone must not then stop the second, or the destination would be left with the older of the two.
             id: digest([&message.envelope.id, &bridge.entropy.token()]),
             position,
             rank: None,

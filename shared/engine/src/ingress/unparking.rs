@@ -33,7 +33,7 @@ impl Bridge {
     ) -> Settlement {
         let route = active.route(&parked.layout.route).or_else(|| active.route_for(&message));
         let removed = || Fault::poison(Reason::ROUTE_REMOVED, "the route is no longer in the config");
-        // One that has only waited its turn has left no notes to read or to clear.
+        // A second receive makes ingress read the notes of earlier tries. A message that was parked untried has none.
         let receive_count = 1 + u32::from(parked.record.progress.last_error.is_some());
         let receipt = Receipt { queue: message.source.clone(), handle: String::new(), receive_count };
         let arrival = Arrival { message, receipt, fault: route.is_none().then(removed) };

@@ -68,8 +68,8 @@ pub enum Standing {
     New,
     /// It has been held in its source before, perhaps until a slot, so it may book ahead of those that still wait.
     Returning,
-    /// It comes from a stream or a session, so it never books ahead. A key that stays over its limit would otherwise
-    /// slow every other key to that pace.
+    /// It comes from a stream or a session, so it is deferred as soon as the window is full. If it waited for room, a key
+    /// that stays over its limit would slow every other key to that pace.
     Parkable,
     /// It waits in the outbox or the DLQ. The drainer or the redrive asks again by itself, so the message takes no
     /// slot, and is only told when the window next has room.

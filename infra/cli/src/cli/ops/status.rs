@@ -34,14 +34,15 @@ struct Row {
     route: RouteStatus,
     state: &'static str,
     #[serde(flatten)]
-    intake: Intake,
+    reads: SourceStatus,
 }
 
-/// What a stack's route reads.
+/// What is known of the source that a route reads. A local run knows nothing of it.
 #[derive(Default, Serialize)]
-struct Intake {
+struct SourceStatus {
+    /// Its queue, if it has one.
     source: Option<Source>,
-    /// Of a stream, a session or a webhook.
+    /// Only a stream, a session or a webhook has one, such as `mqtt:plant`.
     #[serde(skip_serializing_if = "Option::is_none")]
     address: Option<String>,
     #[serde(skip)]
@@ -49,9 +50,9 @@ struct Intake {
 }
 
 impl Row {
-    fn new(mut route: RouteStatus, intake: Intake) -> Self {
+    fn new(mut route: RouteStatus, reads: SourceStatus) -> Self {
         // A note of a held message outlasts the message by a little, and an empty queue shows that.
-        if intake.source.as_ref().is_some_and(|source| source.waiting + source.in_flight == 0) {
+        if reads.source.as_ref().is_some_and(|source| source.waiting + source.in_flight == 0) {
             let is_direct = route.delivery_mode == Some(DeliveryMode::DirectHold);
             for destination in route.destinations.iter_mut().filter(|it| is_direct || it.binding.is_none()) {
                 (destination.failing, destination.holding) = (false, false);
@@ -62,12 +63,12 @@ impl Row {
         let state = match route.delivery_mode {
             _ if route.paused => "paused",
             None => "removed",
-            _ if intake.lacks_trigger => "no_trigger",
+            _ if reads.lacks_trigger => "no_trigger",
             _ if any(|it| it.failing && !it.paused) => "failing",
             _ if any(|it| it.holding || it.paused) || !route.blocked_keys.is_empty() => "holding",
             _ => "running",
         };
-        Self { route, state, intake }
+        Self { route, state, reads }
     }
 }
 
@@ -106,20 +107,20 @@ pub(super) async fn of_routes(site: &Site) -> Result<Status> {
         }
     }
     routes.retain(|route| route.delivery_mode.is_some() || route.paused || !route.durables.iter().all(is_spent));
-    let mut intakes = match site {
-        Site::Deployed(deployment) if !routes.is_empty() => intakes(deployment, &mut errors).await?,
+    let mut source_statuses = match site {
+        Site::Deployed(deployment) if !routes.is_empty() => source_statuses(deployment, &mut errors).await?,
         _ => BTreeMap::new(),
     };
-    let routes = routes.into_iter().map(|route| (intakes.remove(&route.route).unwrap_or_default(), route));
-    let routes = routes.map(|(intake, route)| Row::new(route, intake)).collect();
+    let routes = routes.into_iter().map(|route| (source_statuses.remove(&route.route).unwrap_or_default(), route));
+    let routes = routes.map(|(reads, route)| Row::new(route, reads)).collect();
     Ok(Status { config, routes, dead_letters: Vec::new(), errors })
 }
 
 /// By route.
-async fn intakes(deployment: &Deployment, errors: &mut Vec<String>) -> Result<BTreeMap<String, Intake>> {
+async fn source_statuses(deployment: &Deployment, errors: &mut Vec<String>) -> Result<BTreeMap<String, SourceStatus>> {
     // A role that was written for an earlier release may lack this, and the rest is still true.
     let triggers = Triggers::read(deployment, INGRESS).await.map_err(|failure| warn(failure.message)).ok();
-    let (config, mut intakes) = (deployment.config().await?, BTreeMap::new());
+    let (config, mut source_statuses) = (deployment.config().await?, BTreeMap::new());
     let routes = config.as_ref().map_or(&[][..], |config| &config.routes);
     let queues = BTreeSet::from_iter(routes.iter().filter_map(|route| deployment.queue_of(route)));
     let sources = read_queues(deployment, &queues, triggers.as_ref(), errors).await;
@@ -128,9 +129,10 @@ async fn intakes(deployment: &Deployment, errors: &mut Vec<String>) -> Result<BT
         let polled = queue.as_deref().or(address.filter(|address| Stream::is_address(address)));
         let lacks_trigger = polled.zip(triggers.as_ref()).is_some_and(|(arn, triggers)| !triggers.is_live(arn));
         let source = queue.and_then(|arn| sources.get(&arn).cloned());
-        intakes.insert(route.id.clone(), Intake { source, address: address.map(Into::into), lacks_trigger });
+        source_statuses
+            .insert(route.id.clone(), SourceStatus { source, address: address.map(Into::into), lacks_trigger });
     }
-    Ok(intakes)
+    Ok(source_statuses)
 }
 
 /// By ARN.
@@ -189,8 +191,8 @@ impl Status {
         dlq::write_groups(&self.dead_letters, page);
     }
 
-    fn cells(&self, Row { route, state, intake }: &Row) -> [String; 9] {
-        let (durables, source) = (&route.durables, intake.source.as_ref());
+    fn cells(&self, Row { route, state, reads }: &Row) -> [String; 9] {
+        let (durables, source) = (&route.durables, reads.source.as_ref());
         let backlog = durables.iter().map(|durable| durable.backlog).sum();
         let truncated = durables.iter().any(|durable| durable.truncated);
         let dead_letters = self.dead_letters.iter().filter(|group| group.route == route.route);
@@ -203,7 +205,7 @@ impl Status {
             or_dash((!durables.is_empty()).then(|| count(backlog, truncated))),
             age(route.oldest_age_seconds),
             dead_letters.map(|group| group.count).sum::<u64>().to_string(),
-            or_dash(intake.address.as_deref().map(resource_of).or(source.map(|source| &*source.queue))),
+            or_dash(reads.address.as_deref().map(resource_of).or(source.map(|source| &*source.queue))),
         ]
     }
 }
