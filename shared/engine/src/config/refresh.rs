@@ -259,7 +259,7 @@ impl LiveConfig {
                 if cache.active.as_ref().is_none_or(|earlier| earlier.head.revision() != revision.number) {
                     tracing::info!(revision = revision.number, routes = active.config.routes.len(), "config loaded");
                 }
-                cache.active = Some(Active { head, confirmed: true, ..active });
+                cache.active = Some(active.with_head(head, true));
             }
             Err(error) => cache.note("could not load the last good config", error),
         }
@@ -282,5 +282,5 @@ fn run_unstored(cache: &mut Cache, newest: Option<Active>) {
     let Some(newest) = newest else { return };
     let head = cache.active.take().map(|earlier| earlier.head).unwrap_or_default();
     let confirmed = head.is_active(&newest.fingerprint);
-    cache.active = Some(Active { head, confirmed, ..newest });
+    cache.active = Some(newest.with_head(head, confirmed));
 }
