@@ -1,25 +1,15 @@
 //! `unwrap` with `base64` and `gzip`, and with several wrappers.
 
-use std::io::Write;
-
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
-use flate2::Compression;
-use flate2::write::GzEncoder;
 use pontoon_core::{Header, Reason};
 use pontoon_testkit::{Fate, run};
 use serde_json::json;
 
-use crate::support::{pass, pass_with};
+use crate::support::{gzip, pass, pass_with};
 use crate::unwrap::unwrapping;
 
 /// Its base64 has both of the letters that differ between the two alphabets.
 const ORDER: &str = r#"{"note":"???>>>~"}"#;
-
-fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
-    encoder.write_all(bytes.as_ref()).unwrap();
-    encoder.finish().unwrap()
-}
 
 #[tokio::test(start_paused = true)]
 async fn base64_is_read_however_it_was_written() {

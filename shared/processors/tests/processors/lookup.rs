@@ -1,13 +1,12 @@
 //! `lookup`, with the test kit's answers. The real origins are tested beside the senders.
 
-use std::io::Write;
 use std::time::Duration;
 
 use pontoon_core::port::lookup::{Answer, MAX_ANSWER_BYTES};
 use pontoon_core::{Class, Fault, Reason};
 use pontoon_testkit::TestBridge;
 
-use crate::support::{SECOND, bridge, pass, refusal, routes};
+use crate::support::{SECOND, bridge, gzip, pass, refusal, routes};
 
 async fn customers(options: &str) -> TestBridge {
     let options = format!(r#"{{ http: {{ url: "https://crm.example", address: "c/{{$.c}}" }}, {options} }}"#);
@@ -112,9 +111,7 @@ async fn large_answers_for_large_bodies_do_not_wait_for_one_another() {
         TestBridge::new(&routes("lookup", lookup).replace("queue: ingress", "queue: ingress, unwrap: gzip")).await;
     let answer = Answer::Found(format!("\"{}\"", "x".repeat(100_000)).into());
     bridge.lookups().respond(move |_| Some(Ok(answer.clone())));
-    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), <_>::default());
-    write!(gzip, r#"{{"pad":"{}"}}"#, "x".repeat(5 << 20)).unwrap();
-    let (body, started) = (gzip.finish().unwrap(), bridge.now());
+    let (body, started) = (gzip(format!(r#"{{"pad":"{}"}}"#, "x".repeat(5 << 20))), bridge.now());
     (0..6).for_each(|_| drop(bridge.push(body.clone())));
     bridge.poll().await;
     assert_eq!((bridge.destinations().accepted().len(), bridge.now()), (6, started));

@@ -1,7 +1,10 @@
 //! One route through one processor.
 
+use std::io::Write;
 use std::time::Duration;
 
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use pontoon_core::{Bytes, Envelope, Fault, Header, Reason};
 use pontoon_testkit::{Response, TestBridge};
 
@@ -44,6 +47,12 @@ pub async fn pass(bridge: &TestBridge, body: impl Into<Bytes>) -> Result<Envelop
 pub fn header(name: &str, value: &str) -> impl FnOnce(&mut Envelope) {
     let (name, value) = (name.to_owned(), Header::text(value));
     move |envelope| drop(envelope.headers.insert(name, value))
+}
+
+pub fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
+    encoder.write_all(bytes.as_ref()).unwrap();
+    encoder.finish().unwrap()
 }
 
 pub fn down() -> Response {
