@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use crate::Bridge;
 use crate::verdict::Failures;
 
-/// No SQS message lives longer than 14 days.
-const KEPT_FOR: Duration = Duration::from_secs(15 * 86_400);
+/// How long a note about a held message is kept. No SQS message lives longer than 14 days.
+pub(crate) const NOTES_KEPT_FOR: Duration = Duration::from_secs(15 * 86_400);
 
 /// The failures of a message that is held in its source. It is written only when the message fails.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -37,7 +37,7 @@ impl Bridge {
             let failures = Failures::one_more(earlier.map(|earlier| earlier.failures), now);
             let (route, binding) = (route.into(), fault.binding.as_deref().map(Into::into));
             let attempts = Attempts { route, failures, last_at: now, last_error: fault.to_string(), binding };
-            (Change::PutUntil(attempts, now + KEPT_FOR), failures)
+            (Change::PutUntil(attempts, now + NOTES_KEPT_FOR), failures)
         };
         self.state.update(key, &mut Seen::default(), decide).await.map_err(|error| {
             let Fault { reason, detail, .. } = error.into();

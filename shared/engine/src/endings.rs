@@ -14,9 +14,10 @@ use pontoon_core::port::store::StoreError;
 use serde::{Deserialize, Serialize};
 
 use crate::Bridge;
+use crate::attempts::NOTES_KEPT_FOR;
 
 /// As long as a message's failure count is kept. Without the note, that count would show the message as still failing.
-const KEPT_FOR: Duration = Duration::from_secs(15 * 86_400);
+const KEPT_FOR: Duration = NOTES_KEPT_FOR;
 /// A note only informs, so neither its delay nor its failure may hold a message up.
 pub(crate) const NOTE_PATIENCE: Duration = Duration::from_secs(1);
 

@@ -6,8 +6,6 @@
 //! It is written only if a branch is held or dead-lettered, so a split that goes well costs no write. If it is lost, the
 //! branches are repeated under the same ids, like any message that is delivered twice.
 
-use std::time::Duration;
-
 use pontoon_core::digest::digest;
 use pontoon_core::part::split_id;
 use pontoon_core::port::state::{Change, Key, Seen};
@@ -17,12 +15,11 @@ use serde::{Deserialize, Serialize};
 use super::Journey;
 use super::dispatch::Dispatcher;
 use super::sum::Sum;
+use crate::attempts::NOTES_KEPT_FOR;
 use crate::budget::TimeBudget;
 use crate::report::Fate;
 use crate::settlement::Settlement;
 
-/// No SQS message lives longer than 14 days.
-const KEPT_FOR: Duration = Duration::from_secs(15 * 86_400);
 /// How each settled fate is stored. These are part of the stored format.
 const LETTERS: [(Fate, u8); 6] = [
     (Fate::Delivered, b'd'),
@@ -109,7 +106,7 @@ impl Progress {
                 error: sum.fault.as_ref().filter(|_| sum.fate.is_held()).map(Fault::to_string),
                 attempts: sum.attempts.unwrap_or(0),
             };
-            (Change::PutUntil(value, now + KEPT_FOR), ())
+            (Change::PutUntil(value, now + NOTES_KEPT_FOR), ())
         };
         let written = bridge.clock.until(budget.answer_by, bridge.state.update(&self.key, &mut self.seen, merge)).await;
         if !matches!(written, Some(Ok(()))) {
