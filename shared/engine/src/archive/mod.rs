@@ -44,5 +44,5 @@ pub(crate) use journal::Journal;
 pub(crate) use playback::{Choice, Playback, Position};
 pub(crate) use scribe::Scribe;
 pub(crate) use search::{Allowance, Sought, Story};
-pub(crate) use segment::Block;
+pub(crate) use segment::{BLOCKS_AT_ONCE, Block};
 pub(crate) use shelf::Shelf;

@@ -14,10 +14,9 @@ use serde::{Deserialize, Serialize};
 
 use super::entry::Entry;
 use super::search::Sought;
-use super::segment::{Block, Segment, Span, slot_of};
+use super::segment::{BLOCKS_AT_ONCE, Block, Segment, Span, slot_of};
 use super::shelf::{CALLS_AT_ONCE, Shelf};
 
-const BLOCKS_AT_ONCE: usize = 8;
 /// Sorts after every source order.
 const LAST_ORDER: &str = "~";
 

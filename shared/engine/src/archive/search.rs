@@ -14,11 +14,9 @@ use serde::de::IgnoredAny;
 use super::catalog::Catalog;
 use super::entry::{Entry, Event, Keys, key_value};
 use super::index::{Hits, hash};
-use super::segment::slot_of;
+use super::segment::{BLOCKS_AT_ONCE, slot_of};
 use super::shelf::Shelf;
 
-/// A block can hold a message of a megabyte.
-const BLOCKS_AT_ONCE: usize = 8;
 /// A search keeps the messages that it finds in memory, and stops at this size.
 const MAX_FOUND_BYTES: usize = 4_000_000;
 /// A split can have 10,000 parts. Past these, a search keeps the newest events.

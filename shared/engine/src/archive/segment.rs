@@ -20,6 +20,8 @@ use super::shelf::{Shelf, Stamp};
 const SLOT_MILLIS: u64 = 10 * 60 * 1000;
 /// Before compression, which looks back only half as far.
 const BLOCK_BYTES: usize = 64 * 1024;
+/// How many blocks a reader fetches at once. A block can hold a message of a megabyte.
+pub(crate) const BLOCKS_AT_ONCE: usize = 8;
 /// Nearly every directory is in this much of a segment's end.
 const END_BYTES: u64 = 8 * 1024;
 const LENGTH_BYTES: usize = 4;

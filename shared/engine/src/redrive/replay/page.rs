@@ -8,7 +8,7 @@ use pontoon_core::{Message, Timestamp};
 
 use super::Replay;
 use super::job::{Job, MAX_WAITING, Ticket};
-use crate::archive::{Block, Choice, Playback};
+use crate::archive::{BLOCKS_AT_ONCE, Block, Choice, Playback};
 use crate::lanes::{self, lane_of};
 use crate::redrive::{Error, Serving};
 
@@ -17,7 +17,6 @@ const MAX_PAGE: usize = 400;
 const MAX_PAGE_BYTES: usize = 8 << 20;
 /// A filter may pass over many messages. The position is stored this often meanwhile, so that a kill loses little.
 const MAX_SEARCH: Duration = Duration::from_secs(5);
-const BLOCKS_AT_ONCE: usize = 8;
 
 /// In source order.
 pub(super) type Page = Vec<(Ticket, Message)>;
