@@ -27,6 +27,7 @@ use pontoon_core::route::Route;
 use pontoon_core::{Fault, Reason};
 
 use super::{Batch, Inbound, Prepared};
+use crate::Bridge;
 use crate::budget::TimeBudget;
 use crate::config::Active;
 use crate::convoy::blocked;
@@ -42,6 +43,16 @@ const MAX_READ_WAIT: Duration = Duration::from_secs(5);
 
 /// For each key that has parked messages, the revision of the config that parked the first.
 type Heads = BTreeMap<String, u64>;
+
+impl Bridge {
+    /// The keys under which messages that go before `inbound` may be parked: its own, and those that a former
+    /// `ordering_key` gives it. Each comes with the revision that replaced it. Only records of lower revisions count.
+    pub(super) fn parking_keys(&self, active: &Active, route: &Route, inbound: &Inbound<'_>) -> Vec<(String, u64)> {
+        let own = inbound.ordering_key.iter().map(|key| (key.clone(), u64::MAX));
+        let earlier = self.earlier_keys_of(active, route, &inbound.arrival.message);
+        own.chain(earlier.into_iter().map(|it| (it.key, it.replaced_in))).collect()
+    }
+}
 
 impl Batch<'_> {
     /// Marks the messages that may be parked, and keeps those that have parked ones ahead of them from being tried.
@@ -65,12 +76,11 @@ impl Batch<'_> {
         route: &Route,
         messages: &mut [&mut Prepared<'_>],
     ) -> Result<(), Fault> {
-        let mut earlier_keys = Vec::new();
+        let mut keys_of_each = Vec::new();
         for (inbound, _) in messages.iter().map(|it| &**it) {
-            earlier_keys.push(self.bridge.earlier_keys_of(active, route, &inbound.arrival.message));
+            keys_of_each.push(self.bridge.parking_keys(active, route, inbound));
         }
-        let keys = messages.iter().filter_map(|(inbound, _)| inbound.ordering_key.clone());
-        let keys = BTreeSet::from_iter(keys.chain(earlier_keys.iter().flatten().map(|it| it.key.clone())));
+        let keys = BTreeSet::from_iter(keys_of_each.iter().flatten().map(|(key, _)| key.clone()));
         let mut heads = Vec::new();
         if !keys.is_empty() {
             active.check_settled(route, self.bridge.clock.now())?;
@@ -79,9 +89,8 @@ impl Batch<'_> {
             }
         }
         let is_parked = |key: &String, before: u64| heads.iter().any(|it| it.get(key).is_some_and(|at| *at < before));
-        for ((inbound, opened), earlier_keys) in messages.iter_mut().map(|it| &mut **it).zip(earlier_keys) {
-            let is_behind = inbound.ordering_key.iter().any(|key| is_parked(key, u64::MAX))
-                || earlier_keys.iter().any(|it| is_parked(&it.key, it.replaced_in));
+        for ((inbound, opened), keys) in messages.iter_mut().map(|it| &mut **it).zip(keys_of_each) {
+            let is_behind = keys.iter().any(|(key, replaced_in)| is_parked(key, *replaced_in));
             if is_behind && opened.is_ok() {
                 *opened = Err(blocked());
             }

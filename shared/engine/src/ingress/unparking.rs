@@ -55,17 +55,15 @@ impl Bridge {
     /// other.
     async fn check_first(&self, active: &Active, inbound: &Inbound<'_>, parked: Parked<'_>) -> Result<(), Fault> {
         let (Some(route), message) = (inbound.route, &inbound.arrival.message) else { return Ok(()) };
-        let earlier_keys = self.earlier_keys_of(active, route, message);
-        let own = inbound.ordering_key.iter().map(|key| (key, u64::MAX));
-        let keys = Vec::from_iter(own.chain(earlier_keys.iter().map(|it| (&it.key, it.replaced_in))));
+        let keys = self.parking_keys(active, route, inbound);
         for layout in Vec::from_iter(active.head.history.parking_of(route)) {
-            for &(key, replaced_in) in &keys {
+            for (key, replaced_in) in &keys {
                 let position = queue_position(&message.envelope, Some(key), 0);
                 if layout == parked.layout && position.key() == parked.record.position.key() {
                     continue;
                 }
                 let head = layout.first_record(&*active.outbox(layout)?, &position).await?;
-                if head.is_some_and(|head| head.position < position && head.revision < replaced_in) {
+                if head.is_some_and(|head| head.position < position && head.revision < *replaced_in) {
                     let detail = "messages that an earlier config parked must go before it";
                     return Err(Fault::deferred(Reason::CONFIG_CHANGING, detail));
                 }
