@@ -8,10 +8,8 @@ use super::error::{Answer, fail};
 use super::meter::{self, Memory};
 use super::value::Value;
 use crate::expr::reading::Reading;
-use crate::expr::regex::Regex;
+use crate::expr::regex::{Regex, STEPS_PER_PATTERN_BYTE};
 
-/// `\p{L}` is five bytes, and has hundreds of ranges.
-const STEPS_PER_PATTERN_BYTE: usize = 5000;
 /// When case is ignored, one range can have a million characters to fold.
 const STEPS_PER_FOLDED_RANGE: usize = 2_500_000;
 const STEPS_PER_REFUSAL: usize = 2_000_000;

@@ -8,12 +8,10 @@ use super::query::Run;
 use crate::expr::budget::TooCostly;
 use crate::expr::json::compare_numbers;
 use crate::expr::node::{Kind, Node};
-use crate::expr::regex::Regex;
+use crate::expr::regex::{Regex, STEPS_PER_PATTERN_BYTE};
 
 const STEPS_PER_TEST: usize = 3;
 const MAX_PATTERN_BYTES: usize = 10 << 20;
-/// For a pattern that the body supplies. `\p{L}` is five bytes, and has hundreds of ranges.
-const STEPS_PER_PATTERN_BYTE: usize = 5000;
 /// With the flag `(?i)`, a class of a few bytes can have a million characters to fold.
 const STEPS_PER_FLAGGED_PATTERN_BYTE: usize = 500_000;
 
