@@ -22,12 +22,11 @@ use std::task::Poll;
 
 use futures::FutureExt;
 use futures::future::maybe_done;
-use parking_lot::Mutex;
 use pontoon_core::port::sender::{Outgoing, Sender};
 use pontoon_core::{Class, Clock, Fault, Outcome, Reason, Timestamp};
-use tokio::sync::Notify;
 
 use crate::budget::out_of_time;
+use crate::watched::Watched;
 
 /// How many of a key's messages may have started and not ended.
 pub(crate) const MAX_UNDER_WAY: usize = 100;
@@ -35,8 +34,7 @@ pub(crate) const MAX_UNDER_WAY: usize = 100;
 /// Each message is known by its place in the key's order, from 0.
 #[derive(Default)]
 pub(crate) struct Convoy {
-    state: Mutex<State>,
-    changed: Notify,
+    state: Watched<State>,
 }
 
 #[derive(Default)]
@@ -99,7 +97,7 @@ impl Convoy {
                     next += 1;
                 } else if let Some(mut ended) = under_way.pop_front() {
                     results.extend(ended.as_mut().take_output());
-                    self.update(|state| state.turn = results.len());
+                    self.state.update(|state| state.turn = results.len());
                 }
             }
         })
@@ -109,26 +107,11 @@ impl Convoy {
 
     /// Says whether any message was boarding.
     fn end_boarding(&self) -> bool {
-        let was_boarding = std::mem::take(&mut self.state.lock().is_boarding);
+        let was_boarding = self.state.lock().is_boarding;
         if was_boarding {
-            self.changed.notify_waiters();
+            self.state.update(|state| state.is_boarding = false);
         }
         was_boarding
-    }
-
-    fn update(&self, change: impl FnOnce(&mut State)) {
-        change(&mut self.state.lock());
-        self.changed.notify_waiters();
-    }
-
-    async fn wait_for<T>(&self, look: impl Fn(&State) -> Option<T>) -> T {
-        loop {
-            let changed = self.changed.notified();
-            if let Some(found) = look(&self.state.lock()) {
-                return found;
-            }
-            changed.await;
-        }
     }
 }
 
@@ -161,7 +144,7 @@ impl<'a> Seat<'a> {
         let Some((convoy, place)) = self.0 else { return Ok(()) };
         let look = |state: &State| (state.turn == place).then_some(state.is_held);
         // Boxed, so that the future of a message that has no convoy stays small.
-        if Box::pin(convoy.wait_for(look)).await { Err(blocked()) } else { Ok(()) }
+        if Box::pin(convoy.state.wait_for(look)).await { Err(blocked()) } else { Ok(()) }
     }
 
     /// Like [`Self::turn`], inside a chain: see [`patiently`].
@@ -171,7 +154,7 @@ impl<'a> Seat<'a> {
 
     /// Keeps every later message behind this one.
     pub fn hold(self) {
-        self.0.inspect(|(convoy, _)| convoy.update(|state| state.is_held = true));
+        self.0.inspect(|(convoy, _)| convoy.state.update(|state| state.is_held = true));
     }
 
     /// Lets the next message start, if this one has `ended` with nothing to send. So a filter does not cut a convoy
@@ -198,7 +181,7 @@ impl<'a> Seat<'a> {
             let has_turn = state.turn == place && !state.is_boarding;
             (place < state.carried || has_turn || state.is_held).then_some((place < state.carried, state.is_held))
         };
-        match convoy.wait_for(look).await {
+        match convoy.state.wait_for(look).await {
             (true, _) => Ok(Boarded::Carried),
             (false, true) => Err(blocked()),
             (false, false) => {
@@ -218,7 +201,7 @@ impl Load<'_> {
         let behind = Vec::from_iter(self.behind.iter().map(|(_, outgoing)| &**outgoing));
         let taken = sender.send_in_order(&self.first, &behind).await?;
         if let Some((last, _)) = self.behind.iter().take(taken).next_back() {
-            self.convoy.update(|state| state.carried = last + 1);
+            self.convoy.state.update(|state| state.carried = last + 1);
         }
         Ok(())
     }

@@ -47,6 +47,7 @@ mod settlement;
 mod subscriptions;
 mod troubles;
 mod verdict;
+mod watched;
 mod worklist;
 
 use std::sync::Arc;
@@ -157,6 +158,13 @@ impl Bridge {
             last_audit: LastAudit::default(),
             troubles: Troubles::default(),
             journal: Journal::default(),
+        }
+    }
+
+    /// Loads the config ahead of the first batch. If that falls short, the batch tries again at once.
+    pub async fn preload(&self, deadline: Timestamp) {
+        if !self.config.current(&self.budget(deadline)).await.is_ok_and(|active| active.confirmed) {
+            self.config.expire().await;
         }
     }
 

@@ -8,11 +8,9 @@ use std::sync::OnceLock;
 
 use futures::channel::mpsc;
 use futures::future::join3;
-use parking_lot::Mutex;
 use pontoon_core::fencing::Epoch;
 use pontoon_core::port::outbox::{Fence, Fenced, OutboxStore, Position, Record};
 use pontoon_core::{Fault, Timestamp};
-use tokio::sync::Notify;
 
 use super::Run;
 use super::quota::{Quota, Turn};
@@ -21,6 +19,7 @@ use super::visit::Partition;
 use crate::config::Active;
 use crate::report::Fate;
 use crate::send::{Gate, STALLED_AFTER};
+use crate::watched::Watched;
 
 pub(super) struct Leader<'a> {
     pub run: &'a Run<'a>,
@@ -29,8 +28,7 @@ pub(super) struct Leader<'a> {
     pub outbox: &'a dyn OutboxStore,
     /// Set when the lease is taken, which is not until there is something to send.
     pub fence: OnceLock<Fence>,
-    board: Mutex<Board>,
-    changed: Notify,
+    board: Watched<Board>,
 }
 
 /// What the stages share.
@@ -62,7 +60,7 @@ impl Board {
 
 impl<'a> Leader<'a> {
     pub fn new(run: &'a Run<'a>, partition: &'a Partition, quota: &'a Quota, outbox: &'a dyn OutboxStore) -> Self {
-        Self { run, partition, quota, outbox, fence: OnceLock::new(), board: Mutex::default(), changed: Notify::new() }
+        Self { run, partition, quota, outbox, fence: OnceLock::new(), board: Watched::default() }
     }
 
     /// Runs the three stages. Each ends only after the one before it has, so what was sent is committed even if the
@@ -79,19 +77,11 @@ impl<'a> Leader<'a> {
     }
 
     pub fn update<T>(&self, change: impl FnOnce(&mut Board) -> T) -> T {
-        let result = change(&mut self.board.lock());
-        self.changed.notify_waiters();
-        result
+        self.board.update(change)
     }
 
     pub async fn wait_until(&self, holds: impl Fn(&Board) -> bool) {
-        loop {
-            let changed = self.changed.notified();
-            if self.board(&holds) {
-                return;
-            }
-            changed.await;
-        }
+        self.board.wait_for(|board| holds(board).then_some(())).await;
     }
 
     /// The config to send under. `None` if sending must stop: the config is unconfirmed, the binding is paused, the
