@@ -27,6 +27,8 @@ impl Unreadable {
             "; indent with spaces, not tabs"
         } else if text.lines().take(line).skip(line.saturating_sub(2)).any(|near| near.contains('\u{a0}')) {
             "; this line or the one before holds a no-break space, so type its spaces again"
+        } else if text.lines().take(line).any(|above| above.trim_start().starts_with("//")) {
+            "; a comment begins with `#`, not `//`"
         } else if ["program:", "jq:"].iter().any(|key| written.contains(key)) {
             "; put a jq program in single quotes or a `|` block"
         } else if written

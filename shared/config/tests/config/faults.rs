@@ -24,7 +24,7 @@ fn each_rule_names_its_cause() {
     let with = |rest: &str, keys: &str| format!("{}---\n{rest}", route(keys));
     let mqtt =
         |topic: &str| route("").replace("sqs, options: { queue: ingress }", &format!("mqtt, topics: [\"{topic}\"]"));
-    let cases: [(String, &[&str]); 15] = [
+    let cases: [(String, &[&str]); 17] = [
         (route("").replace("sample_out", "ingress"), &["ingress", "loop"]),
         (with("routes: [{ id: again, receiver_id: in, bindings: [out] }]", ""), &["`in`", "one route"]),
         (with("bindings: [{ id: b, sender_id: out }]", "").replace("[out]", "[out, b]"), &["resolver"]),
@@ -48,6 +48,8 @@ fn each_rule_names_its_cause() {
         (mqtt("a/#/b"), &["`#`"]),
         (mqtt("a' WHERE '1"), &["topics"]),
         ("routes:\n  - id:\u{a0}a\n    paused: true".into(), &["no-break space"]),
+        ("// live\n{\"routes\": []}".into(), &["not `//`"]),
+        (route("").replace("queue: sample_out", "queue_name: prod.-out"), &["found `prod.-out`"]),
         ("routes:\n\t- id: a".into(), &["1.yaml:2", "tab"]),
     ];
     for (text, words) in cases {

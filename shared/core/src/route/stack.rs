@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::QueueRef;
 use crate::setup_error::SetupError;
+use crate::text::shorten;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stack {
@@ -80,9 +81,12 @@ impl Stack {
             }
         };
         let queue = queue.filter(|queue| QueueRef::is_valid_name(&queue.name));
+        // The text is shown, since a variable may have put the fault in it.
+        let written = options.queue_name.or(options.queue_url).or(options.queue_arn);
+        let found = written.map(|text| format!("; found `{}`", shorten(text, 200))).unwrap_or_default();
         queue
             .map(|queue| self.locate(queue))
-            .ok_or_else(|| SetupError::invalid(option, format!("`{option}` must be {form}")))
+            .ok_or_else(|| SetupError::invalid(option, format!("`{option}` must be {form}{found}")))
     }
 
     /// `queue`, in this stack's account and region unless it has its own.

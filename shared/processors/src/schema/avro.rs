@@ -21,9 +21,13 @@ pub(super) struct Checker {
 impl Checker {
     pub(super) fn new(source: &str) -> Result<Self, String> {
         // YAML takes the quotes off a schema that is only a type's name.
-        let is_bare_name = source.bytes().all(|byte| byte.is_ascii_lowercase());
-        let parsed = if is_bare_name { Schema::parse_str(&format!("{source:?}")) } else { Schema::parse_str(source) };
-        let root = parsed.map_err(|error| error.to_string())?;
+        let is_bare_name = !source.is_empty() && source.bytes().all(|byte| byte.is_ascii_lowercase());
+        let quoted = format!("{source:?}");
+        let json = if is_bare_name { &quoted } else { source };
+        // The library's own error does not say what is wrong with the JSON, or where.
+        serde_json::from_str::<serde::de::IgnoredAny>(json)
+            .map_err(|error| format!("it is not valid JSON: {error}"))?;
+        let root = Schema::parse_str(json).map_err(|error| error.to_string())?;
         let resolved = ResolvedSchema::new(&root).map_err(|error| error.to_string())?;
         // The library lists a type with no namespace under the enclosing namespace, where a reference
         // would not find it. So each type is kept under its own name.

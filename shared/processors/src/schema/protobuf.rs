@@ -35,6 +35,9 @@ pub(super) struct Checker(MessageDescriptor);
 impl Checker {
     /// `name` may leave out the package, or be left out itself if the file has one message.
     pub(super) fn new(file: &FileDescriptor, name: Option<&str>) -> Result<Self, String> {
+        if file.messages().len() == 0 && name.is_none() {
+            return Err("it defines no message".into());
+        }
         let find = |name: &str| file.parent_pool().get_message_by_name(name);
         let message = match name {
             Some(name) => find(name).or_else(|| find(&format!("{}.{name}", file.package_name()))),

@@ -32,6 +32,18 @@ async fn a_schema_cannot_fetch_or_import_anything() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_damaged_or_empty_schema_is_refused_with_its_cause() {
+    let cases = [
+        (r#"{ format: avro, schema: '{"type": "string",}' }"#, "line 1 column 19"),
+        ("{ format: protobuf, schema: '// to do' }", "defines no message"),
+    ];
+    for (options, cause) in cases {
+        let refusal = refusal("schema", options).await;
+        assert!(refusal.contains(cause), "{refusal}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn binary_bodies_are_checked_raw_or_in_base64_and_sent_unchanged() {
     let cases: [(_, &[u8], &[u8], _); 2] = [
         (AVRO, b"\x02\x02\x02a\x00", b"\x02\x02\x02\xff\x00", "/tags/0"),

@@ -143,3 +143,18 @@ fn a_state_folder_in_released_formats_opens() {
     assert_ne!(folder.pontoon("dlq summary --state . --json").exits(0).json()["total"], 0);
     folder.pontoon("durable list --state .").exits(0).says(&["latest", "last_value"]);
 }
+
+#[test]
+fn input_that_is_nearly_an_event_a_list_or_an_export_is_named() {
+    let export = r#"{"route": 1, "reason": "", "first_failed_at": "", "header_types": {}}"#;
+    let cases = [
+        (r#"{"Records": [{"messageId": "m", "body": "x"},]}"#.to_owned(), "entry 1 looks like an event"),
+        ("[\n  1,\n  2\n]".to_owned(), "jq -c '.[]'"),
+        (format!("{{}}\n{export}"), "entry 2 looks like an exported dead letter"),
+    ];
+    for (input, words) in cases {
+        let folder = Folder::with_route("", "");
+        folder.write("input", input);
+        folder.pontoon("run routes.yaml --input input").says(&[words]);
+    }
+}

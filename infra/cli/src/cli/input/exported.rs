@@ -26,12 +26,12 @@ impl Exported {
         if !keys.is_some_and(|keys| MARKS.iter().all(|mark| keys.contains_key(*mark))) {
             return Ok(None);
         }
-        let damaged = "a line looks like an exported dead letter, and is not whole";
-        let entry: Entry = serde_json::from_slice(line).context(damaged)?;
+        // Read from a tree, so that the error has no position. That would count from this line, and not the file's first.
+        let entry: Entry = serde_json::from_value(serde_json::from_slice(line)?)?;
         if !self.0.insert((entry.route.clone(), entry.message.message_id.clone())) {
             return Ok(Some(Vec::new()));
         }
-        Ok(Some(vec![dead_letter(entry).context(damaged)?]))
+        Ok(Some(vec![dead_letter(entry)?]))
     }
 }
 

@@ -11,6 +11,10 @@ use super::exported::Exported;
 use super::lines::{Lines, MAX_PIECE_BYTES, opens_json};
 use super::{Events, Piece};
 use crate::cli::files::{cannot_read, decoded};
+use crate::cli::terminal::warn;
+
+/// Keys that an event or an exported dead letter has, and that a body seldom does.
+const WRAPPER_KEYS: [&str; 4] = ["\"Records\"", "\"rawPath\"", "\"requestContext\"", "\"first_failed_at\""];
 
 /// Hands each piece of `path` to `take` as soon as it is read, until that returns false.
 pub(crate) fn read(path: &Path, events: &Events, mut take: impl FnMut(Piece) -> bool) -> anyhow::Result<()> {
@@ -40,22 +44,35 @@ fn read_pieces(input: impl BufRead, events: &Events, take: &mut impl FnMut(Piece
         }
         // As lines, each fragment of it would be sent as a message.
         match serde_json::Deserializer::from_slice(&whole).into_iter::<IgnoredAny>().next() {
-            Some(Ok(_)) => {
-                bail!(
-                    "its JSON spans several lines and is not one event that these routes take; `jq -c` puts one body on a line"
-                )
+            Some(Ok(_)) if whole.trim_ascii_start().starts_with(b"[") => {
+                bail!("it is a JSON list that spans several lines; `jq -c '.[]'` puts each of its items on a line")
             }
+            Some(Ok(_)) => bail!(
+                "its JSON spans several lines and is not a whole event that these routes take; if it is a body, `jq -c` puts it on one line"
+            ),
             Some(Err(error)) if start[0].trim_ascii().len() == 1 => bail!("it is not valid JSON: {error}"),
             _ => {}
         }
     }
     let mut exported = Exported::default();
-    for line in start.into_iter().map(Ok).chain(std::iter::from_fn(|| lines.next().transpose())) {
+    for (nth, line) in (1..).zip(start.into_iter().map(Ok).chain(std::iter::from_fn(|| lines.next().transpose()))) {
         let line = line?;
-        let pieces = exported.read(&line)?.or_else(|| events.read(&line));
+        let damaged = || format!("its entry {nth} looks like an exported dead letter, and cannot be read");
+        let pieces = exported.read(&line).with_context(damaged)?.or_else(|| events.read(&line));
+        if pieces.is_none() && is_damaged_wrapper(&line) {
+            warn(format!(
+                "entry {nth} looks like an event or a dead letter but is not valid JSON, so it is taken as a body"
+            ));
+        }
         if !pieces.unwrap_or_else(|| vec![Piece::Body(line)]).into_iter().all(&mut *take) {
             break;
         }
     }
     Ok(())
+}
+
+/// It still goes on as a body, since a queue can carry damaged JSON of any kind.
+fn is_damaged_wrapper(line: &[u8]) -> bool {
+    let has_key = |text: &str| WRAPPER_KEYS.iter().any(|key| text.contains(key));
+    opens_json(line) && str::from_utf8(line).is_ok_and(has_key) && serde_json::from_slice::<IgnoredAny>(line).is_err()
 }
