@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use pontoon_core::port::store::{FORMAT_VERSION, StoreError, decode};
+use pontoon_core::port::store::{FIRST_FORMAT, StoreError, decode};
 use pontoon_core::text::with_causes;
 use pontoon_signed::services::s3;
 use serde::de::DeserializeOwned;
@@ -20,7 +20,7 @@ impl Bucket {
     /// The item that points to an object gives its format. The object's own is for people.
     pub async fn put(&self, key: String, json: String) -> Result<Placed, StoreError> {
         let bytes = json.len();
-        let headers = [("content-type", "application/json"), ("x-amz-meta-v", &FORMAT_VERSION.to_string())];
+        let headers = [("content-type", "application/json"), ("x-amz-meta-v", &FIRST_FORMAT.to_string())];
         self.0.call(self.client().put_object(&key, json.into(), &headers)).await?;
         Ok(Placed::Object { key, bytes })
     }

@@ -32,6 +32,11 @@ impl Expression {
         Self::present_and("#token = :token").with(":token", token)
     }
 
+    /// There is no item of a higher rank.
+    pub fn not_outranked(rank: &str) -> Self {
+        Self::present_and("attribute_not_exists(#rank) OR #rank <= :rank").with(":rank", rank).or_absent()
+    }
+
     pub fn or_absent(self) -> Self {
         Self { text: format!("{} OR ({})", Self::absent().text, self.text), ..self }
     }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use aws_sdk_dynamodb::types::AttributeValue;
 use pontoon_core::Timestamp;
-use pontoon_core::port::store::{FORMAT_VERSION, StoreError, Stored, check_format, decode};
+use pontoon_core::port::store::{FIRST_FORMAT, StoreError, Stored, check_format, decode};
 use serde::de::DeserializeOwned;
 
 /// Leaves room in a 400 KB item for its keys and other attributes.
@@ -20,6 +20,7 @@ pub(crate) enum Kind {
     /// A record in the outbox. The template's stream filter wakes the drainer when an item with this prefix is
     /// inserted.
     Pending,
+    Progress,
     Fence,
     Tombstone,
     DeadLetter,
@@ -32,6 +33,7 @@ impl Kind {
         let prefix = match self {
             Self::State => "state",
             Self::Pending => "outbox",
+            Self::Progress => "progress",
             Self::Fence => "fence",
             Self::Tombstone => "done",
             Self::DeadLetter => "dlq",
@@ -95,7 +97,7 @@ pub(crate) struct NewItem(pub Attributes);
 
 impl NewItem {
     pub fn at(key: Attributes) -> Self {
-        Self(key).with("v", FORMAT_VERSION)
+        Self(key).with("v", FIRST_FORMAT)
     }
 
     pub fn with(self, name: &str, value: impl Value) -> Self {
@@ -122,7 +124,7 @@ impl NewItem {
 }
 
 /// An item that was read, of a format that this release knows.
-pub(crate) struct Found(Attributes);
+pub(crate) struct Found(pub Attributes);
 
 impl Found {
     pub fn new(attributes: Attributes) -> Result<Self, StoreError> {
@@ -157,7 +159,7 @@ impl Found {
         Ok(Stored::Swapped { bytes, location: key.to_owned() })
     }
 
-    fn lacks(&self, name: &str) -> StoreError {
+    pub fn lacks(&self, name: &str) -> StoreError {
         let [pk, sk] = ["pk", "sk"].map(|key| self.optional_text(key).unwrap_or_default());
         StoreError::Broken(format!("the item {pk:?}, {sk:?} has no readable `{name}`"))
     }

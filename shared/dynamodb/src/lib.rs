@@ -8,6 +8,7 @@ mod dead_letters;
 mod expression;
 mod item;
 mod outbox;
+mod packing;
 mod resource;
 mod state;
 mod table;

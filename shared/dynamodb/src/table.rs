@@ -14,6 +14,8 @@ use crate::item::{Attributes, Found, NewItem};
 use crate::resource::{MAX_ROUNDS, Resource};
 
 const MAX_BATCH_WRITES: usize = 25;
+/// The stores' ports promise pages of about this size.
+const MAX_PAGE_BYTES: usize = 1 << 20;
 
 pub(crate) struct Table(pub Resource);
 
@@ -30,6 +32,22 @@ pub(crate) struct Items {
     pub items: Vec<Found>,
     /// The sort key to go on after, unless this is the end.
     pub next: Option<String>,
+}
+
+impl Items {
+    /// Unpacks the items. They may then be many times larger than the reply was, so the page may have to end early.
+    pub fn unpacked(self) -> Result<Self, StoreError> {
+        let (mut items, mut bytes) = (Vec::<Found>::new(), 0);
+        for item in self.items {
+            let item = item.unpacked()?;
+            bytes += item.optional_text("payload").map_or(0, str::len);
+            if let Some(last) = items.last().filter(|_| bytes > MAX_PAGE_BYTES) {
+                return Ok(Self { next: Some(last.text("sk")?.to_owned()), items });
+            }
+            items.push(item);
+        }
+        Ok(Self { items, next: self.next })
+    }
 }
 
 pub(crate) fn built<T>(result: Result<T, BuildError>) -> T {
@@ -150,8 +168,12 @@ impl Table {
         .await
     }
 
-    async fn write_all(&self, writes: Vec<WriteRequest>) -> Result<(), StoreError> {
-        try_join_all(writes.chunks(MAX_BATCH_WRITES).map(|chunk| self.write_batch(chunk.to_vec()))).await.map(drop)
+    async fn write_all(&self, mut writes: Vec<WriteRequest>) -> Result<(), StoreError> {
+        let mut batches = Vec::new();
+        while !writes.is_empty() {
+            batches.push(self.write_batch(writes.drain(..writes.len().min(MAX_BATCH_WRITES)).collect()));
+        }
+        try_join_all(batches).await.map(drop)
     }
 
     async fn write_batch(&self, mut writes: Vec<WriteRequest>) -> Result<(), StoreError> {

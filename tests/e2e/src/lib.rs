@@ -12,12 +12,11 @@ pub mod partner;
 pub mod queue;
 pub mod server;
 pub mod stack;
-pub mod stream_events;
 pub mod wait;
 pub mod webhook;
 
 pub use deployment::Deployment;
-pub use pontoon_runtime::{event, process};
+pub use pontoon_runtime::{event, orders, process, stream_events};
 pub use process::FunctionProcess;
 pub use queue::{Outgoing, Queue};
 pub use stack::{Function, Stack};

@@ -6,10 +6,12 @@ use pontoon_core::Clock;
 use pontoon_core::time::SystemClock;
 use serde_json::{Value, json};
 
+use crate::orders::uuid;
+
 /// A new message from the queue with this ARN.
 pub fn record(queue: &str, body: impl ToString) -> Value {
     static MADE: AtomicU64 = AtomicU64::new(0);
-    let id = format!("00000000-0000-4000-8000-{:012}", MADE.fetch_add(1, Ordering::Relaxed));
+    let id = uuid(&mut fastrand::Rng::with_seed(!MADE.fetch_add(1, Ordering::Relaxed)));
     json!({
         "messageId": id,
         "receiptHandle": format!("{id:-<400}"),

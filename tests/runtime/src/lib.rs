@@ -2,5 +2,7 @@
 
 pub mod costly;
 pub mod event;
+pub mod orders;
 pub mod process;
 mod runtime_api;
+pub mod stream_events;

@@ -91,9 +91,18 @@ impl FunctionProcess {
 
     /// The most memory that it has had resident, in bytes. Linux only.
     pub fn peak_memory(&self) -> u64 {
+        self.memory("VmHWM:")
+    }
+
+    /// How much of what is resident now is pages of its binary and libraries, in bytes. Linux only.
+    pub fn file_memory(&self) -> u64 {
+        self.memory("RssFile:")
+    }
+
+    fn memory(&self, label: &str) -> u64 {
         let status = fs::read_to_string(format!("/proc/{}/status", self.id())).expect("a running process");
-        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB"));
-        peak.and_then(|kibibytes| kibibytes.parse::<u64>().ok()).expect("VmHWM in its status") * 1024
+        let size = status.lines().find_map(|line| line.strip_prefix(label)?.trim().strip_suffix(" kB"));
+        size.and_then(|kibibytes| kibibytes.parse::<u64>().ok()).expect("that line in its status") * 1024
     }
 
     /// The processor time of all its threads. Linux only.

@@ -5,7 +5,7 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use pontoon_core::port::source::Arrival;
-use pontoon_core::port::store::{FORMAT_VERSION, check_format, encode};
+use pontoon_core::port::store::{FIRST_FORMAT, check_format, encode};
 use pontoon_core::{Envelope, Fault, Message, Reason};
 use serde::{Deserialize, Serialize};
 
@@ -44,7 +44,7 @@ impl WebhookQueue {
     pub async fn send(&self, mut message: Message) -> Result<String, Fault> {
         let body = BASE64_STANDARD.encode(std::mem::take(&mut message.envelope.body));
         // These are the only two characters that JSON leaves as they are and SQS refuses.
-        let wrapper = encode(&Wrapper { format: FORMAT_VERSION, message, body });
+        let wrapper = encode(&Wrapper { format: FIRST_FORMAT, message, body });
         let wrapper = wrapper.replace('\u{fffe}', "\\ufffe").replace('\u{ffff}', "\\uffff");
         if wrapper.len() > MAX_BYTES {
             return Err(too_large(wrapper.len(), MAX_BYTES));

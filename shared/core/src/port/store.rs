@@ -9,8 +9,12 @@ use crate::fault::{Fault, Reason};
 use crate::period::Period;
 use crate::time::Timestamp;
 
-/// Every stored item carries this. A reader refuses a higher one and leaves the item alone.
-pub const FORMAT_VERSION: u32 = 1;
+/// The highest format that this release reads. It refuses an item of a higher one, and leaves that item alone.
+pub const FORMAT_VERSION: u32 = 2;
+
+/// The format of whatever needs no later one. Each stored thing carries the lowest format that can hold it, so that old
+/// copies go on working beside new ones during a deploy.
+pub const FIRST_FORMAT: u32 = 1;
 
 /// A store call failed. Either way messages wait, and spend no attempt.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -91,14 +91,14 @@ impl DynamoDeadLetters {
         };
         let object = payload.object().map(str::to_owned);
         let item = NewItem::at(key(&failure.id)).with("token", failure.token.as_str()).with("failure", description);
-        let item = item.with_payload(payload).expiring(self.retention.end(failure.failed_at));
+        let item = item.with_payload(payload).expiring(self.retention.end(failure.failed_at)).packed();
         let condition = match seen {
             Some(seen) => Expression::unchanged(seen.text("token")?).or_absent(),
             None => Expression::absent(),
         };
         let held = match self.table.put(item, &condition).await? {
             Conditional::Applied => None,
-            Conditional::Refused(held) => Some(held.ok_or_else(|| self.table.0.busy())?),
+            Conditional::Refused(held) => Some(held.ok_or_else(|| self.table.0.busy())?.unpacked()?),
         };
         let refused = object.as_deref().filter(|object| held.as_ref().is_some_and(|it| it.object() != Some(object)));
         for unneeded in [seen.and_then(Found::object), refused].into_iter().flatten() {
@@ -131,7 +131,8 @@ impl DeadLetterStore for DynamoDeadLetters {
         if !could_exist(&id.0) {
             return Ok(None);
         }
-        self.table.get(key(id)).await?.filter(|found| self.is_live(found)).map(read_entry).transpose()
+        let found = self.table.get(key(id)).await?.filter(|found| self.is_live(found));
+        found.map(|found| read_entry(found.unpacked()?)).transpose()
     }
 
     async fn routes(&self) -> Result<Vec<String>, StoreError> {
@@ -147,6 +148,7 @@ impl DeadLetterStore for DynamoDeadLetters {
             return Ok(Page::default());
         }
         let page = self.table.query(&Kind::DeadLetter.pk(route), after.map(|id| id.0.as_str()), limit, None).await?;
+        let page = page.unpacked()?;
         let live = page.items.into_iter().filter(|found| self.is_live(found));
         Ok(Page { entries: live.map(read_entry).collect::<Result<_, _>>()?, next: page.next.map(EntryId) })
     }

@@ -6,21 +6,18 @@ use std::time::Duration;
 
 use aws_sdk_dynamodb::operation::transact_write_items::TransactWriteItemsError::TransactionCanceledException;
 use aws_sdk_dynamodb::types::ReturnValuesOnConditionCheckFailure::AllOld;
-use aws_sdk_dynamodb::types::{CancellationReason, ConditionCheck, TransactWriteItem, Update};
+use aws_sdk_dynamodb::types::{CancellationReason, ConditionCheck, TransactWriteItem};
 use pontoon_core::Timestamp;
-use pontoon_core::port::outbox::{Fence, Fenced, Record};
-use pontoon_core::port::store::{StoreError, Stored, encode};
+use pontoon_core::port::outbox::{Fence, Fenced};
+use pontoon_core::port::store::StoreError;
 
-use super::pending_key;
 use crate::expression::Expression;
 use crate::item::{Found, Kind, NewItem};
 use crate::resource::MAX_ROUNDS;
 use crate::table::{Conditional, Table, built};
 
 /// A transaction takes 100 actions, and one is the check on the fence.
-const MAX_UPDATES: usize = 99;
-/// A transaction's items may total 4 MB. This leaves 10 KB for each item's other attributes.
-const MAX_PAYLOAD_BYTES: usize = 3_000_000;
+const MAX_WRITES: usize = 99;
 const CONDITION_FAILED: &str = "ConditionalCheckFailed";
 /// Reasons for a cancelled transaction after which it is worth trying again.
 const PASSING_REASONS: [&str; 4] = ["None", "TransactionConflict", "ThrottlingError", "ProvisionedThroughputExceeded"];
@@ -42,33 +39,32 @@ pub(super) async fn claim(
     }
 }
 
-/// Saves the records' progress in transactions that also check the fence. They go one after another, since two that
-/// check the same fence at once would cancel each other.
-pub(super) async fn reschedule(
+/// Makes `writes` in transactions that also check the fence. They go one after another, since two that check the same
+/// fence at once would cancel each other. A write whose own condition fails is left out.
+pub(super) async fn write_under(
     table: &Table,
     partition: &str,
     fence: &Fence,
-    mut records: &[&Record],
+    mut writes: Vec<TransactWriteItem>,
 ) -> Result<Fenced, StoreError> {
     loop {
-        let (now, later) = records.split_at(count_that_fits(records));
-        let updates = now.iter().map(|record| update(table, partition, record)).collect();
-        let answer = transact(table, check(table, partition, fence), updates).await?;
+        let later = writes.split_off(writes.len().min(MAX_WRITES));
+        let answer = transact(table, check(table, partition, fence), writes).await?;
         if answer != Fenced::Accepted || later.is_empty() {
             return Ok(answer);
         }
-        records = later;
+        writes = later;
     }
 }
 
 async fn transact(
     table: &Table,
     check: TransactWriteItem,
-    mut updates: Vec<TransactWriteItem>,
+    mut writes: Vec<TransactWriteItem>,
 ) -> Result<Fenced, StoreError> {
     for round in 0..MAX_ROUNDS {
         table.0.pause(round).await;
-        let actions = std::iter::once(&check).chain(&updates).cloned().collect();
+        let actions = std::iter::once(&check).chain(&writes).cloned().collect();
         let request = table.client().transact_write_items().set_transact_items(Some(actions));
         let Err(error) = table.0.in_time(request.send()).await? else { return Ok(Fenced::Accepted) };
         let Some(TransactionCanceledException(cancelled)) = error.as_service_error() else {
@@ -84,21 +80,9 @@ async fn transact(
         if let Some(at_fence) = failures.next().flatten() {
             return refused_by(at_fence.item.clone().map(Found::new).transpose()?);
         }
-        // An update whose own condition failed is for a record that is gone or was replaced. Try again without it.
-        updates.retain(|_| failures.next().flatten().is_none());
+        writes.retain(|_| failures.next().flatten().is_none());
     }
     Err(table.0.busy())
-}
-
-fn count_that_fits(records: &[&Record]) -> usize {
-    let mut bytes = 0;
-    let fits = |record: &&&Record| {
-        if let Stored::Inline(payload) = &record.payload {
-            bytes += encode(payload).len();
-        }
-        bytes <= MAX_PAYLOAD_BYTES
-    };
-    records.iter().take(MAX_UPDATES).take_while(fits).count().max(1).min(records.len())
 }
 
 fn check(table: &Table, partition: &str, fence: &Fence) -> TransactWriteItem {
@@ -109,23 +93,6 @@ fn check(table: &Table, partition: &str, fence: &Fence) -> TransactWriteItem {
         .condition_expression(holds.text)
         .return_values_on_condition_check_failure(AllOld);
     TransactWriteItem::builder().condition_check(built(check.build())).build()
-}
-
-/// The update is conditional on the record still being there. DynamoDB would otherwise create the item, and a finished
-/// record would come back with nothing in it but its progress.
-fn update(table: &Table, partition: &str, record: &Record) -> TransactWriteItem {
-    const SAVE: &str = "SET #progress = :progress";
-    let same_record = match &record.rank {
-        Some(rank) => Expression::present_and("#rank = :rank").with(":rank", rank.as_str()),
-        None => Expression::present_and("attribute_not_exists(#rank)"),
-    };
-    let same_record = same_record.with(":progress", encode(&record.progress));
-    let update = (Update::builder().table_name(table.name()).set_key(Some(pending_key(partition, record))))
-        .update_expression(SAVE)
-        .set_expression_attribute_names(same_record.names_beside(SAVE))
-        .set_expression_attribute_values(same_record.values())
-        .condition_expression(same_record.text);
-    TransactWriteItem::builder().update(built(update.build())).build()
 }
 
 fn naming(fence: &Fence, condition: &str) -> Expression {

@@ -1,18 +1,19 @@
-//! Finishing records: write the tombstone, delete the object, and then delete the item.
+//! Finishing records: write the tombstone, delete the object and the progress, and then delete the item.
 //!
 //! The item goes last. So a crash midway leaves a record that has a tombstone, which the next drainer finishes again
-//! without a send, and no object is left with nothing pointing to it.
+//! without a send, and nothing is left with no record pointing to it.
 //!
 //! Only last values have a rank and can be replaced, so only they need conditional writes. The rest go in batches.
 
 use futures::future::{try_join, try_join_all};
 use pontoon_core::Timestamp;
-use pontoon_core::port::outbox::Record;
+use pontoon_core::port::outbox::{Progress, Record};
 use pontoon_core::port::store::{StoreError, Stored};
 
+use super::progress::progress_key;
 use super::{DynamoOutbox, one_for_each_id, pending_key};
 use crate::expression::Expression;
-use crate::item::{Kind, NewItem};
+use crate::item::{Attributes, Kind, NewItem};
 
 fn unranked<'a>(records: &'a [&Record]) -> Vec<&'a Record> {
     records.iter().copied().filter(|record| record.rank.is_none()).collect()
@@ -37,8 +38,10 @@ impl DynamoOutbox {
         // tombstone gets its expiry only after the item is gone.
         try_join(self.write_tombstones(&inline, expires_at), self.write_tombstones(&swapped, None)).await?;
         let objects: Vec<_> = swapped.iter().copied().filter_map(object).collect();
-        try_join_all(objects.iter().map(|object| self.bucket.delete(object))).await?;
-        self.delete_pending(partition, records).await?;
+        let objects_gone = try_join_all(objects.iter().map(|object| self.bucket.delete(object)));
+        let tried: Vec<_> = records.iter().copied().filter(|record| record.progress != Progress::default()).collect();
+        try_join(objects_gone, self.delete_items(&tried, |record| progress_key(partition, record))).await?;
+        self.delete_items(records, |record| pending_key(partition, record)).await?;
         if expires_at.is_some() {
             self.write_tombstones(&swapped, expires_at).await?;
         }
@@ -48,15 +51,18 @@ impl DynamoOutbox {
     async fn write_tombstones(&self, records: &[&Record], expires_at: Option<Timestamp>) -> Result<(), StoreError> {
         let tombstone = |record: &Record| NewItem::at(Kind::Tombstone.sole_key(&record.id)).expiring(expires_at);
         let conditional = ranked(records).into_iter().map(|(record, rank)| async move {
-            let not_higher = Expression::present_and("attribute_not_exists(#rank) OR #rank <= :rank");
-            self.table.put(tombstone(record).with("rank", rank), &not_higher.with(":rank", rank).or_absent()).await
+            self.table.put(tombstone(record).with("rank", rank), &Expression::not_outranked(rank)).await
         });
         let batched = self.table.put_all(one_for_each_id(&unranked(records)).map(tombstone).collect());
         try_join(batched, try_join_all(conditional)).await.map(drop)
     }
 
-    async fn delete_pending(&self, partition: &str, records: &[&Record]) -> Result<(), StoreError> {
-        let key = |record: &Record| pending_key(partition, record);
+    /// Deletes each record's item at `key`, unless that is of another rank.
+    async fn delete_items(
+        &self,
+        records: &[&Record],
+        key: impl Fn(&Record) -> Attributes + Copy,
+    ) -> Result<(), StoreError> {
         let conditional = ranked(records).into_iter().map(|(record, rank)| async move {
             self.table.delete(key(record), &Expression::present_and("#rank = :rank").with(":rank", rank)).await
         });

@@ -1,8 +1,9 @@
-//! The outbox in DynamoDB. It has three kinds of item:
+//! The outbox in DynamoDB. It has four kinds of item:
 //!
 //! | Item | `pk` | `sk` |
 //! |---|---|---|
 //! | A record, called *pending* here | `outbox#PARTITION` | Its position |
+//! | A record's progress, once a try has failed | `progress#PARTITION` | Its position |
 //! | A partition's fence | `fence#PARTITION` | `-` |
 //! | A tombstone | `done#RECORD_ID` | `-` |
 //!
@@ -12,10 +13,12 @@
 mod fence;
 mod finish;
 mod persist;
+mod progress;
 
 use std::collections::{HashMap, HashSet};
 
 use async_trait::async_trait;
+use futures::future::try_join;
 use pontoon_core::Timestamp;
 use pontoon_core::digest::digest;
 use pontoon_core::port::outbox::{
@@ -25,7 +28,7 @@ use pontoon_core::port::store::{StoreError, StoreSpec, Stored, decode};
 
 use crate::bucket::Bucket;
 use crate::item::{Attributes, Found, Kind};
-use crate::table::Table;
+use crate::table::{Items, Table};
 
 pub(crate) struct DynamoOutbox {
     table: Table,
@@ -44,6 +47,19 @@ impl DynamoOutbox {
     fn object_key(&self, partition: &str, record: &Record) -> String {
         let parts = [partition, &record.position.0, &record.id].into_iter().chain(record.rank.as_deref());
         format!("outbox/{}/{}", self.table.name(), digest(parts))
+    }
+
+    /// Each record has the progress that it was stored with.
+    async fn read_pending(&self, partition: &str, after: Option<&str>, limit: usize) -> Result<Page, StoreError> {
+        let (pk, mut after) = (Kind::Pending.pk(partition), after.map(str::to_owned));
+        loop {
+            let page = self.table.query(&pk, after.as_deref(), limit, None).await?.unpacked()?;
+            after = page.next;
+            if !page.items.is_empty() || after.is_none() {
+                let records = page.items.into_iter().map(read_record).collect::<Result<_, _>>()?;
+                return Ok(Page { records, more: after.is_some() });
+            }
+        }
     }
 
     async fn is_finished(&self, record: &Record) -> Result<bool, StoreError> {
@@ -89,16 +105,19 @@ impl OutboxStore for DynamoOutbox {
     }
 
     async fn read(&self, partition: &str, after: Option<&Position>, limit: usize) -> Result<Page, StoreError> {
-        let pk = Kind::Pending.pk(partition);
-        let mut after = after.map(|position| position.0.clone());
-        loop {
-            let page = self.table.query(&pk, after.as_deref(), limit.min(MAX_PAGE), None).await?;
-            after = page.next;
-            if !page.items.is_empty() || after.is_none() {
-                let records = page.items.into_iter().map(read_record).collect::<Result<_, _>>()?;
-                return Ok(Page { records, more: after.is_some() });
+        let (after, limit) = (after.map(|position| position.0.as_str()), limit.min(MAX_PAGE));
+        // In the midst of a backlog the two queries go at once. Any other read may well find no record, and then needs
+        // no second query.
+        let is_in_backlog = after.is_some() && limit == MAX_PAGE;
+        let ahead = async {
+            match is_in_backlog {
+                true => self.query_progress(partition, after, limit).await,
+                false => Ok(Items { items: Vec::new(), next: Some(after.unwrap_or_default().into()) }),
             }
-        }
+        };
+        let (mut page, saved) = try_join(self.read_pending(partition, after, limit), ahead).await?;
+        self.apply_progress(partition, &mut page.records, saved).await?;
+        Ok(page)
     }
 
     async fn claim(&self, partition: &str, fence: &Fence, now: Timestamp) -> Result<Fenced, StoreError> {
@@ -134,7 +153,7 @@ impl OutboxStore for DynamoOutbox {
     }
 
     async fn reschedule(&self, partition: &str, fence: &Fence, records: &[&Record]) -> Result<Fenced, StoreError> {
-        fence::reschedule(&self.table, partition, fence, records).await
+        self.save_progress(partition, fence, records).await
     }
 
     async fn finish(&self, partition: &str, records: &[&Record], now: Timestamp) -> Result<(), StoreError> {

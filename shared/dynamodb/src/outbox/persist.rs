@@ -56,7 +56,7 @@ impl DynamoOutbox {
     /// Returns the record of the same or a higher rank that is in the way, if there is one.
     async fn put_unless_outranked(&self, item: NewItem, record: &Record) -> Result<Option<Found>, StoreError> {
         let token = self.table.0.clients.entropy.token();
-        let item = item.with("token", token.as_str());
+        let item = item.with("token", token.as_str()).packed();
         let mut replaced: Option<Found> = None;
         for _ in 0..MAX_ROUNDS {
             let outcome = self.table.put(item.clone(), &may_write(record, replaced.as_ref())?).await?;

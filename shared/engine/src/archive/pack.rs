@@ -8,7 +8,7 @@ use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 use pontoon_core::Timestamp;
-use pontoon_core::port::store::{FORMAT_VERSION, StoreError, check_format, decode, encode};
+use pontoon_core::port::store::{FIRST_FORMAT, StoreError, check_format, decode, encode};
 use serde::{Deserialize, Serialize};
 
 /// Higher levels take twice the time, to save a few percent.
@@ -34,7 +34,7 @@ pub(super) fn inflate(compressed: &[u8]) -> Result<String, StoreError> {
 
 /// Each of `lines` ends in a line break.
 pub(super) fn write(lines: &str, now: Timestamp) -> Bytes {
-    deflate(&format!("{}\n{lines}", encode(&Label { format: FORMAT_VERSION, written_at: now }))).into()
+    deflate(&format!("{}\n{lines}", encode(&Label { format: FIRST_FORMAT, written_at: now }))).into()
 }
 
 /// When it was written, and its entries' lines.

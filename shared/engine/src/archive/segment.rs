@@ -8,7 +8,7 @@ use std::ops::Range;
 use bytes::{Buf, BufMut};
 use pontoon_core::Timestamp;
 use pontoon_core::port::archive::Listed;
-use pontoon_core::port::store::{FORMAT_VERSION, StoreError, check_format, decode, encode};
+use pontoon_core::port::store::{FIRST_FORMAT, StoreError, check_format, decode, encode};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
@@ -103,7 +103,7 @@ impl Shelf<'_> {
             // Compressing a whole segment at once would hold up the drainer's sends.
             tokio::task::yield_now().await;
         }
-        let directory = deflate(&encode(&Directory { format: FORMAT_VERSION, spans }));
+        let directory = deflate(&encode(&Directory { format: FIRST_FORMAT, spans }));
         content.extend(&directory);
         content.put_u32(directory.len() as u32);
         let bytes = content.len() as u64;

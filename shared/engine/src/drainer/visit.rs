@@ -22,8 +22,6 @@ use crate::lease::Lease;
 /// see `Scan::end`.
 pub(super) const LEASE_PATIENCE: Duration = Duration::from_secs(5);
 
-/// The memory that is reserved to read one record. A record is up to 350 KB, and is held twice: as read, and as parsed.
-const PEEK_BYTES: usize = 700_000;
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
@@ -141,18 +139,17 @@ async fn visit_in_turn<'a>(
     Ok(if leader.refused_by().is_some() { State::Failed.into() } else { visited })
 }
 
-/// Reads one record, which is all that an idle partition costs. It also corrects the worklist: a partition that has
+/// Counts one record, which is all that an idle partition costs. It also corrects the worklist: a partition that has
 /// records is listed, and an empty one whose entry has lapsed is removed.
 async fn has_records(run: &Run<'_>, outbox: &dyn OutboxStore, partition: &Partition) -> Result<bool, Fault> {
     let (bridge, Partition { layout, name, lease, .. }) = (run.bridge, partition);
-    let _memory = bridge.memory.pages.take(partition.holder(), PEEK_BYTES).await;
-    let Some(first) = outbox.read(name, None, 1).await?.records.pop() else {
+    let Some(created_at) = outbox.backlog(name, 1).await?.oldest else {
         if partition.may_unlist {
             bridge.unlist_partition(outbox, name, lease).await?;
         }
         return Ok(false);
     };
-    run.drained.lock().report.route(&layout.route).saw_age(run.now().since(first.created_at));
+    run.drained.lock().report.route(&layout.route).saw_age(run.now().since(created_at));
     if layout.listing != Listing::Off {
         bridge.keep_listed(lease, run.now()).await?;
     }

@@ -13,7 +13,7 @@ use futures::channel::oneshot;
 use futures::future::{Either, poll_fn, select};
 use parking_lot::Mutex;
 use pontoon_core::port::state::{Change, Key, Seen};
-use pontoon_core::port::store::{FORMAT_VERSION, StoreError, check_format};
+use pontoon_core::port::store::{FIRST_FORMAT, StoreError, check_format};
 use pontoon_core::{Context, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -108,7 +108,7 @@ fn decide<R: Request>(stored: Option<&Stored<R::Entry>>, requests: &[R], now: Ti
     let replies = requests.iter().map(|request| request.apply(&mut entry, now)).collect();
     let change = match entry.needed_until(now) {
         _ if entry == before => Change::Keep,
-        Some(until) => Change::PutUntil(Stored { format: FORMAT_VERSION, entry }, until),
+        Some(until) => Change::PutUntil(Stored { format: FIRST_FORMAT, entry }, until),
         None => Change::Delete,
     };
     (change, Ok(replies))

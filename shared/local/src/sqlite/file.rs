@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use pontoon_core::Timestamp;
-use pontoon_core::port::store::{FORMAT_VERSION, StoreError};
+use pontoon_core::port::store::{FIRST_FORMAT, FORMAT_VERSION, StoreError};
 use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
 
 use super::to_column;
@@ -108,7 +108,7 @@ fn create(connection: &mut Connection) -> Result<(), Trouble> {
     if is_blank(&transaction)? {
         transaction.execute_batch(include_str!("schema.sql"))?;
         transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
-        transaction.pragma_update(None, "user_version", FORMAT_VERSION)?;
+        transaction.pragma_update(None, "user_version", FIRST_FORMAT)?;
     }
     Ok(transaction.commit()?)
 }

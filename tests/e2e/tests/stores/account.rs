@@ -10,6 +10,7 @@ use aws_config::retry::RetryConfig;
 use aws_sdk_dynamodb::types::{
     AttributeDefinition, AttributeValue, BillingMode, KeySchemaElement, KeyType, ScalarAttributeType,
 };
+use base64::prelude::{BASE64_STANDARD, Engine};
 use pontoon_core::extension::StoreType;
 use pontoon_core::port::dead_letters::DeadLetterStore;
 use pontoon_core::port::outbox::OutboxStore;
@@ -38,6 +39,8 @@ pub type Item = BTreeMap<String, Attribute>;
 pub enum Attribute {
     S(String),
     N(String),
+    /// In base64.
+    B(String),
 }
 
 pub struct Account {
@@ -129,7 +132,8 @@ impl Account {
         let attribute = |(name, value)| match value {
             AttributeValue::S(text) => (name, Attribute::S(text)),
             AttributeValue::N(digits) => (name, Attribute::N(digits)),
-            other => panic!("the stores write only strings and numbers, not {other:?}"),
+            AttributeValue::B(blob) => (name, Attribute::B(BASE64_STANDARD.encode(blob))),
+            other => panic!("the stores write no {other:?}"),
         };
         let items = scan.try_collect().await.unwrap().into_iter();
         let mut items: Vec<Item> = items.map(|item| item.into_iter().map(attribute).collect()).collect();
@@ -141,6 +145,7 @@ impl Account {
         let attributes = item.into_iter().map(|(name, value)| match value {
             Attribute::S(text) => (name, AttributeValue::S(text)),
             Attribute::N(digits) => (name, AttributeValue::N(digits)),
+            Attribute::B(text) => (name, AttributeValue::B(BASE64_STANDARD.decode(text).unwrap().into())),
         });
         self.dynamodb.put_item().table_name(&self.name).set_item(Some(attributes.collect())).send().await.unwrap();
     }

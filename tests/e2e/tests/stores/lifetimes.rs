@@ -38,7 +38,12 @@ async fn ttl_is_set_on_markers_and_never_on_records_or_fences() {
     assert_eq!(outbox.claim("p", &fence(1, "a"), START).await, Ok(Fenced::Accepted));
     assert_eq!(outbox.reschedule("p", &fence(1, "a"), &[&tried(&records[1], 1)]).await, Ok(Fenced::Accepted));
     outbox.finish("p", &[&records[0]], START - Duration::from_millis(999)).await.unwrap();
-    assert_eq!(expiries(&account).await, table([("done#p/000/1", IN_AN_HOUR), ("fence#p", None), ("outbox#p", None)]));
+    let mut left = expiries(&account).await;
+    assert!(left.remove("progress#p").unwrap() >= Some((START + HOUR * 24 * 90).as_millis() / 1000));
+    assert_eq!(left, table([("done#p/000/1", IN_AN_HOUR), ("fence#p", None), ("outbox#p", None)]));
+
+    outbox.finish("p", &[&read(&*outbox).await[0]], START).await.unwrap();
+    assert!(!expiries(&account).await.contains_key("progress#p"), "progress goes with its record");
 }
 
 #[tokio::test]

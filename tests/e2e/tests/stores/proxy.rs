@@ -110,7 +110,10 @@ async fn serve(State(proxy): State<Arc<Proxy>>, request: Request) -> Response {
     let (head, body) = request.into_parts();
     let Ok(body) = to_bytes(body, usize::MAX).await else { return StatusCode::BAD_REQUEST.into_response() };
     let json = || serde_json::from_slice::<Value>(&body).unwrap();
-    let trouble = proxy.plan.lock().get_mut(&operation(&head)).and_then(VecDeque::pop_front);
+    // A read of the outbox makes two queries at once, and a plan must be able to tell them apart.
+    let is_of_progress = operation(&head) == "Query" && json().to_string().contains("progress#");
+    let planned_as = if is_of_progress { "Query of progress".into() } else { operation(&head) };
+    let trouble = proxy.plan.lock().get_mut(&planned_as).and_then(VecDeque::pop_front);
     match trouble.unwrap_or(Trouble::None) {
         Trouble::None => proxy.forward(&head, body).await,
         Trouble::Refuse(status, code) => refusal(&head, status, code),

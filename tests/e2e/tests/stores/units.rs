@@ -42,6 +42,14 @@ impl Meter {
             "BatchWriteItem" => {
                 list(only(&request["RequestItems"])).iter().for_each(|write| self.write(only(write), *succeeded));
             }
+            "TransactWriteItems" => {
+                let before = self.units.writes;
+                for action in list(&request["TransactItems"]) {
+                    self.write(only(action), *succeeded && action.get("ConditionCheck").is_none());
+                }
+                // A transaction costs double.
+                self.units.writes += self.units.writes - before;
+            }
             "GetItem" => self.read(bytes(&reply["Item"])),
             "Query" => self.read(list(&reply["Items"]).iter().map(|item| self.stored(item)).sum()),
             "BatchGetItem" => {
@@ -91,7 +99,11 @@ pub fn audit(Call { operation, request, .. }: &Call) {
 /// A number is counted as its digits, which is more than DynamoDB counts.
 fn bytes(item: &Value) -> usize {
     let attributes = item.as_object().into_iter().flatten();
-    attributes.map(|(name, value)| name.len() + only(value).as_str().unwrap().len()).sum()
+    let size = |value: &Value| match value["B"].as_str() {
+        Some(base64) => base64.len() * 3 / 4,
+        None => only(value).as_str().unwrap().len(),
+    };
+    attributes.map(|(name, value)| name.len() + size(value)).sum()
 }
 
 fn key(item: &Value) -> String {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use pontoon_core::port::config::Document;
-use pontoon_core::port::store::{FORMAT_VERSION, check_format, encode};
+use pontoon_core::port::store::{FIRST_FORMAT, check_format, encode};
 use pontoon_core::route::Stack;
 use serde::{Deserialize, Serialize};
 
@@ -40,7 +40,7 @@ pub(crate) struct Account {
 impl Recipe {
     pub fn new(documents: Vec<Document>, live: Option<Account>) -> Result<Self> {
         let base = std::env::current_dir().context("cannot find the current folder")?;
-        Ok(Self { format: FORMAT_VERSION, documents, base, live })
+        Ok(Self { format: FIRST_FORMAT, documents, base, live })
     }
 }
 

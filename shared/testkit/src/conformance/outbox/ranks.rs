@@ -62,9 +62,11 @@ async fn finishing_or_rescheduling_a_replaced_value_leaves_its_successor_alone(o
         outbox.set(2, swap_over).await;
         assert_eq!(outbox.claim(&fence(1, "a")).await, Fenced::Accepted);
         assert_eq!(outbox.reschedule(&fence(1, "a"), &[tried(&old, 1)]).await, Fenced::Accepted);
-        outbox.finish(&[old]).await;
+        outbox.finish(std::slice::from_ref(&old)).await;
         let new = outbox.holds_only(&outbox.value(2)).await;
         assert_eq!(outbox.reschedule(&fence(1, "a"), &[tried(&new, 1)]).await, Fenced::Accepted);
+        assert_eq!(outbox.reschedule(&fence(1, "a"), &[tried(&old, 2)]).await, Fenced::Accepted);
+        outbox.finish(&[tried(&old, 2)]).await;
         outbox.holds_only(&tried(&outbox.value(2), 1)).await;
     }
 }

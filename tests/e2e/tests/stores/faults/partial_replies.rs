@@ -1,9 +1,9 @@
 //! An HTTP 200 that did only part of the work.
 
-use pontoon_core::port::outbox::MAX_PAGE;
+use pontoon_core::port::outbox::{Fenced, MAX_PAGE};
 use pontoon_core::port::state::Key;
 use pontoon_core::port::store::StoreError;
-use pontoon_testkit::conformance::samples::{failure, item, message};
+use pontoon_testkit::conformance::samples::{failure, fence, item, message, tried};
 
 use super::{INLINE, fill, read};
 use crate::account::Account;
@@ -49,6 +49,17 @@ async fn an_empty_or_short_page_is_not_the_end_of_a_partition() {
     assert_eq!((&page.records[..], page.more), (&records[..1], true));
     account.proxy.plan("Query", [ShortPage, EmptyPage]);
     assert_eq!(outbox.backlog("p", 10).await.unwrap().records, 3);
+}
+
+#[tokio::test]
+async fn an_empty_or_short_page_hides_no_progress() {
+    let account = Account::new().await;
+    let outbox = account.outbox();
+    let records = Vec::from_iter(fill(&*outbox, 3, INLINE).await.iter().map(|record| tried(record, 1)));
+    assert_eq!(outbox.claim("p", &fence(1, "a"), START).await, Ok(Fenced::Accepted));
+    assert_eq!(outbox.reschedule("p", &fence(1, "a"), &Vec::from_iter(&records)).await, Ok(Fenced::Accepted));
+    account.proxy.plan("Query of progress", [EmptyPage, ShortPage, ShortPage]);
+    assert_eq!(read(&*outbox).await, records);
 }
 
 #[tokio::test]

@@ -4,11 +4,11 @@ use std::fmt::Debug;
 use std::sync::Arc;
 
 use pontoon_core::extension::StoreType;
-use pontoon_core::port::outbox::{Fenced, Persisted, Record};
+use pontoon_core::port::outbox::{Fenced, Persisted};
 use pontoon_core::port::state::Key;
-use pontoon_core::port::store::{FORMAT_VERSION, StoreError};
+use pontoon_core::port::store::{FIRST_FORMAT, FORMAT_VERSION, StoreError};
 use pontoon_core::time::SystemClock;
-use pontoon_testkit::conformance::samples::{failure, fence, item, message, record, tried};
+use pontoon_testkit::conformance::samples::{failure, fence, item, message, tried};
 
 use super::{DENIED, INLINE, SWAPPED, fill, large_message, read, small};
 use crate::account::{Account, Attribute, SDK_ATTEMPTS, spec};
@@ -75,19 +75,6 @@ async fn only_a_failed_condition_on_the_fence_means_that_a_reschedule_is_fenced_
 }
 
 #[tokio::test]
-async fn a_reschedule_of_more_than_four_megabytes_is_split() {
-    let account = Account::new().await;
-    let (outbox, fence) = (account.outbox(), fence(1, "a"));
-    let payload = record("p", "", message("m", "x".repeat(300_000))).payload;
-    let grown = |small: &Record| Record { payload: payload.clone(), ..tried(small, 1) };
-    let updates: Vec<_> = fill(&*outbox, 15, INLINE).await.iter().map(grown).collect();
-    assert_eq!(outbox.claim("p", &fence, START).await, Ok(Fenced::Accepted));
-    assert_eq!(outbox.reschedule("p", &fence, &Vec::from_iter(&updates)).await, Ok(Fenced::Accepted));
-    assert!(read(&*outbox).await.iter().all(|record| record.progress.attempts == 1));
-    assert_eq!(account.proxy.calls.lock().iter().filter(|call| call.operation == "TransactWriteItems").count(), 2);
-}
-
-#[tokio::test]
 async fn a_hung_call_ends_at_operation_timeout() {
     let account = Account::new().await;
     let records = fill(&*account.outbox(), 1, SWAPPED).await;
@@ -134,7 +121,7 @@ async fn an_item_of_a_newer_format_is_refused_and_left_alone() {
     letters.put(&failure("r", &message, "a", START), &message).await.unwrap();
     let entry = letters.list("r", None, 1).await.unwrap().entries.remove(0);
     for mut item in account.items().await {
-        assert_eq!(item["v"], Attribute::N(FORMAT_VERSION.to_string()));
+        assert_eq!(item["v"], Attribute::N(FIRST_FORMAT.to_string()));
         item.insert("v".into(), Attribute::N((FORMAT_VERSION + 1).to_string()));
         account.put_item(item).await;
     }

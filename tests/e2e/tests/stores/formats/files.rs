@@ -42,7 +42,7 @@ pub async fn restore(account: &Account, folder: &Path) {
 
 pub fn release(from: &Path, to: &Path) {
     for name in [SQLITE, ITEMS, OBJECTS, PARAMETERS].into_iter().filter(|name| from.join(name).exists()) {
-        assert!(!to.join(name).exists(), "samples never change once written: raise FORMAT_VERSION");
+        assert!(!to.join(name).exists(), "samples never change once written: give new ones a folder of their own");
         std::fs::copy(from.join(name), to.join(name)).unwrap();
     }
 }

@@ -5,6 +5,7 @@ mod archive;
 mod broker;
 mod files;
 mod flow;
+mod packed;
 mod parameters;
 mod parts;
 mod resume;
@@ -14,7 +15,6 @@ mod teams;
 
 use std::path::{Path, PathBuf};
 
-use pontoon_core::port::store::FORMAT_VERSION;
 use pontoon_e2e::emulator::repository;
 use pontoon_local::Sqlite;
 use tempfile::TempDir;
@@ -27,14 +27,13 @@ use crate::rig::Rig;
 /// Set it to keep today's samples in the repository.
 const WRITE_VARIABLE: &str = "PONTOON_WRITE_FORMATS";
 
-fn folder(version: u32) -> PathBuf {
-    repository().join(format!("tests/formats/v{version}"))
+fn folder() -> PathBuf {
+    repository().join("tests/formats/v1")
 }
 
-/// The route documents of `version`, in the order that they came into force.
-fn routes(version: u32) -> [String; 2] {
-    ["first", "second"]
-        .map(|name| std::fs::read_to_string(folder(version).join(format!("routes/{name}.yaml"))).unwrap())
+/// The story's route documents, in the order that they came into force.
+fn routes() -> [String; 2] {
+    ["first", "second"].map(|name| std::fs::read_to_string(folder().join(format!("routes/{name}.yaml"))).unwrap())
 }
 
 /// Runs `play` on an empty SQLite file and on the empty `account`, and leaves what each stored in `samples`.
@@ -73,45 +72,38 @@ fn keep_if_asked(samples: &Path, folder: &Path) {
     }
 }
 
-async fn open_sqlite(samples: &Path, version: u32) {
-    resume_sqlite(samples, async |rig| resume::all(&rig, &routes(version)).await).await;
+async fn open_sqlite(samples: &Path) {
+    resume_sqlite(samples, async |rig| resume::all(&rig, &routes()).await).await;
 }
 
-async fn open_dynamodb(samples: &Path, version: u32) {
-    let account = resume_dynamodb(samples, async |rig| resume::all(&rig, &routes(version)).await).await;
+async fn open_dynamodb(samples: &Path) {
+    let account = resume_dynamodb(samples, async |rig| resume::all(&rig, &routes()).await).await;
     assert_eq!(account.objects().await, [""; 0], "objects outlived their records");
 }
 
 #[tokio::test]
 async fn every_released_sqlite_file_opens_whole() {
-    for version in 1..=FORMAT_VERSION {
-        open_sqlite(&folder(version), version).await;
-    }
+    open_sqlite(&folder()).await;
 }
 
 #[tokio::test]
 async fn every_released_table_and_bucket_opens_whole() {
-    for version in 1..=FORMAT_VERSION {
-        open_dynamodb(&folder(version), version).await;
-    }
+    open_dynamodb(&folder()).await;
 }
 
 #[tokio::test]
 async fn every_released_set_of_parameters_opens_whole() {
-    for version in 1..=FORMAT_VERSION {
-        parameters::open(&routes(version)[0], &folder(version)).await;
-    }
+    parameters::open(&routes()[0], &folder()).await;
 }
 
 #[tokio::test]
 async fn todays_samples_open_whole() {
-    let (scratch, routes) = (TempDir::new().unwrap(), routes(FORMAT_VERSION));
+    let (scratch, routes) = (TempDir::new().unwrap(), routes());
     let (samples, account) = (scratch.path(), Account::named("samples").await);
     write_samples(samples, &account, &routes[0], async |rig| story::play(rig, &routes[1]).await).await;
     parameters::save(&routes[0], samples).await;
 
     parameters::open(&routes[0], samples).await;
-    open_sqlite(samples, FORMAT_VERSION).await;
-    open_dynamodb(samples, FORMAT_VERSION).await;
-    keep_if_asked(samples, &folder(FORMAT_VERSION));
+    open_sqlite(samples).await;
+    open_dynamodb(samples).await;
 }
