@@ -11,7 +11,9 @@ use aws_config::sts::AssumeRoleProvider;
 use aws_config::timeout::TimeoutConfig;
 use aws_config::{BehaviorVersion, Region, SdkConfig};
 use aws_credential_types::provider::SharedCredentialsProvider;
-use aws_smithy_runtime_api::client::http::{SharedHttpConnector, http_client_fn};
+use aws_smithy_runtime_api::client::http::{HttpConnector, SharedHttpConnector, http_client_fn};
+use aws_smithy_runtime_api::client::orchestrator::HttpRequest;
+use aws_smithy_types::byte_stream::ByteStream;
 use parking_lot::Mutex;
 use pontoon_core::Clock;
 use pontoon_core::time::SystemClock;
@@ -46,6 +48,7 @@ pub async fn sdk_config(profile: Option<&str>, region: Option<&str>) -> SdkConfi
 #[derive(Clone)]
 pub struct Aws {
     config: Arc<SdkConfig>,
+    pool: SharedHttpConnector,
     clock: Arc<dyn Clock>,
     /// The credentials of the role that it calls as, if it has one.
     assumed: Option<CachedCredentials>,
@@ -77,9 +80,11 @@ impl Aws {
 
     fn with_pool(config: SdkConfig, pool: Pool) -> Self {
         let pool = SharedHttpConnector::new(pool);
-        let config = config.into_builder().http_client(http_client_fn(move |_, _| pool.clone())).build();
+        let shared = pool.clone();
+        let config = config.into_builder().http_client(http_client_fn(move |_, _| shared.clone())).build();
         Self {
             config: Arc::new(config),
+            pool,
             clock: Arc::new(SystemClock),
             assumed: None,
             clients: Arc::default(),
@@ -96,6 +101,18 @@ impl Aws {
     /// Clients made from this share the handle's connections.
     pub fn sdk_config(&self) -> &SdkConfig {
         &self.config
+    }
+
+    /// Leaves a connection to the region's SQS in the pool, so that the first call need not wait for one. The request
+    /// is unsigned, and any answer will do. If none comes, that first call connects for itself.
+    pub async fn connect_to_sqs(self) {
+        let ping = async {
+            let url = crate::sqs::SERVICE.endpoint(&self.config).ok()?.url;
+            let reply = self.pool.call(HttpRequest::get(format!("{url}/ping")).ok()?).await.ok()?;
+            // A connection goes back to the pool once its reply has been read.
+            ByteStream::new(reply.into_body()).collect().await.ok()
+        };
+        self.clock.until(self.clock.now() + ATTEMPT_TIMEOUT, ping).await;
     }
 
     /// The URL of the queue with this ARN, found without a call.
@@ -142,8 +159,8 @@ impl Aws {
             config = config.credentials_provider(SharedCredentialsProvider::new(cached.clone()));
             assumed = Some(cached);
         }
-        let (config, clock) = (Arc::new(config.build()), self.clock.clone());
-        let new = Self { config, clock, assumed, clients: Arc::default(), variants: Arc::default() };
+        let (config, pool, clock) = (Arc::new(config.build()), self.pool.clone(), self.clock.clone());
+        let new = Self { config, pool, clock, assumed, clients: Arc::default(), variants: Arc::default() };
         self.variants.lock().entry(variant).or_insert(new).clone()
     }
 

@@ -26,7 +26,7 @@ pub fn drainer(extend: impl FnOnce(Registry) -> Registry) -> ExitCode {
 }
 
 fn run(extend: Extend<'_>) -> ExitCode {
-    serve("drainer", extend, handle)
+    serve("drainer", extend, async |_| (), handle)
 }
 
 #[derive(Serialize)]

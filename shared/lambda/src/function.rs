@@ -32,10 +32,11 @@ pub(crate) struct Function {
 /// Adds a build's own types. It is boxed so that the handlers are compiled once, here, and not again in each binary.
 pub(crate) type Extend<'a> = Box<dyn FnOnce(Registry) -> Registry + 'a>;
 
-/// Serves invocations until Lambda ends the process. `handle` is given the event and the deadline.
+/// Serves invocations until Lambda ends the process. `init` runs before the first, and `handle` is given the event and the deadline.
 pub(crate) fn serve<Reply: Serialize>(
     name: &'static str,
     extend: Extend<'_>,
+    init: impl AsyncFnOnce(&Function),
     handle: impl AsyncFn(&Function, Bytes, Timestamp) -> Result<Reply, Diagnostic>,
 ) -> ExitCode {
     logs::start();
@@ -56,6 +57,7 @@ pub(crate) fn serve<Reply: Serialize>(
             settings,
             aws,
         };
+        init(&function).await;
         // The event goes round the runtime's parser, which would cost a pass over it and a copy.
         let event = Cell::new(Bytes::new());
         let set_aside = |mut invocation: LambdaInvocation| {

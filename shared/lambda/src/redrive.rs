@@ -15,7 +15,7 @@ pub fn redrive(extend: impl FnOnce(Registry) -> Registry) -> ExitCode {
 }
 
 fn run(extend: Extend<'_>) -> ExitCode {
-    serve("redrive", extend, handle)
+    serve("redrive", extend, async |_| (), handle)
 }
 
 async fn handle(function: &Function, event: Bytes, deadline: Timestamp) -> Result<Reply, Diagnostic> {

@@ -55,7 +55,7 @@ impl<T> Default for Members<T> {
 }
 
 /// What a service answers in.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Format {
     Json,
     Xml,
@@ -104,7 +104,9 @@ impl Format {
         if let Some(inner) = said.inner.take() {
             said = *inner;
         }
-        let code = reply.headers().get("x-amzn-errortype").or(said.code.as_deref()).or(said.kind.as_deref());
+        // SQS gives its older and better known code as `Code;Sender`.
+        let older = reply.headers().get("x-amzn-query-error").and_then(|header| header.split(';').next());
+        let code = older.or(reply.headers().get("x-amzn-errortype")).or(said.code.as_deref()).or(said.kind.as_deref());
         let mut refusal = ErrorMetadata::builder();
         // A JSON service may write `namespace#Code` or `Code:link`.
         if let Some(code) = code.and_then(|code| code.split(':').next()?.rsplit('#').next()) {

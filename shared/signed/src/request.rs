@@ -19,10 +19,16 @@ pub struct Request {
     path: String,
     headers: Vec<(String, String)>,
     body: Bytes,
-    pub(crate) format: Format,
-    pub(crate) is_retried: bool,
-    pub(crate) is_streamed: bool,
-    pub(crate) timeout: Option<Duration>,
+    pub(crate) manner: Manner,
+}
+
+/// How a request is sent, and how its reply is read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Manner {
+    pub format: Format,
+    pub is_retried: bool,
+    pub is_streamed: bool,
+    pub timeout: Option<Duration>,
 }
 
 impl Request {
@@ -55,10 +61,7 @@ impl Request {
             path: path.into(),
             headers: vec![("user-agent".into(), USER_AGENT.into())],
             body: Bytes::new(),
-            format,
-            is_retried: true,
-            is_streamed: false,
-            timeout: None,
+            manner: Manner { format, is_retried: true, is_streamed: false, timeout: None },
         }
     }
 
@@ -74,17 +77,17 @@ impl Request {
 
     /// Turns retries off, for a call that must not run twice or whose caller does its own retrying.
     pub fn once(self) -> Self {
-        Self { is_retried: false, ..self }
+        Self { manner: Manner { is_retried: false, ..self.manner }, ..self }
     }
 
     /// Waits this long for the reply, in place of the config's timeouts.
     pub fn timeout(self, timeout: Duration) -> Self {
-        Self { timeout: Some(timeout), ..self }
+        Self { manner: Manner { timeout: Some(timeout), ..self.manner }, ..self }
     }
 
     /// Leaves the body of a successful reply unread.
     pub(crate) fn streamed(self) -> Self {
-        Self { is_streamed: true, ..self }
+        Self { manner: Manner { is_streamed: true, ..self.manner }, ..self }
     }
 
     pub(crate) fn to_http(&self) -> Result<HttpRequest, BoxError> {

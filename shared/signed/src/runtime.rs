@@ -1,4 +1,4 @@
-//! Hands a request to the SDK's runtime, set up as a generated client would set it up.
+//! The SDK's runtime, set up as a generated client would set it up.
 
 use aws_runtime::auth::sigv4::{SCHEME_ID, SigV4AuthScheme};
 use aws_runtime::auth::{SigV4OperationSigningConfig, SigningOptions};
@@ -12,7 +12,7 @@ use aws_smithy_runtime_api::client::auth::AuthSchemeOptionResolverParams;
 use aws_smithy_runtime_api::client::auth::static_resolver::StaticAuthSchemeOptionResolver;
 use aws_smithy_runtime_api::client::behavior_version::BehaviorVersion;
 use aws_smithy_runtime_api::client::interceptors::context::{self, Output, OutputOrError};
-use aws_smithy_runtime_api::client::orchestrator::{HttpResponse, OrchestratorError, SensitiveOutput};
+use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse, OrchestratorError, SensitiveOutput};
 use aws_smithy_runtime_api::client::runtime_components::RuntimeComponentsBuilder;
 use aws_smithy_runtime_api::client::runtime_plugin::StaticRuntimePlugin;
 use aws_smithy_runtime_api::client::ser_de::DeserializeResponse;
@@ -24,30 +24,30 @@ use aws_smithy_types::timeout::TimeoutConfig;
 use aws_types::region::SigningRegion;
 use aws_types::{SdkConfig, SigningName};
 
+use crate::Endpoint;
 use crate::protocol::Format;
-use crate::{Endpoint, Error, Request};
+use crate::request::Manner;
 
 /// A retry after one of these fetches new credentials first.
 const EXPIRED_CREDENTIALS: &[&str] = &["ExpiredToken", "ExpiredTokenException"];
 
-/// A reply with a 2xx status, after as many tries as `config` allows.
-pub(crate) async fn send(config: &SdkConfig, endpoint: &Endpoint, request: Request) -> Result<HttpResponse, Error> {
-    if config.credentials_provider().is_none() {
-        return Err(Error::construction_failure("there are no AWS credentials"));
-    }
+/// Takes a request to a reply with a 2xx status, in as many tries as its config allows.
+pub(crate) type Runtime = Operation<HttpRequest, HttpResponse, ErrorMetadata>;
+
+pub(crate) fn new(config: &SdkConfig, endpoint: &Endpoint, manner: Manner) -> Runtime {
     let retries = config.retry_config().cloned().unwrap_or_else(RetryConfig::standard);
-    let reader = Reader { format: request.format, is_streamed: request.is_streamed };
+    let reader = Reader { format: manner.format, is_streamed: manner.is_streamed };
     // S3 can say `InternalError` under a status of 200.
     let codes = AwsErrorCodeClassifier::<ErrorMetadata>::builder()
         .transient_errors([TRANSIENT_ERRORS, &["InternalError"]].concat());
-    let operation = Operation::builder()
+    Operation::builder()
         // Calls with one name share a budget of retries, so an outage in one region does not use up another's.
         .service_name(format!("{}-{}", endpoint.signing_name, endpoint.signing_region))
         .operation_name("call")
         .behavior_version(config.behavior_version().unwrap_or_else(BehaviorVersion::latest))
         .endpoint_url(&endpoint.url)
-        .timeout_config(timeouts(config, &request))
-        .standard_retry(&if request.is_retried { retries } else { RetryConfig::disabled() })
+        .timeout_config(timeouts(config, manner))
+        .standard_retry(&if manner.is_retried { retries } else { RetryConfig::disabled() })
         .retry_classifier(HttpStatusCodeClassifier::default())
         .retry_classifier(TransientErrorClassifier::<ErrorMetadata>::new())
         .retry_classifier(ServiceClockSkewClassifier::<ErrorMetadata>::new())
@@ -58,16 +58,14 @@ pub(crate) async fn send(config: &SdkConfig, endpoint: &Endpoint, request: Reque
         // Passes on the invocation's trace id, by which Lambda stops a function that triggers itself.
         .interceptor(RecursionDetectionInterceptor::new())
         .runtime_plugin(signing(config, endpoint))
-        .serializer(move |()| request.to_http())
+        .serializer(Ok)
         .deserializer_impl::<HttpResponse, ErrorMetadata>(reader)
-        .build();
-    // Boxed, so that every message's future does not carry the size of the runtime's.
-    Box::pin(operation.invoke(())).await
+        .build()
 }
 
-fn timeouts(config: &SdkConfig, request: &Request) -> TimeoutConfig {
+fn timeouts(config: &SdkConfig, manner: Manner) -> TimeoutConfig {
     let usual = config.timeout_config().cloned().unwrap_or_else(TimeoutConfig::disabled);
-    match request.timeout {
+    match manner.timeout {
         Some(own) => {
             usual.into_builder().read_timeout(own).operation_attempt_timeout(own).operation_timeout(own).build()
         }

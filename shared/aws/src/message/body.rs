@@ -43,8 +43,3 @@ pub(super) fn is_legal_text(bytes: &[u8]) -> bool {
         && !has_control_byte(bytes)
         && str::from_utf8(bytes).is_ok_and(|text| text.is_ascii() || !text.contains(['\u{fffe}', '\u{ffff}']))
 }
-
-/// For bytes that are known to be text.
-pub(super) fn to_string(text: &[u8]) -> String {
-    str::from_utf8(text).expect("checked when the message was packed").to_owned()
-}

@@ -156,8 +156,8 @@ pub(crate) fn without_nulls(mut preview: Value) -> Value {
 }
 
 impl TextMessage {
-    pub(crate) fn body(&self) -> String {
-        body::to_string(&self.body)
+    pub(crate) fn body(&self) -> &str {
+        str::from_utf8(&self.body).expect("checked when the message was packed")
     }
 
     /// Puts the body in S3, if the message is a pointer to it.

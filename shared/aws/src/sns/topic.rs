@@ -75,7 +75,7 @@ impl Entry {
         let Self { message, subject, .. } = self;
         let entry = format!("PublishBatchRequestEntries.member.{}", position + 1);
         form.field(format_args!("{entry}.Id"), &*position.to_string())
-            .field(format_args!("{entry}.Message"), &*message.body())
+            .field(format_args!("{entry}.Message"), message.body())
             .field(format_args!("{entry}.Subject"), subject.as_deref())
             .field(format_args!("{entry}.MessageGroupId"), message.group_id.as_deref())
             .field(format_args!("{entry}.MessageDeduplicationId"), message.deduplication_id.as_deref());

@@ -8,6 +8,9 @@ mod source;
 mod webhook_queue;
 
 pub use poller::SqsPoller;
+use pontoon_signed::{Hosts, Service};
 pub use sender::SqsTransport;
 pub use source::{SqsSource, max_receive_count};
 pub use webhook_queue::WebhookQueue;
+
+pub(crate) const SERVICE: Service = Service::new("SQS", "sqs", Hosts::GovCloudIpv4IsFips);

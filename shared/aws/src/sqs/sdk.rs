@@ -1,4 +1,4 @@
-//! What SQS's three batch calls share in the SDK.
+//! What SQS's batch calls share in the SDK.
 
 use aws_sdk_sqs::error::BuildError;
 use pontoon_core::{Fault, Reason};

@@ -1,16 +1,15 @@
-//! `SendMessageBatch`.
+//! `SendMessageBatch`. It is on most messages' way, so it is written straight from their bytes, where the SDK would copy
+//! each body first.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use async_trait::async_trait;
-use aws_sdk_sqs::Client;
-use aws_sdk_sqs::error::BuildError;
-use aws_sdk_sqs::types::{
-    MessageAttributeValue, MessageSystemAttributeNameForSends, MessageSystemAttributeValue,
-    SendMessageBatchRequestEntry,
-};
-use aws_smithy_types::Blob;
-use pontoon_core::Fault;
+use pontoon_core::{Fault, Header};
+use pontoon_signed::{Client, Request};
+use serde::{Deserialize, Serialize};
 
-use super::sdk::{entry_results, unbuildable};
+use super::SERVICE;
 use crate::bulk::{BulkCall, EntryResult};
 use crate::message::TextMessage;
 use crate::{Aws, faults};
@@ -18,15 +17,18 @@ use crate::{Aws, faults};
 /// For one message, and for one request.
 pub(super) const MAX_BYTES: usize = 1024 * 1024;
 
-pub(super) struct SendBatch {
-    pub aws: Aws,
-    pub region: String,
-}
+pub(super) struct SendBatch(Client);
 
 pub(super) struct Entry {
     pub message: TextMessage,
     pub delay_seconds: Option<u16>,
     pub trace_header: Option<String>,
+}
+
+impl SendBatch {
+    pub fn new(aws: &Aws, region: &str) -> Self {
+        Self(Client::new(aws.settings(Some(region)), &SERVICE))
+    }
 }
 
 #[async_trait]
@@ -40,32 +42,80 @@ impl BulkCall for SendBatch {
     }
 
     async fn request(&self, batch: &[Entry]) -> Result<Vec<EntryResult>, Fault> {
-        let entries = batch.iter().enumerate().map(sdk_entry).collect::<Result<_, _>>().map_err(unbuildable)?;
-        let client = self.aws.client(Some(&self.region), Client::new);
-        let request = client.send_message_batch().queue_url(&batch[0].message.target).set_entries(Some(entries));
-        let reply = request.send().await.map_err(|error| faults::of_call(Self::ACTION, &error))?;
-        Ok(entry_results!(reply))
+        let input =
+            Input { queue_url: &batch[0].message.target, entries: batch.iter().enumerate().map(written).collect() };
+        // The header asks for the error codes that SQS's documentation and the SDKs use.
+        let request = Request::json_1_0("AmazonSQS.SendMessageBatch", &input).header("x-amzn-query-mode", "true");
+        let reply: Reply = self.0.call(request).await.map_err(|error| faults::of_call(Self::ACTION, &error))?;
+        let accepted = reply.successful.iter().map(|it| EntryResult::accepted(&it.id));
+        let refused = reply.failed.iter().map(|it| EntryResult::refused(&it.id, &it.code, it.message.as_deref()));
+        Ok(accepted.chain(refused).collect())
     }
 }
 
-fn sdk_entry((position, entry): (usize, &Entry)) -> Result<SendMessageBatchRequestEntry, BuildError> {
-    let mut builder = SendMessageBatchRequestEntry::builder()
-        .id(position.to_string())
-        .message_body(entry.message.body())
-        .set_delay_seconds(entry.delay_seconds.map(i32::from))
-        .set_message_group_id(entry.message.group_id.clone())
-        .set_message_deduplication_id(entry.message.deduplication_id.clone());
-    for (name, header) in &entry.message.attributes {
-        let value = MessageAttributeValue::builder().data_type(header.data_type());
-        let value = match header.as_text() {
-            Some(text) => value.string_value(text),
-            None => value.binary_value(Blob::from_maybe_shared(header.as_bytes().clone())),
-        };
-        builder = builder.message_attributes(name, value.build()?);
+#[derive(Serialize)]
+#[serde(rename_all = "PascalCase")]
+struct Input<'a> {
+    queue_url: &'a str,
+    entries: Vec<Written<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "PascalCase")]
+struct Written<'a> {
+    id: String,
+    message_body: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    delay_seconds: Option<u16>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    message_group_id: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    message_deduplication_id: Option<&'a str>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    message_attributes: BTreeMap<&'a str, Attribute<'a>>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    message_system_attributes: BTreeMap<&'a str, Attribute<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged, rename_all_fields = "PascalCase")]
+enum Attribute<'a> {
+    Text { data_type: &'a str, string_value: &'a str },
+    Binary { data_type: &'a str, binary_value: Cow<'a, str> },
+}
+
+fn written((position, Entry { message, delay_seconds, trace_header }): (usize, &Entry)) -> Written<'_> {
+    let trace = trace_header.as_deref().map(|string_value| Attribute::Text { data_type: "String", string_value });
+    Written {
+        id: position.to_string(),
+        message_body: message.body(),
+        delay_seconds: *delay_seconds,
+        message_group_id: message.group_id.as_deref(),
+        message_deduplication_id: message.deduplication_id.as_deref(),
+        message_attributes: message.attributes.iter().map(|(name, header)| (&**name, attribute(header))).collect(),
+        message_system_attributes: trace.map(|trace| ("AWSTraceHeader", trace)).into_iter().collect(),
     }
-    if let Some(header) = &entry.trace_header {
-        let value = MessageSystemAttributeValue::builder().data_type("String").string_value(header).build()?;
-        builder = builder.message_system_attributes(MessageSystemAttributeNameForSends::AwsTraceHeader, value);
+}
+
+fn attribute(header: &Header) -> Attribute<'_> {
+    let data_type = header.data_type();
+    match header.as_text() {
+        Some(string_value) => Attribute::Text { data_type, string_value },
+        None => Attribute::Binary { data_type, binary_value: header.to_text() },
     }
-    builder.build()
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct Reply {
+    successful: Vec<Answer>,
+    failed: Vec<Answer>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct Answer {
+    id: String,
+    code: String,
+    message: Option<String>,
 }

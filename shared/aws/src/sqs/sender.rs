@@ -48,6 +48,8 @@ pub struct SqsTransport {
 }
 
 impl SqsTransport {
+    pub const SERVICE: pontoon_signed::Service = super::SERVICE;
+
     pub fn new(aws: &Aws) -> Self {
         Self { aws: aws.clone(), webhook_queue: None }
     }
@@ -136,7 +138,7 @@ impl SenderType for SqsTransport {
         };
         Ok(role.wrap(SqsSender {
             queues_url: aws.queues_url(&region, queue.account.as_ref().unwrap_or(&stack.account)),
-            batches: bulk(SendBatch { aws: aws.clone(), region: region.clone() }),
+            batches: bulk(SendBatch::new(&aws, &region)),
             aws,
             region,
             queue,

@@ -5,6 +5,7 @@ mod stream;
 mod webhook;
 
 use std::process::ExitCode;
+use std::time::Duration;
 
 use lambda_runtime::Diagnostic;
 use pontoon_config::Registry;
@@ -16,13 +17,23 @@ use crate::function::{Extend, Function, failure, serve};
 use crate::sqs_event::read_sound_event;
 use crate::{NotAnEvent, read_sqs_event, read_webhook_event};
 
+/// Lambda allows 10 s for its init phase, and then begins it again.
+const INIT_PATIENCE: Duration = Duration::from_secs(5);
+
 /// Runs the ingress function. `extend` may add to the built-in registry.
 pub fn ingress(extend: impl FnOnce(Registry) -> Registry) -> ExitCode {
     run(Box::new(extend))
 }
 
 fn run(extend: Extend<'_>) -> ExitCode {
-    serve("ingress", extend, handle)
+    serve("ingress", extend, init, handle)
+}
+
+/// The destinations are not known until the config has loaded. But SQS is the commonest, and it also holds messages back
+/// and takes webhooks and history, so its connection is made meanwhile. Nothing waits for that.
+async fn init(function: &Function) {
+    tokio::spawn(function.aws.clone().connect_to_sqs());
+    function.bridge.preload(SystemClock.now() + INIT_PATIENCE).await;
 }
 
 /// A sound SQS event is tried first, so that it is read only once. An odd one is tried last, since its reader takes any

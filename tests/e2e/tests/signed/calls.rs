@@ -11,7 +11,7 @@ use aws_sdk_sqs::error::ProvideErrorMetadata;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use pontoon_aws::{
     Aws, DynamoDbOrigins, EventBridgeTransport, FirehoseTransport, KinesisTransport, LambdaTransport, SigV4Signers,
-    SignedClient, SnsTransport, StepFunctionsTransport,
+    SignedClient, SnsTransport, SqsTransport, StepFunctionsTransport,
 };
 use pontoon_core::access::{Grant, Presence};
 use pontoon_core::extension::{SenderType, Setup};
@@ -35,6 +35,8 @@ use crate::server::{Reply, Server};
 
 /// Text that each protocol has to escape in its own way.
 const AWKWARD: &str = "a b+c&d=é/%2F?<e>~*";
+/// Stands for the test's own server, in a request that names it.
+const ENDPOINT: &str = "{endpoint}";
 const TOPIC: &str = "arn:aws:sns:us-east-1:000000000000:orders.fifo";
 const BUS: &str = "arn:aws:events:us-east-1:000000000000:event-bus/orders";
 /// The refusals that a call turns into an answer.
@@ -62,6 +64,7 @@ async fn check<T>(
     server.reply([serde_json::from_value(replies["success"].clone()).unwrap()]);
     let output = call(&aws).await.unwrap_or_else(|error| panic!("{operation}: {error}"));
     let sent = server.sent().pop();
+    let params: Value = serde_json::from_str(&params.to_string().replace(ENDPOINT, &server.url)).unwrap();
     let request =
         ask(&json!({ "ask": "request", "service": service, "operation": operation, "params": params, "sent": sent }));
     assert_eq!(request["sent"], request["expected"], "{operation}");
@@ -116,6 +119,29 @@ async fn sns() {
         check(["sns", "GetTopicAttributes"], json!({ "TopicArn": TOPIC }), json!({}), look).await,
         Presence::Found
     );
+}
+
+#[tokio::test]
+async fn sqs() {
+    let entry = json!({
+        "Id": "0", "MessageBody": json!({ "a": AWKWARD }).to_string(),
+        "MessageGroupId": "m", "MessageDeduplicationId": "id",
+        "MessageAttributes": {
+            "count": { "DataType": "Number", "StringValue": "2" },
+            "bytes": { "DataType": "Binary", "BinaryValue": "+/" },
+        },
+        "MessageSystemAttributes": { "AWSTraceHeader": { "DataType": "String", "StringValue": "Root=1-a" } },
+    });
+    let params = json!({ "QueueUrl": format!("{ENDPOINT}/000000000000/orders.fifo"), "Entries": [entry] });
+    let options = json!({ "queue_name": "orders.fifo", "forward_headers": ["count", "bytes"] });
+    let send = async |aws: &Aws| send(SqsTransport::new(aws), options.clone()).await;
+    check(["sqs", "SendMessageBatch"], params.clone(), json!({ "Id": "0", "Failed": null }), send).await;
+
+    let refused = async |aws: &Aws| match send(aws).await {
+        Err(error) if error == "sqs:SendMessage: Code: Message" => Ok(()),
+        other => other.and(Err("the entry was taken for accepted".into())),
+    };
+    check(["sqs", "SendMessageBatch"], params, json!({ "Id": "0", "Successful": null }), refused).await;
 }
 
 #[tokio::test]

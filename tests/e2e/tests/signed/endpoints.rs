@@ -4,7 +4,8 @@ use std::process::Stdio;
 
 use aws_config::{Region, SdkConfig};
 use pontoon_aws::{
-    DynamoDbOrigins, EventBridgeTransport, FirehoseTransport, KinesisTransport, SnsTransport, StepFunctionsTransport,
+    DynamoDbOrigins, EventBridgeTransport, FirehoseTransport, KinesisTransport, SnsTransport, SqsTransport,
+    StepFunctionsTransport,
 };
 use pontoon_e2e::deployment::built;
 use pontoon_e2e::emulator::on_loopback;
@@ -35,6 +36,7 @@ fn each_service_is_where_its_published_rules_say_in_every_region() {
     let senders = [
         EventBridgeTransport::SERVICE,
         SnsTransport::SERVICE,
+        SqsTransport::SERVICE,
         KinesisTransport::SERVICE,
         FirehoseTransport::SERVICE,
         DynamoDbOrigins::SERVICE,
