@@ -122,6 +122,11 @@ Parameters:
     Default: 30
     AllowedValues: [1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653]
     Description: How long logs are kept.
+  Monitoring:
+    Type: String
+    Default: "true"
+    AllowedValues: ["true", "false"]
+    Description: Creates the alarms and the dashboard, which are most of what an idle stack costs.
   AlarmTopicArn:
     Type: String
     Default: ""
@@ -187,6 +192,8 @@ Conditions:
   HasOwnConcurrency: !Not [!Equals [!Ref MaxConcurrency, "20"]]
   HasFifoHighThroughput: !Equals [!Ref FifoHighThroughput, "true"]
   HasWebhooks: !Equals [!Ref Webhooks, "true"]
+  HasMonitoring: !Equals [!Ref Monitoring, "true"]
+  HasWebhookAlarms: !And [!Condition HasWebhooks, !Condition HasMonitoring]
   HasVpc: !And [!Not [!Equals [!Ref VpcSubnetIds, ""]], !Not [!Equals [!Ref VpcSecurityGroupIds, ""]]]
   HasBoundary: !Not [!Equals [!Ref PermissionsBoundaryArn, ""]]
   # What only MiniStack needs is left out on AWS, where no account has either of these ids. MiniStack
@@ -745,7 +752,7 @@ Resources:
 
   WebhookQueueAgeAlarm:
     Type: AWS::CloudWatch::Alarm
-    Condition: HasWebhooks
+    Condition: HasWebhookAlarms
     Properties:
       AlarmDescription: A message has waited long in the webhook queue. Run pontoon doctor.
       Namespace: AWS/SQS
@@ -761,7 +768,7 @@ Resources:
 
   WebhookBackstopDepthAlarm:
     Type: AWS::CloudWatch::Alarm
-    Condition: HasWebhooks
+    Condition: HasWebhookAlarms
     Properties:
       AlarmDescription: Messages wait in the webhook queue's backstop. Run pontoon doctor.
       Namespace: AWS/SQS
@@ -777,7 +784,7 @@ Resources:
 
   WebhookBackstopStuckAlarm:
     Type: AWS::CloudWatch::Alarm
-    Condition: HasWebhooks
+    Condition: HasWebhookAlarms
     Properties:
       AlarmDescription: Ingress cannot empty the webhook queue's backstop. Read its log.
       Namespace: AWS/SQS
@@ -1091,6 +1098,7 @@ Resources:
 
   DeadLettersAlarm:
     Type: AWS::CloudWatch::Alarm
+    Condition: HasMonitoring
     Properties:
       AlarmDescription: Messages were dead-lettered. Run pontoon dlq summary.
       Namespace: Pontoon
@@ -1108,6 +1116,7 @@ Resources:
   # left to the alarms on errors, since SQS's age omits messages that were received three times.
   SourceAgeAlarm:
     Type: AWS::CloudWatch::Alarm
+    Condition: HasMonitoring
     Properties:
       AlarmDescription: Ingress saw a message that has waited long in its queue. Run pontoon status.
       Namespace: Pontoon
@@ -1123,6 +1132,7 @@ Resources:
 
   IngressQueueAgeAlarm:
     Type: AWS::CloudWatch::Alarm
+    Condition: HasMonitoring
     Properties:
       AlarmDescription: A message has waited long in the standard queue. Run pontoon doctor.
       Namespace: AWS/SQS
@@ -1138,6 +1148,7 @@ Resources:
 
   IngressFifoQueueAgeAlarm:
     Type: AWS::CloudWatch::Alarm
+    Condition: HasMonitoring
     Properties:
       AlarmDescription: A message has waited long in the FIFO queue. Run pontoon doctor.
       Namespace: AWS/SQS
@@ -1153,6 +1164,7 @@ Resources:
 
   MqttQueueAgeAlarm:
     Type: AWS::CloudWatch::Alarm
+    Condition: HasMonitoring
     Properties:
       AlarmDescription: A message has waited long in the MQTT queue. Run pontoon doctor.
       Namespace: AWS/SQS
@@ -1168,6 +1180,7 @@ Resources:
 
   OutboxAgeAlarm:
     Type: AWS::CloudWatch::Alarm
+    Condition: HasMonitoring
     Properties:
       AlarmDescription: A record has waited long in the outbox. Run pontoon status.
       Namespace: Pontoon
@@ -1183,6 +1196,7 @@ Resources:
 
   HeldRatioAlarm:
     Type: AWS::CloudWatch::Alarm
+    Condition: HasMonitoring
     Properties:
       AlarmDescription: Ingress has held over half of its messages for 15 minutes. The log lines named held say why.
       Namespace: Pontoon
@@ -1198,6 +1212,7 @@ Resources:
 
   ConfigRefusedAlarm:
     Type: AWS::CloudWatch::Alarm
+    Condition: HasMonitoring
     Properties:
       AlarmDescription: The newest routes were refused, so older ones or none are in force. Run pontoon status.
       Namespace: Pontoon
@@ -1215,6 +1230,7 @@ Resources:
   # drainer's first run, and then notifies both of failed sweeps and of none at all.
   SilentDrainerAlarm:
     Type: AWS::CloudWatch::Alarm
+    Condition: HasMonitoring
     Properties:
       AlarmDescription: For 15 minutes the drainer has not finished a sweep of the outbox, or could not hold a session. Read its log.
       Namespace: Pontoon
@@ -1231,6 +1247,7 @@ Resources:
 
   BrokenStoreAlarm:
     Type: AWS::CloudWatch::Alarm
+    Condition: HasMonitoring
     Properties:
       AlarmDescription: A table or the bucket is missing, denied or unreadable, and messages are held. Run pontoon doctor.
       Namespace: Pontoon
@@ -1246,6 +1263,7 @@ Resources:
 
   LoopAlarm:
     Type: AWS::CloudWatch::Alarm
+    Condition: HasMonitoring
     Properties:
       AlarmDescription: Lambda has stopped ingress from running in a loop. Look for a route that feeds its own source.
       Namespace: AWS/Lambda
@@ -1261,6 +1279,7 @@ Resources:
 
   IngressErrorsAlarm:
     Type: AWS::CloudWatch::Alarm
+    Condition: HasMonitoring
     Properties:
       AlarmDescription: Ingress has crashed or timed out. Read its log.
       Namespace: AWS/Lambda
@@ -1276,6 +1295,7 @@ Resources:
 
   IngressThrottlesAlarm:
     Type: AWS::CloudWatch::Alarm
+    Condition: HasMonitoring
     Properties:
       AlarmDescription: Lambda keeps throttling ingress. Check the account's concurrency.
       Namespace: AWS/Lambda
@@ -1292,6 +1312,7 @@ Resources:
 
   DrainerErrorsAlarm:
     Type: AWS::CloudWatch::Alarm
+    Condition: HasMonitoring
     Properties:
       AlarmDescription: The drainer has crashed or timed out. Read its log.
       Namespace: AWS/Lambda
@@ -1307,6 +1328,7 @@ Resources:
 
   DrainerThrottlesAlarm:
     Type: AWS::CloudWatch::Alarm
+    Condition: HasMonitoring
     Properties:
       AlarmDescription: Lambda keeps throttling the drainer. Check the account's concurrency.
       Namespace: AWS/Lambda
@@ -1324,6 +1346,7 @@ Resources:
   # A mistyped request is an error too, and whoever made it sees that. So one is not enough.
   RedriveErrorsAlarm:
     Type: AWS::CloudWatch::Alarm
+    Condition: HasMonitoring
     Properties:
       AlarmDescription: The redrive function has kept failing for 15 minutes. Read its log.
       Namespace: AWS/Lambda
@@ -1339,6 +1362,7 @@ Resources:
 
   RedriveThrottlesAlarm:
     Type: AWS::CloudWatch::Alarm
+    Condition: HasMonitoring
     Properties:
       AlarmDescription: Lambda keeps throttling the redrive function. Check the account's concurrency.
       Namespace: AWS/Lambda
@@ -1358,6 +1382,7 @@ Resources:
 
   IngressBackstopDepthAlarm:
     Type: AWS::CloudWatch::Alarm
+    Condition: HasMonitoring
     Properties:
       AlarmDescription: Messages wait in the standard queue's backstop. Run pontoon doctor.
       Namespace: AWS/SQS
@@ -1373,6 +1398,7 @@ Resources:
 
   IngressBackstopStuckAlarm:
     Type: AWS::CloudWatch::Alarm
+    Condition: HasMonitoring
     Properties:
       AlarmDescription: Ingress cannot empty the standard queue's backstop. Read its log.
       Namespace: AWS/SQS
@@ -1388,6 +1414,7 @@ Resources:
 
   IngressFifoBackstopDepthAlarm:
     Type: AWS::CloudWatch::Alarm
+    Condition: HasMonitoring
     Properties:
       AlarmDescription: Messages wait in the FIFO queue's backstop. Run pontoon doctor.
       Namespace: AWS/SQS
@@ -1403,6 +1430,7 @@ Resources:
 
   IngressFifoBackstopStuckAlarm:
     Type: AWS::CloudWatch::Alarm
+    Condition: HasMonitoring
     Properties:
       AlarmDescription: Ingress cannot empty the FIFO queue's backstop. Read its log.
       Namespace: AWS/SQS
@@ -1418,6 +1446,7 @@ Resources:
 
   MqttBackstopDepthAlarm:
     Type: AWS::CloudWatch::Alarm
+    Condition: HasMonitoring
     Properties:
       AlarmDescription: Messages wait in the MQTT queue's backstop. Run pontoon doctor.
       Namespace: AWS/SQS
@@ -1433,6 +1462,7 @@ Resources:
 
   MqttBackstopStuckAlarm:
     Type: AWS::CloudWatch::Alarm
+    Condition: HasMonitoring
     Properties:
       AlarmDescription: Ingress cannot empty the MQTT queue's backstop. Read its log.
       Namespace: AWS/SQS
@@ -1448,6 +1478,7 @@ Resources:
 
   Dashboard:
     Type: AWS::CloudWatch::Dashboard
+    Condition: HasMonitoring
     Properties:
       DashboardBody: !Sub |
         {"widgets": [
@@ -1517,4 +1548,4 @@ Outputs:
     Value: !Ref RedriveRole
   Dashboard:
     Description: The CloudWatch dashboard's name
-    Value: !Ref Dashboard
+    Value: !If [HasMonitoring, !Ref Dashboard, none]

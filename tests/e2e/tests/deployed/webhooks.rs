@@ -12,7 +12,7 @@ use sha2::Sha256;
 const SECRET: &str = "example";
 
 async fn deploy() -> Stack {
-    let stack = Deployment::new().parameter("Webhooks", true).deploy().await;
+    let stack = Deployment::new().parameter("Webhooks", true).parameter("Monitoring", false).deploy().await;
     let put = stack.ssm.put_parameter().name(format!("{}/secrets/github-key", stack.output("ConfigPath")));
     put.value(SECRET).r#type(ParameterType::SecureString).send().await.unwrap();
     stack.apply(&example("github-events/routes.yaml"));
@@ -36,6 +36,9 @@ const HOOK: (Method, &str) = (Method::POST, "/github");
 #[tokio::test(flavor = "multi_thread")]
 async fn a_signed_request_reaches_a_queue_once_and_no_other_is_stored() {
     let stack = deploy().await;
+    let monitors =
+        Vec::from_iter(stack.resources().await.into_keys().filter(|id| id.ends_with("Alarm") || id == "Dashboard"));
+    assert_eq!(monitors, [""; 0], "they were not asked for");
     stack.pontoon("doctor").exits(0).says(&["0 errors, 0 warnings"]);
     stack.set_triggers(Function::Ingress, false).await;
     let (waiting, largest) = (stack.own_queue("WebhookQueue"), vec![b'x'; 700 << 10]);
