@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
-const PANEL: (usize, usize) = (440, 140);
-const LABEL_WIDTH: usize = 150;
+const PANEL: (usize, usize) = (460, 190);
+const LABEL_WIDTH: usize = 170;
 const LONGEST_BAR: f64 = 220.0;
 
 /// The last row is the one that stands out.

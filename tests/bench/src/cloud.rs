@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::{DefaultBodyLimit, State};
-use axum::http::HeaderMap;
+use axum::http::{HeaderMap, Uri};
 use axum::response::IntoResponse;
 use bytes::Bytes;
 use md5::{Digest, Md5};
@@ -17,11 +17,14 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
+use crate::contender::{Contender, TIMEOUT};
 use crate::table::Table;
 use crate::tls::{self, TlsListener};
 
 pub const ROUND_TRIP: Duration = Duration::from_millis(10);
 pub const CONFIG_PATH: &str = "/pontoon/bench";
+/// The value of every secret.
+pub const SECRET: &str = "bench";
 /// Trusted beside the benchmark's own, since loading them is part of a real cold start.
 const SYSTEM_ROOTS: &str = "/etc/ssl/certs/ca-certificates.crt";
 
@@ -54,8 +57,14 @@ struct Send {
 }
 
 impl Cloud {
-    /// SSM holds `routes`, a parameter each.
-    pub async fn start(routes: Vec<String>, connecting: Duration) -> Self {
+    /// SSM holds `routes`, a parameter each. Some copy has already stored the config, as on any stack that is in use.
+    pub async fn in_use(routes: Vec<String>, connecting: Duration) -> Self {
+        let cloud = Self::start(routes, connecting).await;
+        Contender::Drainer.start(&cloud).await.invoke_raw("{}", TIMEOUT).await.expect("a sweep");
+        cloud
+    }
+
+    async fn start(routes: Vec<String>, connecting: Duration) -> Self {
         let account = Arc::new(Mutex::new(Account { routes, ..Account::default() }));
         let ((acceptor, root), mut urls) = (tls::acceptor(), BTreeMap::new());
         for service in ["SQS", "SSM", "DYNAMODB"] {
@@ -94,11 +103,16 @@ impl Cloud {
     }
 }
 
-async fn serve(State(account): State<Arc<Mutex<Account>>>, headers: HeaderMap, body: Bytes) -> impl IntoResponse {
+async fn serve(
+    State(account): State<Arc<Mutex<Account>>>,
+    uri: Uri,
+    headers: HeaderMap,
+    body: Bytes,
+) -> impl IntoResponse {
     let round_trip = SystemClock.sleep(ROUND_TRIP);
     let reply = match headers.get("x-amz-target").map(|target| target.to_str().expect("an operation")) {
         Some(target) => account.lock().call(target.rsplit('.').next().unwrap_or_default(), &body).into(),
-        None if body.is_empty() => account.lock().object.clone(),
+        None if body.is_empty() && uri.path() != "/ping" => account.lock().object.clone(),
         None => Bytes::new(),
     };
     round_trip.await;
@@ -125,6 +139,10 @@ impl Account {
                 let next = (first + 10 < self.routes.len()).then(|| (first + 10).to_string());
                 json!({ "Parameters": page, "NextToken": next }).to_string()
             }
+            "GetParameter" => {
+                json!({ "Parameter": { "Name": json()["Name"], "Type": "SecureString", "Value": SECRET } }).to_string()
+            }
+            "ReceiveMessage" => "{}".into(),
             _ => self.table.call(operation, &json()),
         }
     }

@@ -16,6 +16,8 @@ pub enum Contender {
     Python,
     TypeScript,
     HardCoded,
+    /// Built with the setting that seeds Pontoon's TLS from the kernel alone.
+    SameEntropy,
     Ingress,
     /// The ingress function, with the job written in jq.
     Jq,
@@ -28,6 +30,8 @@ pub struct Warm {
     pub batch_ms: f64,
     pub cpu_us_per_message: f64,
     pub peak_mib: f64,
+    /// The part of that which is pages of binaries.
+    pub file_mib: f64,
 }
 
 pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
@@ -50,24 +54,36 @@ pub async fn ingest(process: &FunctionProcess, batch: &Batch) -> f64 {
 }
 
 impl Contender {
+    pub const IN_RUST: [Self; 4] = [Self::HardCoded, Self::SameEntropy, Self::Jq, Self::Ingress];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Python => "Powertools Python",
             Self::TypeScript => "Powertools TypeScript",
             Self::HardCoded => "Hard-coded Rust",
+            Self::SameEntropy => "Hard-coded, same entropy",
             Self::Ingress | Self::Drainer => "Pontoon",
             Self::Jq => "Pontoon with jq",
         }
     }
 
     pub async fn start(self, cloud: &Cloud) -> FunctionProcess {
-        let mut command = match self {
-            Self::Python => cloud.command(".tools/powertools/bin/python"),
-            Self::TypeScript => cloud.command("node"),
-            Self::HardCoded => cloud.command("target/speed/hard-coded"),
-            Self::Ingress | Self::Jq => cloud.command(".aws-sam/build/IngressFunction/bootstrap"),
-            Self::Drainer => cloud.command(".aws-sam/build/DrainerFunction/bootstrap"),
+        self.start_under(&[], cloud).await
+    }
+
+    /// Starts it as the last argument of the command line `tool`.
+    pub async fn start_under(self, tool: &[&str], cloud: &Cloud) -> FunctionProcess {
+        let program = match self {
+            Self::Python => ".tools/powertools/bin/python",
+            Self::TypeScript => "node",
+            Self::HardCoded => "target/speed/hard-coded",
+            Self::SameEntropy => "target/same-entropy/speed/hard-coded",
+            Self::Ingress | Self::Jq => ".aws-sam/build/IngressFunction/bootstrap",
+            Self::Drainer => ".aws-sam/build/DrainerFunction/bootstrap",
         };
+        let words = [tool, &[program]].concat();
+        let mut command = cloud.command(words[0]);
+        command.args(&words[1..]);
         let queues = [
             "INGRESS_QUEUE",
             "INGRESS_BACKSTOP",
@@ -76,13 +92,14 @@ impl Contender {
             "MQTT_QUEUE",
             "MQTT_BACKSTOP",
             "SAMPLE_OUT_QUEUE",
+            "WEBHOOK_QUEUE",
         ];
         let names =
             ["STACK", "STATE_TABLE", "OUTBOX_TABLE", "DLQ_TABLE", "BUCKET", "MQTT_RULE_PREFIX", "MQTT_RULE_ROLE"];
         match self {
             Self::Python => command.env("PYTHONPATH", POWERTOOLS).args(["-m", "awslambdaric", "handler.handler"]),
             Self::TypeScript => command.arg(format!("{POWERTOOLS}/dist/bootstrap.js")),
-            Self::HardCoded => &mut command,
+            Self::HardCoded | Self::SameEntropy => &mut command,
             Self::Ingress | Self::Jq | Self::Drainer => command
                 .envs(
                     queues
@@ -116,6 +133,7 @@ impl Contender {
         }
         let cpu_us_per_message = (process.cpu_time() - cpu_before).as_secs_f64() * 1e6 / (times * batch.size) as f64;
         batch.check(std::mem::take(&mut cloud.account.lock().delivered), warming + times);
-        Warm { batch_ms: median(batches), cpu_us_per_message, peak_mib: peak_mib(&process) }
+        let file_mib = process.file_memory() as f64 / f64::from(1 << 20);
+        Warm { batch_ms: median(batches), cpu_us_per_message, peak_mib: peak_mib(&process), file_mib }
     }
 }

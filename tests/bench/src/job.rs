@@ -1,9 +1,11 @@
 //! The job that every contender does, and the check that it was done.
 
 use pontoon_runtime::event::{event, record};
+use pontoon_runtime::orders::order;
 use serde_json::{Value, json};
 
 pub const SOURCE: &str = "arn:aws:sqs:us-east-1:000000000000:orders-0";
+pub const OUTBOX: &str = "delivery_mode: shared_outbox";
 
 /// Pontoon's config: `count` routes, of which the first gets the traffic, in parameters that SSM would take.
 pub fn routes(count: usize, keys: &str) -> Vec<String> {
@@ -40,6 +42,7 @@ routes: [{ id: r, receiver_id: in, processors: [job], bindings: [out] }]
 /// One event, and the bodies that must come of it.
 pub struct Batch {
     pub event: bytes::Bytes,
+    pub orders: Vec<Value>,
     pub expected: Vec<String>,
     pub size: usize,
 }
@@ -47,23 +50,14 @@ pub struct Batch {
 impl Batch {
     /// `size` orders of about `kilobytes` each.
     pub fn new(size: usize, kilobytes: usize) -> Self {
-        let item = |nth: usize| json!({ "sku": format!("SKU-{nth:05}"), "title": "A thing from the shop", "count": nth % 9 + 1, "price": 12.5 });
-        let order = |nth: usize| {
-            json!({
-                "id": format!("order-{nth:08}"),
-                "env": if nth % 10 == 9 { "staging" } else { "production" },
-                "user": { "name": format!("Customer {nth}"), "email": "customer@example.com" },
-                "items": Value::from_iter((0..11 * kilobytes).map(item)),
-                "note": "x".repeat(80 * kilobytes),
-            })
-        };
-        let orders: Vec<_> = (0..size).map(order).collect();
+        let orders: Vec<_> = (0..size).map(|nth| order(nth, kilobytes)).collect();
         let wanted = orders.iter().filter(|order| order["env"] != "staging");
         let expected =
             wanted.map(|it| json!({ "id": it["id"], "name": it["user"]["name"], "items": it["items"] }).to_string());
         Self {
             event: event(orders.iter().map(|order| record(SOURCE, order))).to_string().into(),
             expected: expected.collect(),
+            orders,
             size,
         }
     }

@@ -19,7 +19,10 @@ fn text(attribute: &Value) -> String {
 
 /// An item's size as DynamoDB counts it: its attributes' names and values.
 fn size(item: &Value) -> usize {
-    let value = |attribute: &Value| attribute["S"].as_str().or(attribute["N"].as_str()).map_or(1, str::len);
+    let value = |attribute: &Value| match attribute["B"].as_str() {
+        Some(base64) => base64.len() * 3 / 4,
+        None => attribute["S"].as_str().or(attribute["N"].as_str()).map_or(1, str::len),
+    };
     item.as_object().into_iter().flatten().map(|(name, attribute)| name.len() + value(attribute)).sum()
 }
 
