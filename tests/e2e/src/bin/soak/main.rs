@@ -4,19 +4,24 @@
 
 mod ledger;
 mod proxy;
+mod routes;
+mod shard;
 
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures::future::join_all;
 use pontoon_core::Clock;
 use pontoon_core::time::SystemClock;
-use pontoon_e2e::emulator::Emulator;
+use pontoon_e2e::emulator::{Emulator, repository};
 use pontoon_e2e::{Deployment, Function, Queue, Stack};
 use serde_json::json;
 
-use crate::ledger::{DESTINATIONS, Ledger, Message, SOURCES};
+use crate::ledger::{DESTINATIONS, Ledger, Message, QUEUES, STREAM};
 use crate::proxy::Proxy;
+use crate::routes::{ARCHIVED, PACE, routes};
+use crate::shard::Shard;
 
 const DEFAULT_MESSAGES: usize = 50_000;
 const KILLS: &str = "function processes killed";
@@ -25,45 +30,10 @@ const ROUND: usize = 500;
 const MAX_WAITING: usize = 3000;
 const PATIENCE: Duration = Duration::from_hours(2);
 
-/// The routes after `edits` changes: the mode flips, partitions change, and a subscriber joins.
-fn routes(edits: usize) -> String {
-    let sqs = |id: &str, queue: String| json!({ "id": id.trim_end_matches(".fifo"), "transport": "sqs", "options": { "queue_name": queue } });
-    let subscribers = |ids: &[&str]| Vec::from_iter(ids.iter().map(|id| json!({ "sender_id": id })));
-    let route = |id: &str, outbox: bool, bindings: &[&str]| {
-        json!({
-            "id": id, "receiver_id": id, "processors": ["wanted", "keyed"], "bindings": bindings,
-            "delivery_mode": if outbox { "shared_outbox" } else { "direct_hold" },
-            "dispatch_mode": if bindings.len() > 1 { "fan_out" } else { "single" },
-            "partitions": 2 + edits / 3 % 2,
-        })
-    };
-    let viewers = subscribers(&["viewer1", "viewer2"][..if edits < 2 { 1 } else { 2 }]);
-    let unwanted = json!([{ "field": "$.unwanted", "operator": "eq", "value": true }]);
-    let document = json!({
-        "receivers": SOURCES.map(|name| sqs(name, name.into())),
-        "senders": DESTINATIONS.map(|name| sqs(name, format!("test-{name}"))),
-        "processors": [
-            { "id": "wanted", "type": "filter", "options": { "action": "drop", "conditions": unwanted } },
-            { "id": "keyed", "type": "validate", "options": { "required": ["$.key"] } },
-        ],
-        "bindings": [
-            { "id": "direct-first", "sender_id": "direct", "durable": { "prefetch": false } },
-            { "id": "pool", "durable": { "type": "shared", "subscribers": subscribers(&["worker1", "worker2"]) } },
-            { "id": "latest", "durable": { "type": "last_value", "key": "$.key", "subscribers": viewers } },
-        ],
-        "routes": [
-            route("plain", false, &["plain"]),
-            route("ordered", edits % 4 == 1, &["ordered"]),
-            route("fan", true, &["stored", "direct-first", "pool"]),
-            route("values", true, &["latest"]),
-        ],
-    });
-    document.to_string()
-}
-
 struct Soak {
     stack: Stack,
     sources: Vec<Queue>,
+    shard: Arc<Shard>,
     destinations: Vec<Queue>,
     ledger: Ledger,
     started: Instant,
@@ -74,7 +44,7 @@ impl Soak {
     async fn collect(&mut self) -> usize {
         assert!(self.started.elapsed() < PATIENCE, "the stack has stopped making progress");
         SystemClock.sleep(Duration::from_millis(500)).await;
-        let waiting = join_all(self.sources.iter().map(Queue::depth)).await.iter().sum();
+        let waiting = join_all(self.sources.iter().map(Queue::depth)).await.iter().sum::<usize>() + self.shard.lag();
         for (name, taken) in DESTINATIONS.into_iter().zip(join_all(self.destinations.iter().map(Queue::take_all)).await)
         {
             self.ledger
@@ -89,6 +59,18 @@ impl Soak {
     fn backlog(&self) -> u64 {
         let listed = self.stack.pontoon("durable list --json").exits(0).json();
         listed["durables"].as_array().into_iter().flatten().filter_map(|durable| durable["backlog"].as_u64()).sum()
+    }
+
+    /// A dry run of a replay counts the messages in a route's archive.
+    fn audit_history(&self, messages: usize) -> [(&'static str, u64); 2] {
+        let (mut archived, mut wrong) = (0, 0);
+        for route in ARCHIVED {
+            let sent = (0..messages).filter(|n| Message(*n).source().trim_end_matches(".fifo") == route).count();
+            let replay = self.stack.pontoon(&format!("replay {route} --since 1d --dry-run --json")).exits(0).json();
+            let found = replay["matched"].as_u64().expect("a count");
+            (archived, wrong) = (archived + found, wrong + found.abs_diff(sent as u64));
+        }
+        [("messages archived", archived), ("WRONG: gap in history", wrong)]
     }
 }
 
@@ -111,23 +93,31 @@ async fn main() -> ExitCode {
     let parameters = [("ConfigTtl", 2), ("FunctionTimeout", 15), ("VisibilityTimeout", 20), ("MemorySize", 512)];
     let deployment =
         parameters.into_iter().fold(Deployment::new(), |deployment, (name, value)| deployment.parameter(name, value));
-    let stack = deployment.source_queues(&SOURCES).endpoint(&proxy_url).deploy_on(emulator).await;
-    let sources = join_all(SOURCES.map(|name| stack.queue(name))).await;
+    let as_built = |deployment: Deployment, (function, name)| {
+        deployment.binary(function, repository().join(format!(".aws-sam/build/{name}Function/bootstrap")))
+    };
+    let deployment = Function::ALL.into_iter().zip(["Ingress", "Drainer", "Redrive"]).fold(deployment, as_built);
+    let stack = deployment.source_queues(&QUEUES).endpoint(&proxy_url).deploy_on(emulator).await;
+    let sources = join_all(QUEUES.map(|name| stack.queue(name))).await;
     let destinations = join_all(DESTINATIONS.map(async |name| stack.queue(&format!("test-{name}")).await)).await;
     stack.put_routes("soak", &routes(0)).await;
     stack.set_triggers(Function::Drainer, false).await;
     for _ in 0..2 {
         tokio::spawn(keep_waking(stack.lambda.clone(), stack.function_name(Function::Drainer).into()));
     }
-    let mut soak = Soak { stack, sources, destinations, ledger: Ledger::default(), started: Instant::now() };
+    let shard = Arc::new(Shard::default());
+    tokio::spawn(shard.clone().poll(stack.lambda.clone(), stack.function_name(Function::Ingress).into()));
+    let mut soak = Soak { stack, sources, shard, destinations, ledger: Ledger::default(), started: Instant::now() };
 
     *proxy.dice.lock() = Some(fastrand::Rng::with_seed(0));
     let rounds = messages.div_ceil(ROUND);
     for round in 0..rounds {
-        for (name, queue) in SOURCES.iter().zip(&soak.sources) {
-            let numbers = (round * ROUND..messages.min((round + 1) * ROUND)).map(Message);
-            queue.send(numbers.filter(|message| message.source() == *name).map(Message::outgoing)).await;
+        let numbers = round * ROUND..messages.min((round + 1) * ROUND);
+        let from = |source| numbers.clone().map(Message).filter(move |message| message.source() == source);
+        for (name, queue) in QUEUES.into_iter().zip(&soak.sources) {
+            queue.send(from(name).map(Message::outgoing)).await;
         }
+        from(STREAM).for_each(|message| soak.shard.put(message));
         if round % 4 == 1 {
             let function = if round % 8 == 1 { Function::Ingress } else { Function::Drainer };
             proxy.count(KILLS, soak.stack.kill(function).await);
@@ -154,8 +144,10 @@ async fn main() -> ExitCode {
 
     let letters = soak.stack.dead_letters(&json!({})).await;
     soak.ledger.dead_letters =
-        letters.iter().filter_map(|it| it["body"].as_str()).map(|body| Message::of(body).0).collect();
+        letters.iter().filter_map(|it| it["body"].as_str()).map(|body| Message::of(body).0.0).collect();
     let mut figures = soak.ledger.audit(messages);
+    figures.extend(soak.audit_history(messages));
+    figures.insert("paced sends in the busiest window", proxy.most_paced_within(PACE.1) as u64);
     figures.extend(proxy.counts.lock().clone());
     figures.extend([("messages sent", messages as u64), ("seconds", soak.started.elapsed().as_secs())]);
     figures.iter().for_each(|(what, count)| println!("{count:>9} {what}"));

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use axum::body::{Body, to_bytes};
 use axum::extract::{Request, State};
@@ -19,24 +19,35 @@ pub struct Proxy {
     /// `None` while the network is sound.
     pub dice: Mutex<Option<fastrand::Rng>>,
     pub counts: Mutex<BTreeMap<&'static str, u64>>,
+    /// When each message for the sender `paced` came by.
+    paced: Mutex<Vec<Instant>>,
 }
 
 impl Proxy {
     /// Returns its URL too.
     pub async fn before(upstream: String) -> (Arc<Self>, String) {
-        let proxy =
-            Arc::new(Self { upstream: Upstream::new(upstream), dice: Mutex::default(), counts: Mutex::default() });
+        let (dice, counts, paced) = Default::default();
+        let proxy = Arc::new(Self { upstream: Upstream::new(upstream), dice, counts, paced });
         (proxy.clone(), listen(axum::Router::new().fallback(serve).with_state(proxy)).await)
     }
 
     pub fn count(&self, what: &'static str, more: usize) {
         *self.counts.lock().entry(what).or_default() += more as u64;
     }
+
+    pub fn most_paced_within(&self, window: Duration) -> usize {
+        let paced = self.paced.lock();
+        let within = |(nth, first): (usize, &Instant)| paced[nth..].partition_point(|at| *at < *first + window);
+        paced.iter().enumerate().map(within).max().unwrap_or(0)
+    }
 }
 
 async fn serve(State(proxy): State<Arc<Proxy>>, request: Request) -> Response {
     let (head, body) = request.into_parts();
     let Ok(body) = to_bytes(body, usize::MAX).await else { return StatusCode::BAD_REQUEST.into_response() };
+    if let Some(send) = str::from_utf8(&body).ok().filter(|text| text.contains("/test-paced\"")) {
+        proxy.paced.lock().extend(send.matches("MessageBody").map(|_| Instant::now()));
+    }
     let (percentile, delay) = proxy.dice.lock().as_mut().map_or((100, 0), |dice| (dice.u8(..100), dice.u64(..1500)));
     proxy.count("requests through the proxy", 1);
     if percentile < 3 {
