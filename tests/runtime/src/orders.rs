@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 pub fn order(nth: usize, kilobytes: usize) -> Value {
     let dice = &mut Rng::with_seed(nth as u64);
     let item = |_| {
-        let (sku, price) = (format!("SKU-{:06}", dice.u32(..1_000_000)), f64::from(dice.u16(..20_000)) / 100.0);
+        // No price is whole, since JavaScript would write `12.0` as `12`.
+        let (sku, price) = (format!("SKU-{:06}", dice.u32(..1_000_000)), f64::from(dice.u16(..20_000) | 1) / 100.0);
         json!({ "sku": sku, "title": words(dice, 3), "count": dice.u8(1..10), "price": price })
     };
     let items = Value::from_iter((0..11 * kilobytes).map(item));
