@@ -146,33 +146,38 @@ impl Processor for Probe {
     }
 
     async fn process(&self, envelope: Envelope, next: Next<'_>) -> Result<Outcome, Fault> {
-        let _inside = Inside::enter(&self.0, envelope.header_text("x-tenant-id").unwrap_or_default());
+        let (tenant, context) = (envelope.header_text("x-tenant-id").unwrap_or_default(), next.context());
+        let _inside = Inside::enter(&self.0, tenant, context.deadline.since(context.clock.now()));
         next.run(envelope).await
     }
 }
 
-/// A message is in flight until this is dropped, which a kill does too.
+/// A message is in flight until this is dropped, which a kill does too, or until its invocation's deadline. A frozen
+/// drainer outlives that here, where Lambda would end it.
 struct Inside<'a> {
     world: &'a World,
     tenant: String,
+    until: Timestamp,
 }
 
 impl<'a> Inside<'a> {
-    fn enter(world: &'a World, tenant: &str) -> Self {
+    fn enter(world: &'a World, tenant: &str, time_left: Duration) -> Self {
         let (mut ledger, now, (limit, window)) = (world.ledger.lock(), world.clock.now(), RATE);
         let (times, in_flight) = ledger.admitted.entry(tenant.into()).or_default();
         let crowded = times.iter().rev().nth(limit - 1).is_some_and(|at| now.since(*at) < window);
         times.push(now);
-        *in_flight += 1;
-        let over = *in_flight > CEILING;
+        in_flight.push(now + time_left);
+        let over = in_flight.iter().filter(|until| now < **until).count() > CEILING;
         ledger.require(!(crowded && world.scenario.rate_limit), Promise::RateLimit, || format!("{tenant} at {now}"));
         ledger.require(!(over && world.scenario.tenant_ceiling), Promise::Ceiling, || format!("{tenant} at {now}"));
-        Self { world, tenant: tenant.into() }
+        Self { world, tenant: tenant.into(), until: now + time_left }
     }
 }
 
 impl Drop for Inside<'_> {
     fn drop(&mut self) {
-        self.world.ledger.lock().admitted.entry(std::mem::take(&mut self.tenant)).or_default().1 -= 1;
+        let mut ledger = self.world.ledger.lock();
+        let (_, in_flight) = ledger.admitted.entry(std::mem::take(&mut self.tenant)).or_default();
+        in_flight.swap_remove(in_flight.iter().position(|until| *until == self.until).expect("it has entered"));
     }
 }

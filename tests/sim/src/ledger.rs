@@ -97,8 +97,8 @@ pub(crate) struct Ledger {
     pub handovers: BTreeMap<usize, u32>,
     /// The highest epoch that has claimed each table's partition.
     pub epochs: BTreeMap<(Option<String>, String), u64>,
-    /// By tenant: when each message passed the shared limits, and how many are inside them.
-    pub admitted: BTreeMap<String, (Vec<Timestamp>, usize)>,
+    /// By tenant: when each message passed the shared limits, and the deadlines of those that are inside them.
+    pub admitted: BTreeMap<String, (Vec<Timestamp>, Vec<Timestamp>)>,
     /// By sender: when each send began, and when it ends.
     pub sends: BTreeMap<&'static str, Vec<Range<Timestamp>>>,
     pub counts: BTreeMap<&'static str, u64>,
