@@ -28,7 +28,7 @@ use pontoon_core::port::store::{StoreError, StoreSpec, Stored, decode};
 
 use crate::bucket::Bucket;
 use crate::item::{Attributes, Found, Kind};
-use crate::table::{Items, Table};
+use crate::table::Table;
 
 pub(crate) struct DynamoOutbox {
     table: Table,
@@ -109,13 +109,16 @@ impl OutboxStore for DynamoOutbox {
         // In the midst of a backlog the two queries go at once. Any other read may well find no record, and then needs
         // no second query.
         let is_in_backlog = after.is_some() && limit == MAX_PAGE;
-        let ahead = async {
-            match is_in_backlog {
-                true => self.query_progress(partition, after, limit).await,
-                false => Ok(Items { items: Vec::new(), next: Some(after.unwrap_or_default().into()) }),
+        let (pending, saved) =
+            (self.read_pending(partition, after, limit), self.query_progress(partition, after, limit));
+        let (mut page, saved) = if is_in_backlog {
+            try_join(pending, saved).await?
+        } else {
+            match pending.await? {
+                page if page.records.is_empty() => return Ok(page),
+                page => (page, saved.await?),
             }
         };
-        let (mut page, saved) = try_join(self.read_pending(partition, after, limit), ahead).await?;
         self.apply_progress(partition, &mut page.records, saved).await?;
         Ok(page)
     }

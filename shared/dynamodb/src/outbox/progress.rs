@@ -5,7 +5,6 @@
 //! for, and is ignored if another has taken that position. To check that the record is still there would cost as much
 //! as to update it.
 
-use std::collections::HashMap;
 use std::time::Duration;
 
 use aws_sdk_dynamodb::types::{Put, TransactWriteItem};
@@ -40,26 +39,25 @@ impl DynamoOutbox {
         self.table.query(&Kind::Progress.pk(partition), after, limit, None).await
     }
 
-    /// Gives `records` what was saved for them. `saved` begins where they do, and is read on if it ends before them.
+    /// Gives `records` what was saved for them. `saved` begins where they do. If it ends before them, the rest are
+    /// asked for by key, since any number of replaced records' items may lie between.
     pub(super) async fn apply_progress(
         &self,
         partition: &str,
         records: &mut [Record],
-        mut saved: Items,
+        saved: Items,
     ) -> Result<(), StoreError> {
-        let Some(last) = records.last().map(|record| record.position.0.clone()) else { return Ok(()) };
-        let mut by_position: HashMap<_, _> = records.iter_mut().map(|it| (it.position.0.clone(), it)).collect();
-        loop {
-            for item in &saved.items {
-                if let Some(record) = by_position.get_mut(item.text("sk")?)
-                    && identity(record) == item.text("record")?
-                {
-                    record.progress = decode(item.text("progress")?)?;
-                }
+        let beyond = records.iter().filter(|record| saved.next.as_ref().is_some_and(|end| record.position.0 > *end));
+        let rest = self.table.get_all(beyond.map(|record| progress_key(partition, record)).collect()).await?;
+        for item in saved.items.iter().chain(&rest) {
+            let position = item.text("sk")?;
+            if let Ok(place) = records.binary_search_by(|record| record.position.0.as_str().cmp(position))
+                && identity(&records[place]) == item.text("record")?
+            {
+                records[place].progress = decode(item.text("progress")?)?;
             }
-            let Some(after) = saved.next.filter(|after| *after < last) else { return Ok(()) };
-            saved = self.query_progress(partition, Some(&after), by_position.len()).await?;
         }
+        Ok(())
     }
 
     pub(super) async fn save_progress(

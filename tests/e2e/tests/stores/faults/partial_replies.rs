@@ -5,7 +5,7 @@ use pontoon_core::port::state::Key;
 use pontoon_core::port::store::StoreError;
 use pontoon_testkit::conformance::samples::{failure, fence, item, message, tried};
 
-use super::{INLINE, fill, read};
+use super::{INLINE, fill, read, small};
 use crate::account::Account;
 use crate::clock::START;
 use crate::proxy::Trouble::{self, EmptyPage, ShortPage, Unprocessed};
@@ -58,8 +58,25 @@ async fn an_empty_or_short_page_hides_no_progress() {
     let records = Vec::from_iter(fill(&*outbox, 3, INLINE).await.iter().map(|record| tried(record, 1)));
     assert_eq!(outbox.claim("p", &fence(1, "a"), START).await, Ok(Fenced::Accepted));
     assert_eq!(outbox.reschedule("p", &fence(1, "a"), &Vec::from_iter(&records)).await, Ok(Fenced::Accepted));
-    account.proxy.plan("Query of progress", [EmptyPage, ShortPage, ShortPage]);
-    assert_eq!(read(&*outbox).await, records);
+    for trouble in [EmptyPage, ShortPage] {
+        account.proxy.plan("Query of progress", [trouble]);
+        assert_eq!(read(&*outbox).await, records);
+    }
+}
+
+#[tokio::test]
+async fn the_progress_of_records_that_are_gone_does_not_slow_a_read() {
+    let account = Account::new().await;
+    let (outbox, kept) = (account.outbox(), tried(&small(999), 2));
+    outbox.persist("p", &small(999), INLINE).await.unwrap();
+    assert_eq!(outbox.claim("p", &fence(1, "a"), START).await, Ok(Fenced::Accepted));
+    let records = Vec::from_iter((0..299).map(|index| tried(&small(index), 1)).chain([kept.clone()]));
+    for page in records.chunks(MAX_PAGE) {
+        assert_eq!(outbox.reschedule("p", &fence(1, "a"), &Vec::from_iter(page)).await, Ok(Fenced::Accepted));
+    }
+    let calls_before = account.proxy.calls.lock().len();
+    assert_eq!(read(&*outbox).await, [kept]);
+    assert_eq!(account.proxy.calls.lock().len() - calls_before, 3);
 }
 
 #[tokio::test]
