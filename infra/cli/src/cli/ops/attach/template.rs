@@ -33,6 +33,7 @@ pub(super) struct Reader {
     pub batch_size: u64,
     pub batch_window: u64,
     concurrency: u64,
+    has_alarms: bool,
     alarm_age: u64,
     alarm_topic: String,
 }
@@ -47,6 +48,7 @@ impl Reader {
             batch_size: number("SourceBatchSize", MAX_PLAIN_BATCH),
             batch_window: number("SourceBatchWindow", 0),
             concurrency: number("MaxConcurrency", 20),
+            has_alarms: deployment.parameter("Monitoring") != "false",
             alarm_age: number("AlarmAgeSeconds", 900),
             alarm_topic: deployment.parameter("AlarmTopicArn").into(),
         }
@@ -97,7 +99,9 @@ impl Template {
         if queue.account.as_ref() == Some(&reader.account) {
             let description = format!("A message has waited long in {}. Run pontoon status.", queue.name);
             let metric = ("AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", json!(queue.name));
-            self.0.insert(format!("{id}AgeAlarm"), alarm(&description, metric, reader.alarm_age, reader));
+            self.0.extend(
+                alarm(&description, metric, reader.alarm_age, reader).map(|alarm| (format!("{id}AgeAlarm"), alarm)),
+            );
         }
     }
 
@@ -123,7 +127,7 @@ impl Template {
         let description = format!("Lambda has given up on records of {name}. Run pontoon doctor.");
         let metric =
             ("AWS/Lambda", "OnFailureDestinationDeliveredEventCount", "EventSourceMappingUUID", json!({ "Ref": id }));
-        self.0.insert(format!("{id}GivenUpAlarm"), alarm(&description, metric, 0, reader));
+        self.0.extend(alarm(&description, metric, 0, reader).map(|alarm| (format!("{id}GivenUpAlarm"), alarm)));
         self.0.insert(
             id,
             json!({ "Type": "AWS::Lambda::EventSourceMapping", "DependsOn": policies, "Properties": trigger }),
@@ -132,7 +136,7 @@ impl Template {
         // Lambda has one such metric for all of a function's streams.
         let metric = ("AWS/Lambda", "IteratorAge", "FunctionName", json!(reader.function));
         let (description, millis) = ("Ingress is far behind a stream. Read its log.", reader.alarm_age * 1000);
-        self.0.insert("StreamAgeAlarm".into(), alarm(description, metric, millis, reader));
+        self.0.extend(alarm(description, metric, millis, reader).map(|alarm| ("StreamAgeAlarm".into(), alarm)));
     }
 
     /// JSON with a line for each resource, which keeps it small and its differences readable.
@@ -155,8 +159,8 @@ impl Template {
     }
 }
 
-/// `metric` is its namespace and its name, and the name and the value of its one dimension.
-fn alarm(description: &str, metric: (&str, &str, &str, Value), threshold: u64, reader: &Reader) -> Value {
+/// Nothing if the stack has no alarms. `metric` is its namespace and its name, and the name and the value of its one dimension.
+fn alarm(description: &str, metric: (&str, &str, &str, Value), threshold: u64, reader: &Reader) -> Option<Value> {
     let (namespace, name, dimension, value) = metric;
     let mut alarm = json!({
         "AlarmDescription": description,
@@ -173,7 +177,7 @@ fn alarm(description: &str, metric: (&str, &str, &str, Value), threshold: u64, r
     if !reader.alarm_topic.is_empty() {
         alarm["AlarmActions"] = json!([reader.alarm_topic]);
     }
-    json!({ "Type": "AWS::CloudWatch::Alarm", "Properties": alarm })
+    reader.has_alarms.then(|| json!({ "Type": "AWS::CloudWatch::Alarm", "Properties": alarm }))
 }
 
 /// An id has only letters and digits, so the digest tells `a-b` from `a_b`. Another id would make a
