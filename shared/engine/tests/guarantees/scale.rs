@@ -143,7 +143,7 @@ async fn a_healthy_record_behind_two_thousand_that_wait_costs_one_pass() {
     bridge.stores().take_records_read();
     bridge.drain().await;
     bridge.assert_sent("a", &["healthy"]);
-    assert_eq!(bridge.stores().take_records_read(), 2002, "one to see that it has records, and one pass");
+    assert_eq!(bridge.stores().take_records_read(), 2001, "each is read once");
 }
 
 #[tokio::test(start_paused = true)]
