@@ -39,7 +39,7 @@ async fn a_signed_request_reaches_a_queue_once_and_no_other_is_stored() {
     let monitors =
         Vec::from_iter(stack.resources().await.into_keys().filter(|id| id.ends_with("Alarm") || id == "Dashboard"));
     assert_eq!(monitors, [""; 0], "they were not asked for");
-    stack.queue("own").await;
+    stack.queue("own").await.set("VisibilityTimeout", "380").await;
     stack.write("own.yaml", &example("starter/routes.yaml").replace("queue: ingress", "queue_name: own"));
     let attached = stack.pontoon("attach own.yaml").exits(0).stdout;
     assert!(attached.contains("Trigger") && !attached.contains("CloudWatch::Alarm"), "{attached}");
