@@ -114,7 +114,7 @@ impl Bridge {
         let key = Key::new(SPACE, name);
         let mut seen = self.state.get::<Entry>(&key).await?;
         if seen.value.is_some_and(|entry| entry.has_lapsed(self.clock.now()))
-            && outbox.read(partition, None, 1).await?.records.is_empty()
+            && outbox.backlog(partition, 1).await?.records == 0
         {
             self.state.try_change(&key, &mut seen, Change::Delete).await?;
         }

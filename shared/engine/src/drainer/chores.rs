@@ -96,7 +96,7 @@ impl Run<'_> {
     async fn clear_out(&self, active: &Active, layout: &Layout) -> Result<bool, StoreError> {
         let outbox = active.outbox(layout)?;
         for Partition { name, lease, .. } in all_of(active, layout) {
-            if !outbox.read(&name, None, 1).await?.records.is_empty() {
+            if outbox.backlog(&name, 1).await?.records > 0 {
                 return Ok(false);
             }
             if layout.listing != Listing::Off && !self.bridge.unlist_partition(&*outbox, &name, &lease).await? {
@@ -109,7 +109,7 @@ impl Run<'_> {
     async fn list_backlog(&self, active: &Active, layout: &Layout) -> Result<bool, StoreError> {
         let outbox = active.outbox(layout)?;
         for Partition { name, .. } in all_of(active, layout) {
-            if !outbox.read(&name, None, 1).await?.records.is_empty() {
+            if outbox.backlog(&name, 1).await?.records > 0 {
                 self.bridge.list_partition(active, layout, &name, self.now()).await?;
             }
         }

@@ -172,7 +172,7 @@ async fn read_heads(active: &Active, layout: &Layout, keys: &BTreeSet<String>) -
     let mut partitions = BTreeMap::<String, Vec<&String>>::new();
     keys.iter().for_each(|key| partitions.entry(layout.partition_of(&key_position(key))).or_default().push(key));
     let looks = partitions.into_iter().map(|(partition, keys)| async move {
-        let is_empty = keys.len() > 1 && outbox.read(&partition, None, 1).await?.records.is_empty();
+        let is_empty = keys.len() > 1 && outbox.backlog(&partition, 1).await?.records == 0;
         Ok::<_, Fault>(if is_empty { Vec::new() } else { keys })
     });
     let keys = try_join_all(Vec::from_iter(looks)).await?.concat();
