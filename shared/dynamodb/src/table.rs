@@ -7,15 +7,13 @@ use aws_sdk_dynamodb::operation::put_item::PutItemError;
 use aws_sdk_dynamodb::types::ReturnValuesOnConditionCheckFailure::AllOld;
 use aws_sdk_dynamodb::types::{DeleteRequest, KeysAndAttributes, PutRequest, WriteRequest};
 use futures::future::try_join_all;
-use pontoon_core::port::store::StoreError;
+use pontoon_core::port::store::{MAX_PAGE_BYTES, StoreError};
 
 use crate::expression::Expression;
 use crate::item::{Attributes, Found, NewItem};
 use crate::resource::{MAX_ROUNDS, Resource};
 
 const MAX_BATCH_WRITES: usize = 25;
-/// The stores' ports promise pages of about this size.
-const MAX_PAGE_BYTES: usize = 1 << 20;
 
 pub(crate) struct Table(pub Resource);
 

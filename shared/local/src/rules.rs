@@ -3,9 +3,7 @@
 use std::cmp::Ordering;
 
 use pontoon_core::port::outbox::Persisted;
-use pontoon_core::port::store::Stored;
-
-const MAX_PAGE_BYTES: usize = 1 << 20;
+use pontoon_core::port::store::{MAX_PAGE_BYTES, Stored};
 
 /// What becomes of a record of rank `offered` at a position that holds one of rank `held`.
 pub(crate) fn contest(held: &Option<String>, offered: &Option<String>) -> Persisted {

@@ -12,9 +12,12 @@ use crate::time::Timestamp;
 /// The highest format that this release reads. It refuses an item of a higher one, and leaves that item alone.
 pub const FORMAT_VERSION: u32 = 2;
 
-/// The format of whatever needs no later one. Each stored thing carries the lowest format that can hold it, so that old
-/// copies go on working beside new ones during a deploy.
+/// What a stored thing carries, unless it uses a feature of a later format. So during a deploy, copies of an earlier
+/// release can still read it.
 pub const FIRST_FORMAT: u32 = 1;
+
+/// About how many bytes of payloads a page of records or of dead letters may hold.
+pub const MAX_PAGE_BYTES: usize = 1 << 20;
 
 /// A store call failed. Either way messages wait, and spend no attempt.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
