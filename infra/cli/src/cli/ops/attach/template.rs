@@ -99,9 +99,7 @@ impl Template {
         if queue.account.as_ref() == Some(&reader.account) {
             let description = format!("A message has waited long in {}. Run pontoon status.", queue.name);
             let metric = ("AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", json!(queue.name));
-            self.0.extend(
-                alarm(&description, metric, reader.alarm_age, reader).map(|alarm| (format!("{id}AgeAlarm"), alarm)),
-            );
+            self.add_alarm(format!("{id}AgeAlarm"), alarm(&description, metric, reader.alarm_age, reader), reader);
         }
     }
 
@@ -127,7 +125,7 @@ impl Template {
         let description = format!("Lambda has given up on records of {name}. Run pontoon doctor.");
         let metric =
             ("AWS/Lambda", "OnFailureDestinationDeliveredEventCount", "EventSourceMappingUUID", json!({ "Ref": id }));
-        self.0.extend(alarm(&description, metric, 0, reader).map(|alarm| (format!("{id}GivenUpAlarm"), alarm)));
+        self.add_alarm(format!("{id}GivenUpAlarm"), alarm(&description, metric, 0, reader), reader);
         self.0.insert(
             id,
             json!({ "Type": "AWS::Lambda::EventSourceMapping", "DependsOn": policies, "Properties": trigger }),
@@ -136,7 +134,13 @@ impl Template {
         // Lambda has one such metric for all of a function's streams.
         let metric = ("AWS/Lambda", "IteratorAge", "FunctionName", json!(reader.function));
         let (description, millis) = ("Ingress is far behind a stream. Read its log.", reader.alarm_age * 1000);
-        self.0.extend(alarm(description, metric, millis, reader).map(|alarm| ("StreamAgeAlarm".into(), alarm)));
+        self.add_alarm("StreamAgeAlarm".into(), alarm(description, metric, millis, reader), reader);
+    }
+
+    fn add_alarm(&mut self, id: String, alarm: Value, reader: &Reader) {
+        if reader.has_alarms {
+            self.0.insert(id, alarm);
+        }
     }
 
     /// JSON with a line for each resource, which keeps it small and its differences readable.
@@ -159,8 +163,8 @@ impl Template {
     }
 }
 
-/// Nothing if the stack has no alarms. `metric` is its namespace and its name, and the name and the value of its one dimension.
-fn alarm(description: &str, metric: (&str, &str, &str, Value), threshold: u64, reader: &Reader) -> Option<Value> {
+/// `metric` is its namespace and its name, and the name and the value of its one dimension.
+fn alarm(description: &str, metric: (&str, &str, &str, Value), threshold: u64, reader: &Reader) -> Value {
     let (namespace, name, dimension, value) = metric;
     let mut alarm = json!({
         "AlarmDescription": description,
@@ -177,7 +181,7 @@ fn alarm(description: &str, metric: (&str, &str, &str, Value), threshold: u64, r
     if !reader.alarm_topic.is_empty() {
         alarm["AlarmActions"] = json!([reader.alarm_topic]);
     }
-    reader.has_alarms.then(|| json!({ "Type": "AWS::CloudWatch::Alarm", "Properties": alarm }))
+    json!({ "Type": "AWS::CloudWatch::Alarm", "Properties": alarm })
 }
 
 /// An id has only letters and digits, so the digest tells `a-b` from `a_b`. Another id would make a
