@@ -71,6 +71,21 @@ async fn check<T>(
     output
 }
 
+/// For a batch call whose reply lists entries by id. Checks an entry that is accepted, and one that fails as `refusal`.
+async fn check_batch(
+    operation: [&str; 2],
+    params: Value,
+    refusal: &str,
+    call: impl AsyncFn(&Aws) -> Result<(), String>,
+) {
+    check(operation, params.clone(), json!({ "Id": "0", "Failed": null }), &call).await;
+    let refused = async |aws: &Aws| match call(aws).await {
+        Err(error) if error == refusal => Ok(()),
+        other => other.and(Err("the entry was taken for accepted".into())),
+    };
+    check(operation, params, json!({ "Id": "0", "Successful": null }), refused).await;
+}
+
 fn said(error: pontoon_signed::Error) -> String {
     error.code().zip(error.message()).map_or_else(|| format!("{error:?}"), |(code, text)| format!("{code}: {text}"))
 }
@@ -106,13 +121,7 @@ async fn sns() {
     let params = json!({ "TopicArn": TOPIC, "PublishBatchRequestEntries": [entry] });
     let options = json!({ "topic_arn": TOPIC, "forward_headers": ["Subject", "bytes"] });
     let publish = async |aws: &Aws| send(SnsTransport::new(aws), options.clone()).await;
-    check(["sns", "PublishBatch"], params.clone(), json!({ "Id": "0", "Failed": null }), publish).await;
-
-    let refused = async |aws: &Aws| match publish(aws).await {
-        Err(error) if error == "sns:Publish: Code: Message" => Ok(()),
-        other => other.and(Err("the entry was taken for accepted".into())),
-    };
-    check(["sns", "PublishBatch"], params, json!({ "Id": "0", "Successful": null }), refused).await;
+    check_batch(["sns", "PublishBatch"], params, "sns:Publish: Code: Message", publish).await;
 
     let look = async |aws: &Aws| probe(SnsTransport::new(aws), TOPIC).await;
     assert_eq!(
@@ -135,13 +144,7 @@ async fn sqs() {
     let params = json!({ "QueueUrl": format!("{ENDPOINT}/000000000000/orders.fifo"), "Entries": [entry] });
     let options = json!({ "queue_name": "orders.fifo", "forward_headers": ["count", "bytes"] });
     let send = async |aws: &Aws| send(SqsTransport::new(aws), options.clone()).await;
-    check(["sqs", "SendMessageBatch"], params.clone(), json!({ "Id": "0", "Failed": null }), send).await;
-
-    let refused = async |aws: &Aws| match send(aws).await {
-        Err(error) if error == "sqs:SendMessage: Code: Message" => Ok(()),
-        other => other.and(Err("the entry was taken for accepted".into())),
-    };
-    check(["sqs", "SendMessageBatch"], params, json!({ "Id": "0", "Successful": null }), refused).await;
+    check_batch(["sqs", "SendMessageBatch"], params, "sqs:SendMessage: Code: Message", send).await;
 }
 
 #[tokio::test]
