@@ -44,6 +44,7 @@ const TABLE_ACTIONS: [&str; 8] = [
     "dynamodb:GetItem",
     "dynamodb:PutItem",
     "dynamodb:Query",
+    // Only a drainer of an earlier release needs this, while it runs beside new ones during a deploy.
     "dynamodb:UpdateItem",
 ];
 

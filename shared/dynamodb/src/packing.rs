@@ -1,7 +1,8 @@
 //! Compressing an item, since DynamoDB bills each write by the kilobyte.
 //!
 //! A *packed* item has the binary attribute `packed` in the place of its JSON attributes. That is gzip, with a line
-//! `NAME=JSON` for each of them. Compressed together, a message and its transformed copy take little more than one.
+//! `NAME=JSON` for each of them. Compressed together, a message and its transformed copy take little more room
+//! than either alone.
 
 use std::io::{Read, Write};
 
@@ -18,7 +19,7 @@ const PACKED: &str = "packed";
 const PACKED_FORMAT: u32 = 2;
 /// These hold compact JSON, which has no line break.
 const PACKABLE: [&str; 2] = ["failure", "payload"];
-/// About how many times smaller packing makes JSON.
+/// About how many times smaller packing makes JSON. It only sizes a buffer.
 const USUAL_RATIO: usize = 4;
 const WRITE_UNIT_BYTES: usize = 1024;
 /// DynamoDB's limit on an item. Only what fits it unpacked is packed, so a reader can stop there.
@@ -34,7 +35,7 @@ fn write_units(item: &Attributes) -> usize {
 }
 
 impl NewItem {
-    /// Packs the item, unless it takes only one write unit as it is.
+    /// Packs the item, unless it takes only one write unit as it is, or is too large to be an item.
     pub fn packed(mut self) -> Self {
         if !(2..=MAX_WRITE_UNITS).contains(&write_units(&self.0)) {
             return self;

@@ -161,7 +161,7 @@ impl Bridge {
         }
     }
 
-    /// Loads the config ahead of the first batch. If that falls short, the batch tries again at once.
+    /// Loads the config ahead of the first batch. Unless that gives a confirmed config, the batch loads it again.
     pub async fn preload(&self, deadline: Timestamp) {
         if !self.config.current(&self.budget(deadline)).await.is_ok_and(|active| active.confirmed) {
             self.config.expire().await;

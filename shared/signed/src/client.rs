@@ -16,7 +16,7 @@ use crate::{Endpoint, Error, Request, Service};
 pub struct Client {
     config: Arc<SdkConfig>,
     endpoint: Result<Endpoint, String>,
-    /// Setting one up costs a good part of a call, and a client's calls are mostly alike. So the last one is kept.
+    /// Setting a runtime up costs a good part of a call, and a client's calls are mostly alike. So the last one is kept.
     last_runtime: Arc<Mutex<Option<Prepared>>>,
 }
 

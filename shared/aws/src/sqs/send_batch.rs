@@ -1,5 +1,5 @@
-//! `SendMessageBatch`. It is on most messages' way, so it is written straight from their bytes, where the SDK would copy
-//! each body first.
+//! `SendMessageBatch`. Most messages leave by this call, so it goes through the signed client, which writes each body
+//! straight into the request. The SDK would copy the body first.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;

@@ -1,7 +1,7 @@
 //! Finishing records: write the tombstone, delete the object and the progress, and then delete the item.
 //!
 //! The item goes last. So a crash midway leaves a record that has a tombstone, which the next drainer finishes again
-//! without a send, and nothing is left with no record pointing to it.
+//! without a send, and that also deletes its object and its progress.
 //!
 //! Only last values have a rank and can be replaced, so only they need conditional writes. The rest go in batches.
 

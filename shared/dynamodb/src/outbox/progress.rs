@@ -17,14 +17,15 @@ use crate::expression::Expression;
 use crate::item::{Attributes, Kind, NewItem};
 use crate::table::{Items, built};
 
-/// Clears the items of records that were replaced. A record that is left untried for this long gets its attempts back.
+/// An item expires this long after its record was last due, since nothing else deletes that of a replaced last value. A
+/// record that is left untried for so long loses its count of attempts.
 const LIFETIME: Duration = Duration::from_hours(90 * 24);
 
 pub(super) fn progress_key(partition: &str, record: &Record) -> Attributes {
     Kind::Progress.key(partition, &record.position.0)
 }
 
-/// Differs for a higher rank, and for a record that a redelivery has stored again.
+/// Says which record an item is for. It differs for a last value of higher rank, and for a record that a redelivery has stored again.
 fn identity(record: &Record) -> String {
     digest([&record.id, record.rank.as_deref().unwrap_or_default(), &record.created_at.as_millis().to_string()])
 }

@@ -26,7 +26,7 @@ impl Exported {
         if !keys.is_some_and(|keys| MARKS.iter().all(|mark| keys.contains_key(*mark))) {
             return Ok(None);
         }
-        // Read from a tree, so that the error has no position. That would count from this line, and not the file's first.
+        // Through a `Value`, so that an error names no line. It would say line 1, wherever in the file this is.
         let entry: Entry = serde_json::from_value(serde_json::from_slice(line)?)?;
         if !self.0.insert((entry.route.clone(), entry.message.message_id.clone())) {
             return Ok(Some(Vec::new()));

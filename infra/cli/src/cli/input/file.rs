@@ -71,7 +71,8 @@ fn read_pieces(input: impl BufRead, events: &Events, take: &mut impl FnMut(Piece
     Ok(())
 }
 
-/// It still goes on as a body, since a queue can carry damaged JSON of any kind.
+/// Whether `line` looks like an event or an exported dead letter, and is not valid JSON. Such a line still goes on as a
+/// body, since a queue can carry damaged JSON of any kind.
 fn is_damaged_wrapper(line: &[u8]) -> bool {
     let has_key = |text: &str| WRAPPER_KEYS.iter().any(|key| text.contains(key));
     opens_json(line) && str::from_utf8(line).is_ok_and(has_key) && serde_json::from_slice::<IgnoredAny>(line).is_err()
