@@ -37,6 +37,20 @@ pub(super) fn rewrite<'s>(term: &mut Term<'s>, arena: &'s Arena) {
             alternatives(*source, &patterns[1..], *body)
         }
         Term::BinOp(left, operator, right) => binary(*left, operator, *right),
+        Term::Fold(kind, source, Pattern::Arr(patterns), arguments)
+            if matches!(patterns[0], Pattern::Var(ALTERNATIVES)) =>
+        {
+            // The source gives the variables' values as a list, which the fold takes apart again.
+            let names = variables_of(&patterns[1..]);
+            let values = balanced(&mut Vec::from_iter(names.iter().map(|name| Term::Var(*name))));
+            let lists = alternatives(*source, &patterns[1..], Term::Arr(Some(values.into())));
+            Term::Fold(
+                kind,
+                lists.into(),
+                Pattern::Arr(names.into_iter().map(Pattern::Var).collect()),
+                fold(kind, arguments),
+            )
+        }
         Term::Fold(kind, source, pattern, arguments) => Term::Fold(kind, source, pattern, fold(kind, arguments)),
         Term::Str(format, parts) => interpolation(format, parts),
         // A program's own words for an error are safe to log, and what it puts between them is not.
@@ -84,7 +98,7 @@ fn bind<'s>(source: Term<'s>, name: &'s str, body: Term<'s>) -> Term<'s> {
 /// `source as A ?// B | body`. Each pattern is tried in turn, until neither it nor the body raises an error. The
 /// variables that it lacks are `null`.
 fn alternatives<'s>(source: Term<'s>, patterns: &[Pattern<&'s str>], body: Term<'s>) -> Term<'s> {
-    let names = Vec::from_iter(BTreeSet::from_iter(patterns.iter().flat_map(variables_in)));
+    let names = variables_of(patterns);
     let attempt = |pattern: &Pattern<&'s str>| {
         let call = Term::Call(BODY, names.iter().map(|name| Term::Var(*name)).collect());
         join(
@@ -98,6 +112,10 @@ fn alternatives<'s>(source: Term<'s>, patterns: &[Pattern<&'s str>], body: Term<
     let with_nulls = names.iter().fold(tries, |rest, name| bind(Term::Call("null", Vec::new()), name, rest));
     let definition = Def { name: BODY, args: names, body };
     bind(source, RIGHT, bind(Term::Id, INPUT, Term::Def(vec![definition], with_nulls.into())))
+}
+
+fn variables_of<'s>(patterns: &[Pattern<&'s str>]) -> Vec<&'s str> {
+    Vec::from_iter(BTreeSet::from_iter(patterns.iter().flat_map(variables_in)))
 }
 
 fn binary<'s>(mut left: Term<'s>, operator: BinaryOp<&'s str>, mut right: Term<'s>) -> Term<'s> {
