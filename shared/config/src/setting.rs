@@ -81,6 +81,10 @@ impl<'de> Visitor<'de> for SettingVisitor {
         Ok(Setting::Text(number.to_string()))
     }
 
+    fn visit_i64<E: Error>(self, number: i64) -> Result<Setting, E> {
+        Ok(Setting::Text(number.to_string()))
+    }
+
     fn visit_bool<E: Error>(self, flag: bool) -> Result<Setting, E> {
         Ok(Setting::Text(flag.to_string()))
     }

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use pontoon_config::Setting;
+use pontoon_core::port::config::Document;
 use pontoon_core::route::{Config, DeliveryMode};
 
 use crate::support::{assert_refused, assert_warned, compile, route};
@@ -53,4 +55,10 @@ fn the_rest_of_one_says_what_to_write_instead() {
     let broker = route("")
         .replace("sqs, options: { queue: sample_out }", "mqtt, options: { broker_url: 'tcp://localhost:1883' }");
     assert_refused(&broker, &["broker_url", "sessions"]);
+}
+
+#[test]
+fn a_setting_may_be_any_whole_number_without_quotes() {
+    let read = pontoon_config::read_file::<Vec<Setting>>(&Document::new("settings.yaml", "[5, -5, '-5']")).unwrap();
+    assert_eq!(Vec::from_iter(read[0].iter().map(Setting::to_string)), ["5", "-5", "-5"]);
 }
