@@ -20,6 +20,12 @@ pub(crate) struct Place<'a> {
     pub path: String,
 }
 
+impl<'a> Place<'a> {
+    pub fn line(document: &'a str, line: usize) -> Self {
+        Self { document, line, path: String::new() }
+    }
+}
+
 /// Findings in the order of their documents and lines, each once.
 #[derive(Default)]
 pub(crate) struct Report(Mutex<Findings>);

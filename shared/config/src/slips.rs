@@ -2,27 +2,13 @@
 //! was probably meant, and how to write it so that the warning goes if it was meant after all.
 
 use pontoon_core::expr::{Field, Jq, pattern_slip, threshold_slip};
+use pontoon_core::headers::provenance;
 use pontoon_core::meta;
 
 use crate::read::Cursor;
 use crate::report::{did_you_mean, listed, quoted};
 use crate::tree::{Node, braces, scalar};
 use crate::vars::{DECLARED, GIVEN};
-
-/// The headers with a dot in their names that Pontoon sets itself.
-const OWN_HEADERS: &[&str] = &[
-    "eventbridge.account",
-    "eventbridge.id",
-    "eventbridge.region",
-    "eventbridge.resources",
-    "eventbridge.source",
-    "eventbridge.time",
-    "mqtt.client-id",
-    "mqtt.content-type",
-    "mqtt.subject",
-    "s3.bucket",
-    "s3.key",
-];
 
 /// Warns at `at` if the field `written` there is a slip. A bare name is a header's, and a header
 /// that no message has makes a filter discard them all.
@@ -74,11 +60,11 @@ fn meant_by_bare_name(at: &Cursor<'_>, name: &str) -> Option<String> {
         return in_body(&dotted(&name.replace('/', ".")));
     }
     let is_path = name.contains(['.', '[', '*']);
-    if !is_path || OWN_HEADERS.contains(&name) || name.to_ascii_lowercase().starts_with("x-") {
+    if !is_path || provenance::ALL.contains(&name) || name.to_ascii_lowercase().starts_with("x-") {
         return None;
     }
     let own = meta::ALL.iter().copied().find(|own| own.strip_prefix("meta.") == Some(name));
-    match own.or_else(|| at.report.nearest(name, OWN_HEADERS.iter().chain(meta::ALL).copied())) {
+    match own.or_else(|| at.report.nearest(name, provenance::ALL.iter().chain(meta::ALL).copied())) {
         Some(own) => Some(format!("you may mean {}, or {} in the body", quoted(own), quoted(&dotted(name)))),
         None => in_body(&dotted(name.trim_start_matches('@'))),
     }

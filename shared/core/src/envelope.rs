@@ -9,11 +9,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::expr::{Member, Reading, TopLevel};
 use crate::headers::{self, Header, Headers};
+use crate::meta;
 use crate::offset::{Offset, order_of};
 use crate::part::Part;
 use crate::route::is_fifo;
 use crate::stored_as::{decimal, text_or_base64};
 use crate::time::Timestamp;
+
+/// The largest body that Pontoon reads from S3, or expands from a compressed one.
+pub const MAX_BODY_BYTES: usize = 16 << 20;
 
 /// What processors and senders see.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -109,6 +113,12 @@ impl Envelope {
     /// The value of a `String` or `Number` header.
     pub fn header_text(&self, name: &str) -> Option<&str> {
         self.headers.get(name).and_then(Header::as_text)
+    }
+
+    /// The header that is read in the place of the `meta` value of the same name. A webhook's delivery id has none, or
+    /// a producer could have another's message taken for a duplicate.
+    pub(crate) fn header_over_meta(&self, name: &str) -> Option<&Header> {
+        self.headers.get(name).filter(|_| name != meta::WEBHOOK_DELIVERY_ID)
     }
 
     /// The body's members as they are written, if it is a JSON object. The list is cached unless it has over 256

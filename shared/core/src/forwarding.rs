@@ -24,6 +24,15 @@ pub fn subject_header(envelope: &Envelope) -> Option<Header> {
     envelope.subject.as_ref().filter(unsaid).map(Header::text)
 }
 
+/// What [`Forwarding::select`] chooses from: the [`subject_header`], if one is given, and then the message's own.
+pub fn candidates<'a>(
+    envelope: &'a Envelope,
+    subject: Option<&'a Header>,
+) -> impl Iterator<Item = (&'a str, &'a Header)> {
+    let own = envelope.headers.iter().map(|(name, header)| (name.as_str(), header));
+    subject.map(|subject| (SUBJECT, subject)).into_iter().chain(own)
+}
+
 /// Whether a header that cannot travel makes the message a dead letter, or is left out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]

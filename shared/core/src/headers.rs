@@ -14,6 +14,35 @@ pub const DELIVERY_ID: &str = "x-bridge.id";
 /// Set by the `tenant` processor.
 pub const TENANT_ID: &str = "x-bridge.tenant-id";
 
+/// The headers in which Pontoon passes on what a wrapper or a broker says about a message.
+pub mod provenance {
+    pub const EVENTBRIDGE_ACCOUNT: &str = "eventbridge.account";
+    pub const EVENTBRIDGE_ID: &str = "eventbridge.id";
+    pub const EVENTBRIDGE_REGION: &str = "eventbridge.region";
+    pub const EVENTBRIDGE_RESOURCES: &str = "eventbridge.resources";
+    pub const EVENTBRIDGE_SOURCE: &str = "eventbridge.source";
+    pub const EVENTBRIDGE_TIME: &str = "eventbridge.time";
+    pub const MQTT_CLIENT_ID: &str = "mqtt.client-id";
+    pub const MQTT_CONTENT_TYPE: &str = "mqtt.content-type";
+    pub const MQTT_SUBJECT: &str = "mqtt.subject";
+    pub const S3_BUCKET: &str = "s3.bucket";
+    pub const S3_KEY: &str = "s3.key";
+
+    pub const ALL: &[&str] = &[
+        EVENTBRIDGE_ACCOUNT,
+        EVENTBRIDGE_ID,
+        EVENTBRIDGE_REGION,
+        EVENTBRIDGE_RESOURCES,
+        EVENTBRIDGE_SOURCE,
+        EVENTBRIDGE_TIME,
+        MQTT_CLIENT_ID,
+        MQTT_CONTENT_TYPE,
+        MQTT_SUBJECT,
+        S3_BUCKET,
+        S3_KEY,
+    ];
+}
+
 /// Whether `name` is one of the bridge's own headers, in any letter case.
 pub fn is_bridge_header(name: &str) -> bool {
     name.get(..BRIDGE_PREFIX.len()).is_some_and(|start| start.eq_ignore_ascii_case(BRIDGE_PREFIX))

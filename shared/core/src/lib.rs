@@ -1,4 +1,4 @@
-//! Pontoon's vocabulary and ports. Nothing here knows AWS, reads the system clock or does I/O
+//! Pontoon's vocabulary and ports. Nothing here calls AWS, reads the system clock or does I/O
 //! unasked, so the same code runs on Lambda, on a laptop and inside the simulator.
 
 pub mod access;

@@ -6,7 +6,7 @@ use crate::envelope::Envelope;
 use crate::expr::Template;
 use crate::fault::{Fault, Reason};
 use crate::forwarding::SUBJECT;
-use crate::headers::Header;
+use crate::headers::{Header, provenance};
 use crate::port::sender::Outgoing;
 use crate::port::subscriptions;
 
@@ -47,7 +47,7 @@ impl Labels {
         let mut properties = BTreeMap::<String, Vec<String>>::new();
         for (name, value) in self.user_properties {
             // The topic travels on under this name, and a device must not claim one that it may not use.
-            let name = if name.eq_ignore_ascii_case(SUBJECT) { "mqtt.subject".into() } else { name };
+            let name = if name.eq_ignore_ascii_case(SUBJECT) { provenance::MQTT_SUBJECT.into() } else { name };
             properties.entry(name).or_default().push(value);
         }
         for (name, values) in properties {
@@ -55,7 +55,9 @@ impl Labels {
             envelope.headers.insert(name, header);
         }
         // A device must not pose as another, even where header names ignore case, as in HTTP.
-        for (name, value) in [("mqtt.client-id", self.client_id), ("mqtt.content-type", self.content_type)] {
+        for (name, value) in
+            [(provenance::MQTT_CLIENT_ID, self.client_id), (provenance::MQTT_CONTENT_TYPE, self.content_type)]
+        {
             envelope.headers.retain(|other, _| !other.eq_ignore_ascii_case(name));
             let value = value.filter(|value| !value.is_empty());
             envelope.headers.extend(value.map(|value| (name.to_owned(), Header::text(value))));

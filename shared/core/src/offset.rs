@@ -30,7 +30,10 @@ impl Offset {
     /// Text that sorts bytewise as the offsets do.
     pub(crate) fn order(&self) -> String {
         let order = order_of(&self.digits);
-        self.index.map_or_else(|| order.clone(), |index| format!("{order}s{index:0INDEX_DIGITS$}"))
+        match self.index {
+            Some(index) => format!("{order}s{index:0INDEX_DIGITS$}"),
+            None => order,
+        }
     }
 }
 

@@ -52,11 +52,16 @@ pub fn nearest<'c>(written: &str, candidates: impl IntoIterator<Item = &'c str>)
     (distance <= written.len().div_ceil(4).min(3) && distance < written.len()).then_some(name)
 }
 
+/// The end of a sentence about an unknown name, if there is a [`nearest`] one.
+pub(crate) fn did_you_mean(nearest: Option<&str>) -> String {
+    nearest.map(|name| format!("; did you mean `{name}`?")).unwrap_or_default()
+}
+
 /// Says that there is no `noun` called `written`, and names the nearest of `known`, or else lists them.
 pub fn unknown<'c>(noun: &str, written: &str, known: impl IntoIterator<Item = &'c str>) -> String {
     let known = Vec::from_iter(BTreeSet::from_iter(known));
     let advice = match nearest(written, known.iter().copied()) {
-        Some(meant) => format!("; did you mean `{meant}`?"),
+        meant @ Some(_) => did_you_mean(meant),
         None if known.is_empty() => String::new(),
         None => format!("; the {noun}s are: {}", shorten(&known.join(", "), MAX_LIST_BYTES)),
     };

@@ -123,32 +123,34 @@ pub(super) fn read<'a>(entry: &Entry<'a>, senders: &Senders<'_>, stack: &Stack) 
     let swap_over = keys.get("swap_over").and_then(Cursor::size);
     let memory_limit = keys.get("memory_limit").and_then(Cursor::positive_size);
 
-    let usual = Some(DurableType::default().into());
-    let kind = keys.get("type").map_or(usual, |kind| kind.one_of("durable type", DurableType::VARIANTS))?;
+    let read_type = |at: &Cursor<'_>| at.one_of("durable type", DurableType::VARIANTS)?.parse().ok();
+    let kind = keys.get("type").map_or(Some(DurableType::default()), read_type)?;
     let (durable, foreign_keys) = match kind {
-        "standard" => (
+        DurableType::Standard => (
             keys.read_or("prefetch", DEFAULT_PREFETCH).map(|prefetch| Durable::Standard { prefetch }),
             &["subscribers", "key"][..],
         ),
-        "shared" => (Some(Durable::Shared), &["prefetch", "key"][..]),
-        _ => (keys.required("key").and_then(Cursor::read).map(|key| Durable::LastValue { key }), &["prefetch"][..]),
+        DurableType::Shared => (Some(Durable::Shared), &["prefetch", "key"][..]),
+        DurableType::LastValue => {
+            (keys.required("key").and_then(Cursor::read).map(|key| Durable::LastValue { key }), &["prefetch"][..])
+        }
     };
     for foreign in keys.present(foreign_keys) {
         foreign.fault(format!("a `{kind}` durable does not take this key; remove it or change the `type`"));
     }
 
-    let listed = if kind == "standard" { Vec::new() } else { keys.or_null("subscribers").items()? };
+    let listed = if kind == DurableType::Standard { Vec::new() } else { keys.or_null("subscribers").items()? };
     let has_own = entry.keys.present(&["sender_id", "address"]).next().is_some();
     let targets = if !listed.is_empty() {
         let own = has_own.then(|| Target::read(&entry.keys, senders, stack)).flatten();
-        let targets = subscribers(&listed, kind == "last_value", senders, stack)?;
+        let targets = subscribers(&listed, kind == DurableType::LastValue, senders, stack)?;
         if own.is_some_and(|own| targets.iter().all(|target| target.subscriber.sender_id != own.subscriber.sender_id)) {
             entry.keys.or_null("sender_id").warn("this sender gets nothing, since `subscribers` does not list it");
         }
         targets
-    } else if has_own || kind == "standard" {
+    } else if has_own || kind == DurableType::Standard {
         vec![Target::read(&entry.keys, senders, stack)?]
-    } else if kind == "shared" {
+    } else if kind == DurableType::Shared {
         return keys.at.refuse("a `shared` durable needs at least one of `subscribers`");
     } else {
         Vec::new()

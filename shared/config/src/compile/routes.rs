@@ -120,19 +120,12 @@ impl<'a> Definitions<'a> {
         let (paused, trust_bridge_headers) = (keys.optional("paused"), keys.optional("trust_bridge_headers"));
         let policy_keys = keys.or_null("policy").table(keys::of::<keys::Policy>())?;
         let policy = policy::read(&policy_keys, delivery_mode);
-        let mut settings = RouteSettings::default();
-        settings.on_unreadable = policy_keys.optional("on_unreadable").unwrap_or_default();
-        settings.owner = keys.at.owner().map(Into::into);
-        settings.payload_buckets = source.map(|source| source.payload_buckets.clone()).unwrap_or_default();
+        let mut settings = written_settings(keys, &policy_keys, source);
         settings.has_ordered_destination = outlets.iter().any(|(outlet, _)| outlet.is_ordered);
-        settings.archive = keys.get("archive").and_then(|at| archive::read(at, source));
         let swap_over = in_either("swap_over", keys, &policy_keys).and_then(Cursor::size);
         let memory_limit = in_either("memory_limit", keys, &policy_keys).and_then(Cursor::positive_size);
-        settings.acknowledgement = source.map(|source| source.intake.acknowledgement).unwrap_or_default();
-        let idle_keys =
-            if settings.acknowledgement == Acknowledgement::Checkpoint { DURABLE_KEYS } else { OUTBOX_KEYS };
-        for idle in keys.present(idle_keys).chain(policy_keys.present(idle_keys)).filter(|_| is_direct) {
-            idle.warn("has no effect without `delivery_mode: shared_outbox`");
+        if is_direct {
+            warn_of_idle_keys(keys, &policy_keys, settings.acknowledgement);
         }
 
         let (source, mut bindings, mut feeds) = (source?, Vec::new(), Vec::new());
@@ -201,5 +194,24 @@ fn in_either<'t, 'a>(key: &str, route: &'t Table<'a>, policy: &'t Table<'a>) -> 
     match (route.get(key), policy.get(key)) {
         (Some(_), Some(second)) => second.refuse("is also set on the route; keep one"),
         (first, second) => first.or(second),
+    }
+}
+
+/// Those of a route's settings that do not depend on its bindings or processors.
+fn written_settings(keys: &Table<'_>, policy_keys: &Table<'_>, source: Option<&Source>) -> RouteSettings {
+    let mut settings = RouteSettings::default();
+    settings.on_unreadable = policy_keys.optional("on_unreadable").unwrap_or_default();
+    settings.owner = keys.at.owner().map(Into::into);
+    settings.payload_buckets = source.map(|source| source.payload_buckets.clone()).unwrap_or_default();
+    settings.archive = keys.get("archive").and_then(|at| archive::read(at, source));
+    settings.acknowledgement = source.map(|source| source.intake.acknowledgement).unwrap_or_default();
+    settings
+}
+
+/// For a `direct_hold` route. One that checkpoints parks messages in the outbox, so it does use some of its keys.
+fn warn_of_idle_keys<'a>(keys: &Table<'a>, policy_keys: &Table<'a>, acknowledgement: Acknowledgement) {
+    let idle_keys = if acknowledgement == Acknowledgement::Checkpoint { DURABLE_KEYS } else { OUTBOX_KEYS };
+    for idle in keys.present(idle_keys).chain(policy_keys.present(idle_keys)) {
+        idle.warn("has no effect without `delivery_mode: shared_outbox`");
     }
 }

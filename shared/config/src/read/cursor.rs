@@ -12,6 +12,10 @@ use crate::limits::MAX_ID_BYTES;
 use crate::report::{Place, Report, did_you_mean, listed, quoted};
 use crate::tree::{Child, Node, scalar};
 
+/// What a refusal says was expected.
+pub(super) const A_LIST: &str = "a list, such as `[a, b]`";
+pub(super) const A_MAP: &str = "a map of `key: value`";
+
 #[derive(Clone)]
 pub(crate) struct Cursor<'a> {
     pub node: &'a Node,
@@ -26,13 +30,7 @@ pub(crate) struct Cursor<'a> {
 
 impl<'a> Cursor<'a> {
     pub fn root(document: &'a str, root: &'a Child, report: &'a Report) -> Self {
-        Self {
-            node: &root.node,
-            place: Place { document, line: root.line, path: String::new() },
-            report,
-            sizes_by_name: false,
-            beside: &[],
-        }
+        Self { node: &root.node, place: Place::line(document, root.line), report, sizes_by_name: false, beside: &[] }
     }
 
     /// The value of `key`. One that is left out is null, on its parent's line.
@@ -46,7 +44,7 @@ impl<'a> Cursor<'a> {
         match self.node {
             Node::Null => Some(Vec::new()),
             Node::List(items) => Some(items.iter().enumerate().map(|(index, item)| self.item(index, item)).collect()),
-            other => self.refuse(other.mismatch("a list, such as `[a, b]`")),
+            other => self.refuse(other.mismatch(A_LIST)),
         }
     }
 
@@ -63,7 +61,7 @@ impl<'a> Cursor<'a> {
         match self.node {
             Node::Null => Some(Vec::new()),
             Node::Map(entries) => Some(entries.keys().map(|key| (key.as_str(), self.key(key))).collect()),
-            other => self.refuse(other.mismatch("a map of `key: value`")),
+            other => self.refuse(other.mismatch(A_MAP)),
         }
     }
 

@@ -6,6 +6,7 @@ use serde::de::value::SeqAccessDeserializer;
 use serde::de::{Deserializer, Error as _, IntoDeserializer, Visitor};
 
 use super::access::{Parts, Variant};
+use super::cursor::{A_LIST, A_MAP};
 use super::retry::Error;
 use super::{Cursor, one_or_more};
 use crate::slips;
@@ -44,7 +45,7 @@ impl<'a> Reader<'_, 'a> {
     fn expect_map(self) -> Result<(), Error> {
         match self.at.node {
             Node::Null | Node::Map(_) => Ok(()),
-            _ => Err(self.mismatch("a map of `key: value`")),
+            _ => Err(self.mismatch(A_MAP)),
         }
     }
 }
@@ -143,7 +144,7 @@ impl<'de> Deserializer<'de> for Reader<'_, '_> {
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         if !matches!(self.at.node, Node::Null | Node::List(_)) {
-            return Err(self.mismatch("a list, such as `[a, b]`"));
+            return Err(self.mismatch(A_LIST));
         }
         let items = self.at.items().into_iter().flatten().map(|item| ("", item));
         visitor.visit_seq(Parts::new(items.collect(), self.left_out))

@@ -59,7 +59,7 @@ impl<'a> Parser<'a> {
         let events = granit_parser::Parser::new_from_str_with_options(&masked, options);
         let stream = Stream { parser: self, document: &document.name, text, events, anchors: HashMap::new(), line: 1 };
         let refuse = |Unreadable { line, rule }| {
-            report.fault(&Place { document: &document.name, line, path: String::new() }, &rule);
+            report.fault(&Place::line(&document.name, line), &rule);
         };
         stream.roots().map_err(refuse).ok()
     }
@@ -192,7 +192,7 @@ impl<'a> Stream<'a, '_, '_> {
     }
 
     fn fault(&self, line: usize, rule: &str) {
-        self.parser.report.fault(&Place { document: self.document, line, path: String::new() }, rule);
+        self.parser.report.fault(&Place::line(self.document, line), rule);
     }
 
     fn unreadable(&self, rule: impl Into<String>) -> Unreadable {

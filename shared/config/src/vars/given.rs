@@ -46,8 +46,7 @@ impl Given {
     pub fn to_text(&self, documents: &[Document]) -> Option<String> {
         let used = used_in(documents);
         let lines = self.0.iter().filter(|(name, _)| used.contains(name.as_str()));
-        let lines: String =
-            lines.flat_map(|(name, value)| ["  ", name, ": ", &yaml_string(value), "\n"].map(String::from)).collect();
+        let lines: String = lines.map(|(name, value)| format!("  {name}: {}\n", yaml_string(value))).collect();
         (!lines.is_empty()).then(|| format!("{GIVEN}:\n{lines}"))
     }
 
@@ -95,7 +94,7 @@ fn assignments(document: &str, lines: &[(usize, &str)], report: &Report) -> BTre
             Ok((name, _)) => format!("{} is already set", quoted(name)),
             Err(flaw) => flaw,
         };
-        report.fault(&Place { document, line: *line, path: String::new() }, &flaw);
+        report.fault(&Place::line(document, *line), &flaw);
     }
     values
 }

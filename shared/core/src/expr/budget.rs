@@ -136,3 +136,24 @@ impl Drop for Held {
         self.shrink(self.bytes);
     }
 }
+
+/// [`Iterator::any`], for a test that spends.
+pub(super) fn any<T>(
+    items: impl IntoIterator<Item = T>,
+    mut test: impl FnMut(T) -> Result<bool, TooCostly>,
+) -> Result<bool, TooCostly> {
+    for item in items {
+        if test(item)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// [`Iterator::all`], for a test that spends.
+pub(super) fn all<T>(
+    items: impl IntoIterator<Item = T>,
+    mut test: impl FnMut(T) -> Result<bool, TooCostly>,
+) -> Result<bool, TooCostly> {
+    Ok(!any(items, |item| Ok(!test(item)?))?)
+}

@@ -2,6 +2,7 @@
 
 use super::json::{parse_body, without_bom};
 use crate::content::GZIP_SIGNATURE;
+use crate::fault::{Fault, Reason};
 
 /// Words that other languages write in the place of a JSON value, such as `NaN` or `True`. They are the only words of a
 /// body that an error quotes.
@@ -15,6 +16,10 @@ const SIGNATURES: [(&[u8], &str); 5] = [
     (b"\xff\xfe", "it looks like UTF-16, and JSON must be UTF-8"),
     (b"\xfe\xff", "it looks like UTF-16, and JSON must be UTF-8"),
 ];
+
+pub(super) fn not_json(body: &[u8]) -> Fault {
+    Fault::poison(Reason::INVALID_JSON, format_args!("the body {}", describe_damage(body)))
+}
 
 /// Says where `body` stops being JSON and what is there, in words that follow "the body".
 pub fn describe_damage(body: &[u8]) -> String {

@@ -7,11 +7,11 @@ use std::str::FromStr;
 use serde::de::{Deserialize, Deserializer, Error};
 use serde_json::value::RawValue;
 
-use super::json::{named_text, unquote};
+use super::json::unquote;
 use super::path::JsonPath;
 use super::template::Template;
+use super::written::named_text;
 use crate::envelope::Envelope;
-use crate::meta;
 
 const FORMS: &str = "`id`, `subject`, `subject.N`, `header.NAME`, `meta.NAME` or a JSONPath like `$.a.b`";
 
@@ -86,10 +86,10 @@ impl Field {
                 envelope.subject.as_ref().and_then(|s| s.split('/').nth(*level)).map(Cow::from)
             }
             Self::Header(name) => envelope.headers.get(name).map(|header| header.to_text()),
-            Self::Meta(name) => {
-                let header = envelope.headers.get(name).filter(|_| name != meta::WEBHOOK_DELIVERY_ID);
-                header.map(|header| header.to_text()).or_else(|| envelope.meta.get(name).map(Cow::from))
-            }
+            Self::Meta(name) => envelope
+                .header_over_meta(name)
+                .map(|header| header.to_text())
+                .or_else(|| envelope.meta.get(name).map(Cow::from)),
             Self::Body(path) => return path.select_in(envelope).into_iter().map(Value::from_json).collect(),
             Self::Template(template) => template.key(envelope).ok().map(Cow::from),
         };

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::ops::Range;
 
-use super::budget::{Budget, TooCostly};
+use super::budget::{Budget, TooCostly, all};
 use super::index::{Index, Slot};
 use super::json::{compare_numbers, unquote};
 
@@ -97,12 +97,7 @@ impl<'a> Node<'a> {
             if ours.len() != theirs.len() {
                 return Ok(false);
             }
-            for (ours, theirs) in ours.iter().zip(theirs) {
-                if !self.at(*ours).equals(other.at(*theirs), budget)? {
-                    return Ok(false);
-                }
-            }
-            return Ok(true);
+            return all(ours.iter().zip(theirs), |(ours, theirs)| self.at(*ours).equals(other.at(*theirs), budget));
         }
         budget.scan(self.range().len() + other.range().len())?;
         Ok(match kind {

@@ -25,7 +25,7 @@ use serde::{Deserialize, Serialize};
 
 use super::budget::{Budget, TooCostly};
 use super::condition::Tested;
-use super::damage::describe_damage;
+use super::damage::not_json;
 use super::index::Index;
 use super::json::{parse_body, without_bom};
 use super::regex::Caches;
@@ -139,7 +139,7 @@ impl Reading {
 
     /// Notes that a field was wanted from `body`, which is not JSON.
     pub fn note_not_json(&self, body: &[u8]) {
-        let fault = || Fault::poison(Reason::INVALID_JSON, format_args!("the body {}", describe_damage(body)));
+        let fault = || not_json(body);
         if without_bom(body).trim_ascii_start().starts_with(b"{") {
             self.note(|notes| &mut notes.damage, fault);
         } else {

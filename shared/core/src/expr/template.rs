@@ -7,7 +7,7 @@ use std::str::FromStr;
 use serde::de::{Deserialize, Deserializer, Error};
 
 use super::field::Field;
-use super::json::named_text;
+use super::written::named_text;
 use crate::envelope::Envelope;
 use crate::fault::{Fault, Reason};
 

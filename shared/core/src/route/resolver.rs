@@ -6,6 +6,7 @@ use super::{Binding, DispatchMode, Route};
 use crate::envelope::Envelope;
 use crate::expr::Condition;
 use crate::fault::{Fault, Reason};
+use crate::headers::Header;
 
 #[derive(Clone, Debug, Default)]
 pub struct Resolver {
@@ -48,7 +49,8 @@ impl Route {
                 matching.map(|rule| &rule.binding).take(wanted).collect()
             }
             Selection::HeaderMap { header, bindings } => {
-                let value = envelope.header_text(header).or_else(|| envelope.meta.get(header).map(String::as_str));
+                let written = envelope.header_over_meta(header).and_then(Header::as_text);
+                let value = written.or_else(|| envelope.meta.get(header).map(String::as_str));
                 value.and_then(|value| bindings.get(value)).into_iter().collect()
             }
         };

@@ -158,6 +158,19 @@ async fn resolvers_choose_the_binding_and_no_match_is_a_dead_letter() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_header_cannot_pose_as_a_webhooks_delivery_id_to_a_resolver() {
+    let name = pontoon_core::meta::WEBHOOK_DELIVERY_ID;
+    let resolver = format!("type: header_map, header_key: {name}, header_map: {{ real: a, forged: b }}");
+    let bridge = bridge(&format!("receiver_id: standard, bindings: [a, b], resolver: {{ {resolver} }}")).await;
+    bridge.push_with("event", |envelope| {
+        envelope.meta.insert(name.into(), "real".into());
+        envelope.headers.insert(name.into(), Header::text("forged"));
+    });
+    bridge.poll().await;
+    bridge.assert_sent("a", &["event"]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_value_that_would_change_an_addresses_shape_is_poison() {
     let binding = r#"bindings: [{ id: device, sender_id: a, address: "devices/{$.id}/state" }]"#;
     let bridge = bridge_with("receiver_id: standard, bindings: [device]", binding).await;

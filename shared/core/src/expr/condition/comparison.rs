@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use super::MAX_SHOWN_VALUE_BYTES;
 use super::literals::{Literals, scalar_text};
 use super::threshold::Threshold;
-use crate::expr::budget::TooCostly;
+use crate::expr::budget::{TooCostly, any};
 use crate::expr::field::{Field, Value};
 use crate::expr::json::each_item;
 use crate::expr::reading::Reading;
@@ -105,10 +105,7 @@ impl Comparison {
         let mut incomparable = None;
         let holds = match self.test {
             Test::Exists(wanted) => values.is_empty() != wanted,
-            _ => {
-                let mut results = values.iter().map(|value| self.test.passes(value, reading, &mut incomparable));
-                results.find(|passes| *passes != Ok(false)) == Some(Ok(true))
-            }
+            _ => any(values, |value| self.test.passes(value, reading, &mut incomparable)) == Ok(true),
         };
         (holds, incomparable.map(|flaw| Fault::poison(Reason::INCOMPARABLE, format_args!("in `{self}`, {flaw}"))))
     }

@@ -10,8 +10,9 @@ use super::MAX_SHOWN_VALUE_BYTES;
 use crate::envelope::Envelope;
 use crate::expr::budget::TooCostly;
 use crate::expr::field::Value;
-use crate::expr::json::{Json, members, parse_body};
+use crate::expr::json::{members, parse_body};
 use crate::expr::pattern::Pattern;
+use crate::expr::written::Json;
 use crate::text::shorten;
 
 /// The members of an SQS record that a message still has.

@@ -123,7 +123,7 @@ impl fmt::Display for Condition {
             Form::All(conditions) => write!(f, "all({})", listed(conditions)),
             Form::Not(condition) => write!(f, "not({condition})"),
             Form::Jq(program) => {
-                let on_one_line = Vec::from_iter(program.to_string().split_whitespace().map(String::from)).join(" ");
+                let on_one_line = Vec::from_iter(program.to_string().split_whitespace()).join(" ");
                 write!(f, "jq {}", shorten(&on_one_line, MAX_SHOWN_VALUE_BYTES))
             }
             Form::Pattern(pattern) => write!(f, "pattern {}", pattern.shown),

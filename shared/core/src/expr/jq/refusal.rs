@@ -4,7 +4,7 @@ use jaq_core::compile::Undefined;
 
 use super::builtins::{self, DEFINITIONS};
 use super::variables;
-use crate::text::{nearest, shorten};
+use crate::text::{did_you_mean, nearest, shorten};
 
 const MAX_QUOTED_BYTES: usize = 20;
 const REACH_OUTSIDE: &[&str] = &[
@@ -62,7 +62,6 @@ pub(super) fn undefined(name: &str, kind: &Undefined) -> String {
     }
     let defined = DEFINITIONS.iter().map(|it| (it.name, it.args.len()));
     let known = Vec::from_iter(defined.chain(builtins::natives().map(|(name, arguments, _)| (name, arguments.len()))));
-    let hint = |meant: Option<&str>| meant.map(|meant| format!("; did you mean `{meant}`?")).unwrap_or_default();
     match kind {
         Undefined::Filter(count) if known.iter().any(|(known, _)| *known == name) => {
             let plural = if *count == 1 { "" } else { "s" };
@@ -70,8 +69,8 @@ pub(super) fn undefined(name: &str, kind: &Undefined) -> String {
         }
         Undefined::Filter(_) => {
             let public = known.iter().map(|(name, _)| *name).filter(|name| !name.starts_with(['_', '!']));
-            format!("there is no function `{name}`{}", hint(nearest(name, public)))
+            format!("there is no function `{name}`{}", did_you_mean(nearest(name, public)))
         }
-        _ => format!("there is no {} `{name}`{}", kind.as_str(), hint(nearest(name, variables::NAMES))),
+        _ => format!("there is no {} `{name}`{}", kind.as_str(), did_you_mean(nearest(name, variables::NAMES))),
     }
 }

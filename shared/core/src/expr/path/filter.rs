@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 
 use super::ast::{Comparison, Operand, Pattern, Query, Test};
 use super::query::Run;
-use crate::expr::budget::TooCostly;
+use crate::expr::budget::{TooCostly, all, any};
 use crate::expr::json::compare_numbers;
 use crate::expr::node::{Kind, Node};
 use crate::expr::regex::{Regex, STEPS_PER_PATTERN_BYTE};
@@ -45,13 +45,9 @@ pub(super) fn compile_pattern(source: &str, whole: bool) -> Result<Regex, String
 impl<'a> Run<'a> {
     pub fn passes(&self, test: &'a Test, current: Node<'a>) -> Result<bool, TooCostly> {
         self.reading.budget().spend(STEPS_PER_TEST)?;
-        let first_that_is = |wanted: bool, tests: &'a [Test]| {
-            let mut results = tests.iter().map(|test| self.passes(test, current));
-            results.find(|result| *result != Ok(!wanted)).unwrap_or(Ok(!wanted))
-        };
         match test {
-            Test::Or(tests) => first_that_is(true, tests),
-            Test::And(tests) => first_that_is(false, tests),
+            Test::Or(tests) => any(tests, |test| self.passes(test, current)),
+            Test::And(tests) => all(tests, |test| self.passes(test, current)),
             Test::Not(test) => Ok(!self.passes(test, current)?),
             Test::Exists(query) => Ok(self.matches(query, current)?.count > 0),
             Test::Compare(left, comparison, right) => {

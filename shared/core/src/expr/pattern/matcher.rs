@@ -7,7 +7,7 @@ use super::cidr::{Address, Cidr};
 use super::ignore_case::IgnoreCase;
 use super::numeric::{self, Bound};
 use super::wildcard::Wildcard;
-use crate::expr::budget::{Budget, TooCostly};
+use crate::expr::budget::{Budget, TooCostly, all, any};
 use crate::expr::node::Kind;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -59,25 +59,4 @@ impl Matcher {
             _ => false,
         })
     }
-}
-
-/// [`Iterator::any`], for a test that spends.
-pub(super) fn any<T>(
-    items: impl IntoIterator<Item = T>,
-    mut test: impl FnMut(T) -> Result<bool, TooCostly>,
-) -> Result<bool, TooCostly> {
-    for item in items {
-        if test(item)? {
-            return Ok(true);
-        }
-    }
-    Ok(false)
-}
-
-/// [`Iterator::all`], for a test that spends.
-pub(super) fn all<T>(
-    items: impl IntoIterator<Item = T>,
-    mut test: impl FnMut(T) -> Result<bool, TooCostly>,
-) -> Result<bool, TooCostly> {
-    Ok(!any(items, |item| Ok(!test(item)?))?)
 }

@@ -5,9 +5,8 @@
 
 use std::borrow::Cow;
 
-use super::matcher::{all, any};
 use super::{Field, Flattened};
-use crate::expr::budget::{Budget, TooCostly};
+use crate::expr::budget::{Budget, TooCostly, all, any};
 use crate::expr::node::{Kind, Node};
 
 const STEPS_PER_NODE: usize = 3;
