@@ -115,19 +115,6 @@ impl Aws {
         self.clock.until(self.clock.now() + ATTEMPT_TIMEOUT, ping).await;
     }
 
-    /// The URL of the queue with this ARN, found without a call.
-    pub fn queue_url(&self, arn: &str) -> Option<String> {
-        let queue = pontoon_core::route::QueueRef::from_arn(arn)?;
-        Some(self.queues_url(&queue.region?, &queue.account?) + &queue.name)
-    }
-
-    /// What the URLs of an account's queues begin with.
-    pub(crate) fn queues_url(&self, region: &str, account: &str) -> String {
-        let domain = if region.starts_with("cn-") { "amazonaws.com.cn" } else { "amazonaws.com" };
-        let service = self.endpoint().map_or_else(|| format!("https://sqs.{region}.{domain}"), str::to_owned);
-        format!("{service}/{account}/")
-    }
-
     pub(crate) fn endpoint(&self) -> Option<&str> {
         self.config.endpoint_url().map(|url| url.trim_end_matches('/'))
     }

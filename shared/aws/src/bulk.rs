@@ -41,6 +41,20 @@ impl EntryResult {
     }
 }
 
+/// One entry of a reply that lists the accepted and the refused apart, each with its id.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub(crate) struct Identified {
+    id: String,
+    code: String,
+    message: Option<String>,
+}
+
+pub(crate) fn by_id(successful: &[Identified], failed: &[Identified]) -> Vec<EntryResult> {
+    let accepted = successful.iter().map(|it| EntryResult::accepted(&it.id));
+    accepted.chain(failed.iter().map(|it| EntryResult::refused(&it.id, &it.code, it.message.as_deref()))).collect()
+}
+
 /// One entry of a reply that lists its results in the request's order.
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]

@@ -18,9 +18,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::bulk::{Bulk, BulkCall, EntryResult, Positional, bulk, by_position};
-use crate::message::{no_address, too_large};
-use crate::naming::{Located, Naming, is_word};
+use crate::naming::{Located, Naming, is_word, read_arn};
 use crate::role::{Caller, ExternalId, RoleArn};
+use crate::sending::{no_address, too_large};
 use crate::{Aws, faults};
 
 const SERVICE: Service = Service::new("Firehose", "firehose", Hosts::Regional);
@@ -80,7 +80,8 @@ impl SenderType for FirehoseTransport {
         let place = STREAMS.locate("delivery_stream_name", written, region, &stack)?;
         // The call takes only a name, which would mean a stream of that name in the caller's account. An offline
         // check does not know which account that is.
-        if place.arn.split(':').nth(4) != Some(&stack.account) && stack.account != Stack::offline().account {
+        let is_foreign = read_arn(&place.arn, STREAMS.service).is_some_and(|arn| arn.account != stack.account);
+        if is_foreign && stack.account != Stack::offline().account {
             let rule = "a Firehose stream in another account needs a `role_arn` of that account";
             return Err(SetupError::invalid("delivery_stream_name", rule));
         }

@@ -20,9 +20,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::bulk::{Bulk, BulkCall, EntryResult, Positional, bulk, by_position};
-use crate::message::{no_address, render_key, too_large};
 use crate::naming::{Located, Naming, is_word};
 use crate::role::{Caller, ExternalId, RoleArn};
+use crate::sending::{no_address, render_key, too_large};
 use crate::{Aws, faults};
 
 const SERVICE: Service = Service::new("Kinesis", "kinesis", Hosts::GovCloudIpv4IsFips);

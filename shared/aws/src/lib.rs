@@ -18,6 +18,7 @@ mod pool;
 mod role;
 mod rules;
 mod s3;
+mod sending;
 mod signed;
 mod sigv4;
 mod sns;

@@ -12,11 +12,17 @@ fn check_region(option: &str, region: &str) -> Result<(), SetupError> {
     Err(SetupError::invalid(option, format!("{region:?} is not a region; write one like `eu-west-1`")))
 }
 
-/// The region and the resource in an ARN of `service`.
-pub(crate) fn read_arn<'a>(arn: &'a str, service: &str) -> Option<(&'a str, &'a str)> {
+pub(crate) struct Arn<'a> {
+    pub region: &'a str,
+    pub account: &'a str,
+    pub resource: &'a str,
+}
+
+/// Nothing unless `arn` is one of `service`, with an account.
+pub(crate) fn read_arn<'a>(arn: &'a str, service: &str) -> Option<Arn<'a>> {
     match arn.splitn(6, ':').collect::<Vec<_>>()[..] {
         ["arn", _, named, region, account, resource] if named == service && !account.is_empty() => {
-            Some((region, resource))
+            Some(Arn { region, account, resource })
         }
         _ => None,
     }
@@ -74,7 +80,8 @@ impl Naming {
     }
 
     fn read<'a>(&self, arn: &'a str) -> Option<(&'a str, &'a str)> {
-        read_arn(arn, self.service).and_then(|(region, rest)| Some((region, rest.strip_prefix(self.kind)?)))
+        let Arn { region, resource, .. } = read_arn(arn, self.service)?;
+        Some((region, resource.strip_prefix(self.kind)?))
     }
 }
 

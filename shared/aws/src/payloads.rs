@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use pontoon_core::envelope::MAX_BODY_BYTES;
 use pontoon_core::{Envelope, Fault, Next, Outcome, Processor, Reason};
 
 use crate::Aws;
 use crate::message::pointer::{Location, SIZE_ATTRIBUTES};
 use crate::s3::{self, ReadError};
 
-const MAX_PAYLOAD_BYTES: usize = 16 * 1024 * 1024;
 const MAX_KEY_BYTES: usize = 1024;
 
 /// Payloads in S3.
@@ -68,11 +68,11 @@ impl Processor for Fetcher {
                 Fault::invalid_for_state(Reason::UNWRAP_FAILED, format!("its payload is not in {bucket}"))
             }
             ReadError::TooLarge => {
-                Fault::poison(Reason::TOO_LARGE, format!("its payload is over {MAX_PAYLOAD_BYTES} bytes"))
+                Fault::poison(Reason::TOO_LARGE, format!("its payload is over {MAX_BODY_BYTES} bytes"))
             }
             ReadError::Failed(fault) => fault,
         };
-        let object = s3::open(&self.payloads.aws, &bucket, &key, MAX_PAYLOAD_BYTES).await.map_err(fault)?;
+        let object = s3::open(&self.payloads.aws, &bucket, &key, MAX_BODY_BYTES).await.map_err(fault)?;
         // A batch of small pointers must not add up to more memory than the function has.
         let _memory = next.context().reserve(object.size).await?;
         envelope.body = object.read().await.map_err(fault)?;

@@ -7,7 +7,7 @@ use pontoon_core::Fault;
 use pontoon_core::access::Grant;
 use pontoon_core::expr::Template;
 use pontoon_core::extension::{Setup, SetupError};
-use pontoon_core::port::sender::{Destination, Outgoing, Sender};
+use pontoon_core::port::sender::{Destination, Outgoing, Pace, Sender};
 use pontoon_core::route::Stack;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -70,9 +70,10 @@ impl Caller {
 
 fn account_of(role_arn: &str) -> Result<&str, SetupError> {
     let is_role = |resource: &str| resource.strip_prefix("role/").is_some_and(|name| is_word(name, 576, "_+=,.@/-"));
-    let is_account = |account: &&str| account.len() == 12 && account.bytes().all(|byte| byte.is_ascii_digit());
-    let named = read_arn(role_arn, "iam").filter(|(region, resource)| region.is_empty() && is_role(resource));
-    (named.and(role_arn.split(':').nth(4)).filter(is_account))
+    let is_account = |account: &str| account.len() == 12 && account.bytes().all(|byte| byte.is_ascii_digit());
+    read_arn(role_arn, "iam")
+        .filter(|arn| arn.region.is_empty() && is_account(arn.account) && is_role(arn.resource))
+        .map(|arn| arn.account)
         .ok_or_else(|| SetupError::invalid("role_arn", "`role_arn` must be like arn:aws:iam::ACCOUNT:role/NAME"))
 }
 
@@ -103,6 +104,8 @@ struct AsRole {
     credentials: CachedCredentials,
 }
 
+// A method that was left to its default would hide the sender's own.
+#[warn(clippy::missing_trait_methods)]
 #[async_trait]
 impl Sender for AsRole {
     async fn send(&self, outgoing: Outgoing) -> Result<(), Fault> {
@@ -112,6 +115,10 @@ impl Sender for AsRole {
     async fn warm_up(&self) -> Result<(), Fault> {
         self.credentials.get().await?;
         self.sender.warm_up().await
+    }
+
+    async fn send_paced(&self, outgoing: Outgoing, pace: &dyn Pace) -> Result<(), Fault> {
+        self.sender.send_paced(outgoing, pace).await
     }
 
     fn batches_in_order(&self) -> bool {
@@ -131,5 +138,9 @@ impl Sender for AsRole {
         (destination.arn, destination.actions, destination.payload_bucket) =
             (Some(self.arn.clone()), vec![ASSUME], None);
         Ok(destination)
+    }
+
+    async fn examine(&self) -> Vec<String> {
+        self.sender.examine().await
     }
 }

@@ -16,9 +16,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::message::{json_body, no_address, without_nulls};
 use crate::naming::{Located, Naming};
 use crate::role::{Caller, ExternalId, RoleArn};
+use crate::sending::{json_body, no_address, without_nulls};
 use crate::{Aws, faults, trace};
 
 const SERVICE: Service = Service::new("SFN", "states", Hosts::GovCloudDualStackHasFips);
@@ -106,7 +106,7 @@ struct Execution<'a> {
 
 impl Machine {
     fn execution<'a>(&'a self, Outgoing { id, envelope, .. }: &'a Outgoing) -> Result<Execution<'a>, Fault> {
-        let trace_header = trace::header(envelope).or_else(|| trace::from_traceparent(envelope));
+        let trace_header = trace::header_or_traceparent(envelope);
         Ok(Execution {
             state_machine_arn: &self.place.arn,
             name: id,

@@ -7,7 +7,7 @@ use pontoon_core::Fault;
 use pontoon_signed::{Client, Error, Request};
 use serde_json::{Value, json};
 
-use crate::naming::read_arn;
+use crate::naming::{Arn, read_arn};
 use crate::{Aws, DynamoDbOrigins, KinesisTransport, faults};
 
 /// All that DynamoDB keeps, and the least that Kinesis does.
@@ -31,8 +31,8 @@ impl Stream {
     /// missing, or if the table has no stream.
     pub async fn describe(aws: &Aws, address: &str) -> Result<Option<Self>, Fault> {
         let (action, found) = match (read_arn(address, "kinesis"), read_arn(address, "dynamodb")) {
-            (Some((region, _)), _) => ("kinesis:DescribeStreamSummary", of_kinesis(aws, region, address).await),
-            (_, Some((region, _))) => ("dynamodb:DescribeTable", of_table(aws, region, address).await),
+            (Some(Arn { region, .. }), _) => ("kinesis:DescribeStreamSummary", of_kinesis(aws, region, address).await),
+            (_, Some(Arn { region, .. })) => ("dynamodb:DescribeTable", of_table(aws, region, address).await),
             _ => return Ok(None),
         };
         match found {

@@ -19,8 +19,13 @@ pub(crate) fn may_be_sampled(header: &str) -> bool {
     !header.split(';').any(|part| part.trim() == "Sampled=0")
 }
 
-/// The message's W3C `traceparent` in X-Ray's form, for a destination that has no other headers.
-pub(crate) fn from_traceparent(envelope: &Envelope) -> Option<String> {
+/// For a destination that has no other headers, where a W3C `traceparent` would be lost.
+pub(crate) fn header_or_traceparent(envelope: &Envelope) -> Option<String> {
+    header(envelope).or_else(|| from_traceparent(envelope))
+}
+
+/// The message's `traceparent` in X-Ray's form.
+fn from_traceparent(envelope: &Envelope) -> Option<String> {
     let is_hex = |text: &str, digits| text.len() == digits && text.bytes().all(|byte| byte.is_ascii_hexdigit());
     match envelope.header_text("traceparent")?.split('-').collect::<Vec<_>>()[..] {
         ["00", trace, parent, flags] if is_hex(trace, 32) && is_hex(parent, 16) && is_hex(flags, 2) => {

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use pontoon_config::OneOrMore;
-use pontoon_config::{SecretName, Setting};
+use pontoon_config::{OneOrMore, SecretName, Setting};
 use pontoon_core::extension::{Setup, SetupError};
 use pontoon_core::port::config::Resources;
 use pontoon_core::port::sigv4::{Scope, Signer};

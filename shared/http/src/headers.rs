@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use pontoon_config::Setting;
 use pontoon_core::content::media_type;
 use pontoon_core::extension::SetupError;
-use pontoon_core::forwarding::{Forwarding, Room, SUBJECT, subject_header};
+use pontoon_core::forwarding::{Forwarding, Room, candidates, subject_header};
 use pontoon_core::port::config::Resources;
 use pontoon_core::{Envelope, Fault, Header, Reason};
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
@@ -108,14 +108,13 @@ impl Headers {
 
     fn of_message(&self, envelope: &Envelope, is_wanted: impl Fn(&str) -> bool) -> Result<HeaderMap, Fault> {
         let subject = subject_header(envelope);
-        let candidates = (subject.iter().map(|subject| (SUBJECT, subject)))
-            .chain(envelope.headers.iter().map(|(name, header)| (name.as_str(), header)))
+        let headers = candidates(envelope, subject.as_ref())
             .filter(|(name, _)| is_wanted(name) && !self.taken.contains(&plain(name)));
         let measure = |name: &str, header: &Header| match plain(name).starts_with(AWS_PREFIX) && self.is_for_aws {
             true => Err(FORBIDDEN),
             false => forwarded(name, header).map(|(_, value)| name.len() + value.len() + BYTES_PER_HEADER),
         };
-        let selected = self.forwarding.select(candidates, ROOM, measure)?;
+        let selected = self.forwarding.select(headers, ROOM, measure)?;
         Ok(selected.into_iter().flat_map(|(name, header)| forwarded(name, header)).collect())
     }
 

@@ -7,6 +7,7 @@
 use futures::stream::{self, BoxStream};
 use futures::{FutureExt, StreamExt};
 use pontoon_core::{Fault, Reason};
+use rumqttc::v5::mqttbytes::QoS;
 use rumqttc::v5::mqttbytes::v5::{ConnAck, ConnectReturnCode, Packet};
 use rumqttc::v5::{AsyncClient, ClientError, ConnectionError, Event, MqttOptions};
 
@@ -69,4 +70,9 @@ fn fault_of(broker: &str, error: &ConnectionError) -> Fault {
         other => (Reason::UNAVAILABLE, other.to_string()),
     };
     Fault::retryable(reason, format!("the broker at {broker}: {cause}"))
+}
+
+/// A config allows only 0 and 1.
+pub(crate) fn qos_of(level: u8) -> QoS {
+    if level == 0 { QoS::AtMostOnce } else { QoS::AtLeastOnce }
 }

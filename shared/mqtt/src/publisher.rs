@@ -14,12 +14,11 @@ use pontoon_core::time::SystemClock;
 use pontoon_core::{Clock, Fault, Reason, Timestamp};
 use rumqttc::Outgoing;
 use rumqttc::v5::Event;
-use rumqttc::v5::mqttbytes::QoS;
 use rumqttc::v5::mqttbytes::v5::{Packet, PubAckReason, Publish, PublishProperties};
 use tokio::sync::Mutex;
 
 use crate::dialer::Dialer;
-use crate::link::Link;
+use crate::link::{Link, qos_of};
 
 pub(crate) const MAX_BATCH: usize = 100;
 
@@ -127,9 +126,8 @@ fn packet_of(Publication { labels, payload, qos, retain, .. }: &Publication) -> 
         content_type: labels.content_type.clone(),
         ..PublishProperties::default()
     };
-    let qos = if *qos == 0 { QoS::AtMostOnce } else { QoS::AtLeastOnce };
     // Any packet id makes the size right.
-    Publish { retain: *retain, pkid: 1, ..Publish::new(&labels.topic, qos, payload.clone(), Some(properties)) }
+    Publish { retain: *retain, pkid: 1, ..Publish::new(&labels.topic, qos_of(*qos), payload.clone(), Some(properties)) }
 }
 
 fn result_of(reason: PubAckReason) -> Published {

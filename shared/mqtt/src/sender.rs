@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use pontoon_core::expr::Template;
 use pontoon_core::extension::{SenderType, Setup, SetupError};
-use pontoon_core::forwarding::{Forwarding, Overflow, Room};
+use pontoon_core::forwarding::{Forwarding, Overflow, Room, candidates};
 use pontoon_core::json_schema::OptionsSchema;
 use pontoon_core::mqtt::{Labels, check_retained, check_template, topic_of};
 use pontoon_core::port::broker::{Broker, Publication};
@@ -80,7 +80,7 @@ impl SessionSender {
         if self.retain {
             check_retained(&envelope.body)?;
         }
-        let headers = envelope.headers.iter().map(|(name, header)| (name.as_str(), header));
+        let headers = candidates(envelope, None);
         let properties = self.forwarding.select(headers, PROPERTY_ROOM, measure)?;
         let properties = properties.into_iter().map(|(name, header)| (name.into(), header.to_text().into()));
         let mut publication = Publication::new(Labels::new(topic, properties.collect()), envelope.body.clone());

@@ -12,7 +12,7 @@ use rumqttc::v5::mqttbytes::QoS;
 use rumqttc::v5::mqttbytes::v5::{self as wire, Packet, RetainForwardRule, SubscribeReasonCode, UnsubAckReason};
 
 use crate::inbox::Inbox;
-use crate::link::Link;
+use crate::link::{Link, qos_of};
 
 pub(crate) struct Subscriber {
     link: Link,
@@ -71,7 +71,7 @@ impl Connection for Subscriber {
         let mut refused = Vec::new();
         // One at a time, since brokers limit how many a request may have.
         for Filter { topic, qos, .. } in filters {
-            let mut filter = wire::Filter::new(topic, if *qos == 0 { QoS::AtMostOnce } else { QoS::AtLeastOnce });
+            let mut filter = wire::Filter::new(topic, qos_of(*qos));
             // Otherwise each new connection would get every retained message again.
             filter.retain_forward_rule = RetainForwardRule::OnNewSubscribe;
             self.link.queued(self.link.client.try_subscribe_many([filter]))?;

@@ -27,8 +27,8 @@ pub(crate) fn count(option: &str, value: usize, max: usize) -> Result<usize, Set
 }
 
 /// Refuses 0, like [`count`].
-pub(crate) fn size(option: &str, size: Option<Size>) -> Result<Option<usize>, SetupError> {
-    size.map(|size| count(option, size.bytes(), usize::MAX)).transpose()
+pub(crate) fn size(option: &str, size: Option<Size>) -> Result<(), SetupError> {
+    size.map_or(Ok(()), |size| count(option, size.bytes(), usize::MAX).map(drop))
 }
 
 /// Refuses less than the clock can tell from no time at all.

@@ -19,9 +19,9 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::cache::{Cache, kept_if_ok};
-use crate::message::render_key;
 use crate::naming::{Located, Naming, is_word};
 use crate::role::{Caller, ExternalId, Role, RoleArn};
+use crate::sending::render_key;
 use crate::{Aws, faults};
 
 const SERVICE: Service = Service::new("DynamoDB", "dynamodb", Hosts::GovCloudIpv4IsFips);

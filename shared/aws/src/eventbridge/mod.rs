@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use pontoon_core::access::{Grant, Presence};
 use pontoon_core::expr::{Template, without_bom};
 use pontoon_core::extension::{SenderType, Setup, SetupError};
-use pontoon_core::forwarding::{Forwarding, HOPS_RESOURCE_PREFIX, Overflow, Room};
+use pontoon_core::forwarding::{Forwarding, HOPS_RESOURCE_PREFIX, Overflow, Room, candidates};
 use pontoon_core::json_schema::OptionsSchema;
 use pontoon_core::port::sender::{Destination, Outgoing, Sender};
 use pontoon_core::route::Stack;
@@ -20,9 +20,9 @@ use serde_json::{Value, json};
 
 use self::bus::{Bus, DESCRIBE, Event, MAX_BYTES};
 use crate::bulk::{Bulk, BulkCall, bulk};
-use crate::message::{too_large, without_nulls};
-use crate::naming::{Located, Naming, is_word, read_arn};
+use crate::naming::{Arn, Located, Naming, is_word, read_arn};
 use crate::role::{Caller, ExternalId, RoleArn};
+use crate::sending::{no_address, too_large, without_nulls};
 use crate::{Aws, faults, trace};
 
 /// An event has no place for an id of the sender's choosing, so it follows this in one of its `resources`.
@@ -113,9 +113,9 @@ impl SenderType for EventBridgeTransport {
     }
 
     async fn probe(&self, bus: &Grant, stack: &Stack) -> Option<Presence> {
-        let (region, _) = read_arn(&bus.arn, "events")?;
+        let Arn { region, account, .. } = read_arn(&bus.arn, "events")?;
         let described = Bus::new(&self.0, region, bus.arn.clone(), false).describe().await;
-        let is_foreign = bus.arn.split(':').nth(4) != Some(&stack.account);
+        let is_foreign = account != stack.account;
         Some(match faults::presence(DESCRIBE, described) {
             // AWS does not say that another account's bus can be described, so a failure proves nothing about the bus.
             Presence::Missing | Presence::Unknown(_) if is_foreign && bus.actions.contains(&DESCRIBE) => {
@@ -154,14 +154,14 @@ impl EventBridgeSender {
             |text: &&str| text.trim_start().starts_with('{') && serde_json::from_str::<IgnoredAny>(text).is_ok();
         let detail = (str::from_utf8(without_bom(&envelope.body)).ok().filter(is_object))
             .ok_or_else(|| Fault::poison(Reason::INVALID_BODY, "an event's detail must be a JSON object"))?;
-        let headers = envelope.headers.iter().map(|(name, header)| (name.as_str(), header));
+        let headers = candidates(envelope, None);
         self.forwarding.select(headers, Room { count: 0, bytes: 0 }, |_, _| Err("has no place in an event"))?;
         let mut event = Event {
             source: self.source.clone(),
             detail_type: self.detail_type(envelope)?,
             detail: detail.to_owned(),
             resources: Vec::new(),
-            trace_header: trace::header(envelope).or_else(|| trace::from_traceparent(envelope)),
+            trace_header: trace::header_or_traceparent(envelope),
         };
         if event.size() > MAX_BYTES {
             return Err(too_large(event.size(), MAX_BYTES));
@@ -209,12 +209,8 @@ impl Sender for EventBridgeSender {
     }
 
     fn destination(&self, address: Option<&Template>) -> Result<Destination, String> {
-        match address {
-            Some(_) => Err("an `eventbridge` sender takes no address; put fields in its `detail_type`".into()),
-            None => {
-                let actions = [Bus::ACTION].into_iter().chain(self.verifies.then_some(DESCRIBE));
-                Ok(Destination::resource(&self.arn, actions))
-            }
-        }
+        no_address(address, "eventbridge", "put fields in its `detail_type`")?;
+        let actions = [Bus::ACTION].into_iter().chain(self.verifies.then_some(DESCRIBE));
+        Ok(Destination::resource(&self.arn, actions))
     }
 }

@@ -16,8 +16,8 @@ use pontoon_signed::services::lambda::{Invoked, Lambda};
 pub use sender::LambdaTransport;
 use serde::Deserialize;
 
-use crate::message::json_body;
 use crate::naming::{Located, Naming, is_word};
+use crate::sending::json_body;
 use crate::{Aws, faults};
 
 const FUNCTIONS: Naming = Naming { service: "lambda", kind: "function:", is_name };

@@ -13,8 +13,8 @@ use serde::Deserialize;
 
 use super::{Function, INVOKE, MAX_PAYLOAD_BYTES, payload_of};
 use crate::Aws;
-use crate::message::too_large;
 use crate::role::{Caller, ExternalId, Role, RoleArn};
+use crate::sending::too_large;
 
 /// The `lambda` key of a `lookup`.
 pub struct LambdaOrigins(Aws);

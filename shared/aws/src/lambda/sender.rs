@@ -8,7 +8,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use pontoon_core::access::{Grant, Presence};
 use pontoon_core::expr::Template;
 use pontoon_core::extension::{SenderType, Setup, SetupError};
-use pontoon_core::forwarding::{Forwarding, Overflow, Room, SUBJECT, subject_header};
+use pontoon_core::forwarding::{Forwarding, Overflow, Room, candidates, subject_header};
 use pontoon_core::json_schema::OptionsSchema;
 use pontoon_core::port::sender::{Destination, Outgoing, Sender, preview_body};
 use pontoon_core::route::Stack;
@@ -18,8 +18,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Function, INVOKE, payload_of};
-use crate::message::{no_address, without_nulls};
 use crate::role::{Caller, ExternalId, RoleArn};
+use crate::sending::{no_address, without_nulls};
 use crate::{Aws, trace};
 
 /// Lambda takes a client context of 3,583 bytes in base64.
@@ -81,10 +81,8 @@ impl LambdaSender {
     /// The event is the body alone, so the headers go in the client context.
     fn custom_context(&self, envelope: &Envelope) -> Result<BTreeMap<String, String>, Fault> {
         let subject = subject_header(envelope);
-        let headers = envelope.headers.iter().map(|(name, header)| (name.as_str(), header));
-        let candidates = subject.iter().map(|subject| (SUBJECT, subject)).chain(headers);
         let measure = |name: &str, header: &Header| Ok(ascii_json(&json!([name, header.to_text()])).len() - 1);
-        let selected = self.forwarding.select(candidates, ROOM, measure)?;
+        let selected = self.forwarding.select(candidates(envelope, subject.as_ref()), ROOM, measure)?;
         Ok(selected.into_iter().map(|(name, header)| (name.into(), header.to_text().into())).collect())
     }
 }

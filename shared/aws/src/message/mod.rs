@@ -7,17 +7,17 @@ pub(crate) mod pointer;
 
 use bytes::Bytes;
 use pontoon_core::digest::digest;
-use pontoon_core::expr::{Template, describe_damage, missing_key, without_bom};
-use pontoon_core::forwarding::{Forwarding, Room, SUBJECT, subject_header};
+use pontoon_core::expr::Template;
+use pontoon_core::forwarding::{Forwarding, Room, SUBJECT, candidates, subject_header};
 use pontoon_core::headers::is_bridge_header;
 use pontoon_core::port::sender::{Destination, Outgoing};
 use pontoon_core::route::is_fifo;
-use pontoon_core::{Envelope, Fault, Header, Reason};
-use serde::de::IgnoredAny;
+use pontoon_core::{Envelope, Fault, Header};
 use serde_json::{Map, Value, json};
 
 pub(crate) use self::body::OnBinaryBody;
 use self::pointer::{Offload, Upload};
+use crate::sending::{render_key, too_large};
 use crate::{Aws, s3};
 
 const MAX_ATTRIBUTES: usize = 10;
@@ -106,11 +106,9 @@ impl Packing {
     ) -> Result<Vec<(String, Header)>, Fault> {
         let subject = subject_header(envelope);
         // An attribute cannot be empty, and leaving an empty one out loses nothing worth a dead letter.
-        let headers = envelope.headers.iter().filter(|(_, header)| !header.as_bytes().is_empty());
-        let headers = headers.map(|(name, header)| (name.as_str(), header));
-        let candidates = subject.iter().map(|subject| (SUBJECT, subject)).chain(headers);
+        let headers = candidates(envelope, subject.as_ref()).filter(|(_, header)| !header.as_bytes().is_empty());
         let room = Room { count: MAX_ATTRIBUTES - markers.len(), bytes };
-        let selected = self.forwarding.select(candidates, room, |name, header| {
+        let selected = self.forwarding.select(headers, room, |name, header| {
             if markers.iter().any(|(marker, _)| marker == name) {
                 return Err("is needed to say how the body travels");
             }
@@ -118,41 +116,6 @@ impl Packing {
         })?;
         Ok(selected.into_iter().map(|(name, header)| (name.to_owned(), header.clone())).collect())
     }
-}
-
-/// The key that `template`, which is the value of `option`, gives for `envelope`.
-pub(crate) fn render_key(template: &Template, option: &str, envelope: &Envelope) -> Result<String, Fault> {
-    let key = template.key(envelope).map_err(|field| missing_key(field, option));
-    envelope.reading().free_scratch();
-    key
-}
-
-/// The body, for a destination that takes only JSON of up to `max_bytes`. `what` is the destination's word for it.
-pub(crate) fn json_body<'a>(envelope: &'a Envelope, what: &str, max_bytes: usize) -> Result<&'a str, Fault> {
-    let body = without_bom(&envelope.body);
-    if body.len() > max_bytes {
-        return Err(too_large(body.len(), max_bytes));
-    }
-    str::from_utf8(body).ok().filter(|text| serde_json::from_str::<IgnoredAny>(text).is_ok()).ok_or_else(|| {
-        Fault::poison(Reason::INVALID_BODY, format_args!("{what} must be JSON, and the body {}", describe_damage(body)))
-    })
-}
-
-/// For a sender that has one destination. `advice` says what to do in place of an address.
-pub(crate) fn no_address(address: Option<&Template>, transport: &str, advice: &str) -> Result<(), String> {
-    address.map_or(Ok(()), |_| Err(format!("the transport `{transport}` takes no address; {advice}")))
-}
-
-pub(crate) fn too_large(bytes: usize, max_bytes: usize) -> Fault {
-    Fault::poison(Reason::TOO_LARGE, format!("it takes {bytes} bytes, and the destination allows {max_bytes}"))
-}
-
-/// Drops the keys that have no value.
-pub(crate) fn without_nulls(mut preview: Value) -> Value {
-    if let Some(object) = preview.as_object_mut() {
-        object.retain(|_, value| !value.is_null());
-    }
-    preview
 }
 
 impl TextMessage {

@@ -2,14 +2,14 @@
 
 use bytes::Bytes;
 use pontoon_core::expr::Template;
-use pontoon_core::forwarding::{Forwarding, Room};
+use pontoon_core::forwarding::{Forwarding, Room, candidates};
 use pontoon_core::mqtt::{check_retained, topic_of};
 use pontoon_core::port::sender::{Outgoing, preview_body};
 use pontoon_core::{Fault, Header};
 use serde_json::{Map, Value, json};
 
 use super::topic;
-use crate::message::too_large;
+use crate::sending::too_large;
 use crate::trace;
 
 const MAX_PAYLOAD_BYTES: usize = 128 * 1024;
@@ -42,7 +42,7 @@ impl Publishing {
         if self.retain {
             check_retained(&payload)?;
         }
-        let headers = outgoing.envelope.headers.iter().map(|(name, header)| (name.as_str(), header));
+        let headers = candidates(&outgoing.envelope, None);
         let mut selected = self.forwarding.select(headers, PROPERTY_ROOM, measure)?;
         let trace = trace::header(&outgoing.envelope).map(Header::text);
         if let Some(trace) = &trace {

@@ -4,17 +4,16 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use pontoon_core::Fault;
-use pontoon_core::forwarding::{Forwarding, Overflow, Room};
+use pontoon_core::envelope::MAX_BODY_BYTES;
+use pontoon_core::forwarding::{Forwarding, Overflow, Room, candidates};
 use pontoon_core::headers::DELIVERY_ID;
 use pontoon_core::port::sender::{Outgoing, preview_body};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::message::{json_body, too_large};
+use crate::sending::{json_body, too_large};
 use crate::trace;
 
-/// As much as Pontoon reads from S3.
-const MAX_BODY_BYTES: usize = 16 << 20;
 /// Athena fails a whole query on a longer row. Only a body that is mostly control characters grows this much.
 const MAX_LINE_BYTES: usize = 32_000_000;
 
@@ -68,7 +67,7 @@ impl Lines {
         if envelope.body.len() > MAX_BODY_BYTES {
             return Err(too_large(envelope.body.len(), MAX_BODY_BYTES));
         }
-        let headers = envelope.headers.iter().map(|(name, header)| (name.as_str(), header));
+        let headers = candidates(envelope, None);
         let room = Room { count: usize::MAX, bytes: usize::MAX };
         let headers = self.forwarding.select(headers.filter(|(name, _)| *name != DELIVERY_ID), room, |_, _| Ok(0))?;
         Ok(Record {

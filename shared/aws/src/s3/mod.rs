@@ -56,5 +56,5 @@ impl Object {
 
 pub(crate) async fn write(aws: &Aws, region: &str, bucket: &str, key: &str, content: Bytes) -> Result<(), Fault> {
     let put = Bucket::new(aws.settings(Some(region)), bucket).put_object(key, content, &[]).await;
-    put.map_err(|error| faults::blameless(faults::of_call("s3:PutObject", &error)))
+    put.map_err(|error| faults::blameless(faults::of_call(objects::PUT, &error)))
 }

@@ -21,9 +21,10 @@ use serde_json::{Value, json};
 use self::topic::{Entry, Topic};
 use crate::bulk::{Bulk, BulkCall, bulk};
 use crate::message::pointer::Offload;
-use crate::message::{OnBinaryBody, Packing, without_nulls};
-use crate::naming::{choose_region, is_word, read_arn};
+use crate::message::{OnBinaryBody, Packing};
+use crate::naming::{Arn, choose_region, is_word, read_arn};
 use crate::role::{Caller, ExternalId, RoleArn};
+use crate::sending::{no_address, without_nulls};
 use crate::{Aws, trace};
 
 const DEFAULT_MAX_BYTES: usize = 256 * 1024;
@@ -77,8 +78,8 @@ impl SenderType for SnsTransport {
 
     async fn build(&self, options: Options, setup: Setup<'_>) -> Result<Arc<dyn Sender>, SetupError> {
         let Caller { aws, role, .. } = Caller::new(&self.0, options.role_arn, options.external_id, setup).await?;
-        let (region, _) =
-            read_arn(&options.topic_arn, "sns").filter(|(_, name)| is_topic_name(name)).ok_or_else(|| {
+        let Arn { region, .. } =
+            read_arn(&options.topic_arn, "sns").filter(|arn| is_topic_name(arn.resource)).ok_or_else(|| {
                 SetupError::invalid("topic_arn", "`topic_arn` must be like arn:aws:sns:REGION:ACCOUNT:NAME")
             })?;
         let region = choose_region(Some(region), None, &setup.stack.region)?;
@@ -97,7 +98,7 @@ impl SenderType for SnsTransport {
     }
 
     async fn probe(&self, topic: &Grant, _: &Stack) -> Option<Presence> {
-        let (region, _) = read_arn(&topic.arn, "sns")?;
+        let region = read_arn(&topic.arn, "sns")?.region;
         Some(Topic::new(&self.0, region, topic.arn.clone(), DEFAULT_MAX_BYTES).presence().await)
     }
 }
@@ -148,9 +149,7 @@ impl Sender for SnsSender {
     }
 
     fn destination(&self, address: Option<&Template>) -> Result<Destination, String> {
-        match address {
-            Some(_) => Err("an `sns` sender takes no address; give each topic a sender of its own".into()),
-            None => Ok(self.packing.destination(self.topic.arn.clone(), Topic::ACTION)),
-        }
+        no_address(address, "sns", "give each topic a sender of its own")?;
+        Ok(self.packing.destination(self.topic.arn.clone(), Topic::ACTION))
     }
 }

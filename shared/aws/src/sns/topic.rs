@@ -7,7 +7,7 @@ use pontoon_core::access::Presence;
 use pontoon_signed::{Client, Form, Hosts, Members, Request, Service};
 use serde::Deserialize;
 
-use crate::bulk::{BulkCall, EntryResult};
+use crate::bulk::{BulkCall, EntryResult, Identified, by_id};
 use crate::message::TextMessage;
 use crate::{Aws, faults, trace};
 
@@ -37,16 +37,8 @@ struct Reply {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
 struct Outcomes {
-    successful: Members<Outcome>,
-    failed: Members<Outcome>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "PascalCase")]
-struct Outcome {
-    id: String,
-    code: String,
-    message: Option<String>,
+    successful: Members<Identified>,
+    failed: Members<Identified>,
 }
 
 impl Topic {
@@ -113,8 +105,6 @@ impl BulkCall for Topic {
         }
         let reply: Reply = self.client.call(request).await.map_err(|error| faults::of_call(Self::ACTION, &error))?;
         let Outcomes { successful, failed } = reply.publish_batch_result;
-        let accepted = successful.items.iter().map(|entry| EntryResult::accepted(&entry.id));
-        let refused = failed.items.iter().map(|it| EntryResult::refused(&it.id, &it.code, it.message.as_deref()));
-        Ok(accepted.chain(refused).collect())
+        Ok(by_id(&successful.items, &failed.items))
     }
 }

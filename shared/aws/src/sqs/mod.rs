@@ -1,5 +1,6 @@
 //! SQS, as a source and as a destination.
 
+mod address;
 mod poller;
 mod sdk;
 mod send_batch;

@@ -8,8 +8,8 @@ use pontoon_core::forwarding::SUBJECT;
 use pontoon_core::port::source::{Arrival, Receipt};
 use pontoon_core::{Envelope, Fault, Header, Message, Timestamp};
 
+use super::address::locate;
 use super::sdk::{entry_results, unbuildable};
-use super::source::locate;
 use crate::bulk::{Bulk, BulkCall, EntryResult, bulk};
 use crate::{Aws, faults};
 

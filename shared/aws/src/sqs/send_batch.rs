@@ -10,7 +10,7 @@ use pontoon_signed::{Client, Request};
 use serde::{Deserialize, Serialize};
 
 use super::SERVICE;
-use crate::bulk::{BulkCall, EntryResult};
+use crate::bulk::{BulkCall, EntryResult, Identified, by_id};
 use crate::message::TextMessage;
 use crate::{Aws, faults};
 
@@ -47,9 +47,7 @@ impl BulkCall for SendBatch {
         // The header asks for the error codes that SQS's documentation and the SDKs use.
         let request = Request::json_1_0("AmazonSQS.SendMessageBatch", &input).header("x-amzn-query-mode", "true");
         let reply: Reply = self.0.call(request).await.map_err(|error| faults::of_call(Self::ACTION, &error))?;
-        let accepted = reply.successful.iter().map(|it| EntryResult::accepted(&it.id));
-        let refused = reply.failed.iter().map(|it| EntryResult::refused(&it.id, &it.code, it.message.as_deref()));
-        Ok(accepted.chain(refused).collect())
+        Ok(by_id(&reply.successful, &reply.failed))
     }
 }
 
@@ -108,14 +106,6 @@ fn attribute(header: &Header) -> Attribute<'_> {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
 struct Reply {
-    successful: Vec<Answer>,
-    failed: Vec<Answer>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "PascalCase")]
-struct Answer {
-    id: String,
-    code: String,
-    message: Option<String>,
+    successful: Vec<Identified>,
+    failed: Vec<Identified>,
 }

@@ -4,7 +4,6 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use aws_sdk_sqs::Client;
 use pontoon_core::access::{Grant, Presence};
 use pontoon_core::expr::Template;
 use pontoon_core::extension::{SenderType, Setup, SetupError};
@@ -18,12 +17,14 @@ use serde::Deserialize;
 use serde::de::{Deserializer, Error as _};
 use serde_json::{Value, json};
 
+use super::address::locate;
 use super::send_batch::{Entry, MAX_BYTES, SendBatch};
 use crate::bulk::{Bulk, BulkCall, bulk};
 use crate::message::pointer::Offload;
-use crate::message::{OnBinaryBody, Packing, without_nulls};
+use crate::message::{OnBinaryBody, Packing};
 use crate::naming::choose_region;
 use crate::role::{Caller, ExternalId, RoleArn};
+use crate::sending::without_nulls;
 use crate::{Aws, faults, trace};
 
 const MAX_DELAY_SECONDS: u16 = 900;
@@ -150,9 +151,8 @@ impl SenderType for SqsTransport {
     }
 
     async fn probe(&self, queue: &Grant, _: &Stack) -> Option<Presence> {
-        let (region, url) = QueueRef::from_arn(&queue.arn)?.region.zip(self.aws.queue_url(&queue.arn))?;
-        let request = self.aws.client(Some(&region), Client::new).get_queue_attributes().queue_url(url);
-        Some(match request.send().await {
+        let (client, url) = locate(&self.aws, &queue.arn).ok()?;
+        Some(match client.get_queue_attributes().queue_url(url).send().await {
             Ok(_) => Presence::Found,
             Err(error) if error.as_service_error().is_some_and(|it| it.is_queue_does_not_exist()) => Presence::Missing,
             Err(error) => Presence::Unknown(faults::of_call("sqs:GetQueueAttributes", &error).detail.into()),

@@ -3,12 +3,11 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use aws_sdk_sqs::Client;
 use aws_sdk_sqs::types::{ChangeMessageVisibilityBatchRequestEntry, QueueAttributeName};
+use pontoon_core::Fault;
 use pontoon_core::port::source::{Receipt, Source};
-use pontoon_core::route::QueueRef;
-use pontoon_core::{Fault, Reason};
 
+use super::address::locate;
 use super::sdk::{entry_results, unbuildable};
 use crate::bulk::{Bulk, BulkCall, EntryResult, bulk};
 use crate::cache::Cache;
@@ -83,13 +82,6 @@ impl Source for SqsSource {
     async fn receive_limit(&self, queue: &str) -> Option<u32> {
         self.limits(queue).await.receives
     }
-}
-
-pub(super) fn locate(aws: &Aws, arn: &str) -> Result<(Client, String), Fault> {
-    let (queue, url) = QueueRef::from_arn(arn)
-        .zip(aws.queue_url(arn))
-        .ok_or_else(|| Fault::retryable(Reason::MISCONFIGURED, format!("{arn:?} is not the ARN of a queue")))?;
-    Ok((aws.client(queue.region.as_deref(), Client::new), url))
 }
 
 struct ChangeVisibility(Aws);

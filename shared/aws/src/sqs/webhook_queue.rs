@@ -9,9 +9,9 @@ use pontoon_core::port::store::{FIRST_FORMAT, check_format, encode};
 use pontoon_core::{Envelope, Fault, Message, Reason};
 use serde::{Deserialize, Serialize};
 
+use super::address::locate;
 use super::send_batch::MAX_BYTES;
-use super::source::locate;
-use crate::message::too_large;
+use crate::sending::too_large;
 use crate::{Aws, faults};
 
 /// The body is apart and in base64, since SQS refuses some bytes, and JSON's escapes could make it six times as long.

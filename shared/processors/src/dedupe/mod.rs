@@ -106,8 +106,7 @@ struct Dedupe {
 impl Dedupe {
     /// Where the message's record is and its version, or the field that it lacks.
     fn identify(&self, envelope: &Envelope, context: Context<'_>) -> Result<(Key, Option<Version>), &Field> {
-        let text_of = |field: &Field| field.text(envelope).filter(|text| !text.is_empty());
-        let text = key_text(&self.key, envelope).ok_or(&self.key)?;
+        let text = distinguishing_text(&self.key, envelope).ok_or(&self.key)?;
         let (version, label) = match &self.version {
             None => (None, Cow::default()),
             Some(field) => {
@@ -116,7 +115,7 @@ impl Dedupe {
                     Some(version) => (Some(version), Cow::default()),
                     // No such version is newer than another, so each has a record of its own.
                     None => {
-                        let label = text_of(field).ok_or(field)?;
+                        let label = field.text(envelope).filter(|text| !text.is_empty()).ok_or(field)?;
                         tracing::warn!(
                             route = context.route,
                             processor = self.id,
@@ -137,7 +136,7 @@ impl Dedupe {
 }
 
 /// Two messages that share this are called duplicates, so it must keep whatever tells them apart.
-fn key_text<'a>(key: &Field, envelope: &'a Envelope) -> Option<Cow<'a, str>> {
+fn distinguishing_text<'a>(key: &Field, envelope: &'a Envelope) -> Option<Cow<'a, str>> {
     let text = match (key, &key.values(envelope)[..]) {
         (_, []) => return None,
         // `{$.a}-{$.b}` is the same text for `1-2` and `3` as for `1` and `2-3`.

@@ -5,6 +5,7 @@ use std::io::Read;
 
 use flate2::bufread::ZlibDecoder;
 use pontoon_core::Bytes;
+use pontoon_core::envelope::MAX_BODY_BYTES;
 use pontoon_core::expr::Budget;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -15,7 +16,6 @@ use super::wire::Wire;
 const CONFLUENT_ID_BYTES: usize = 4;
 const GLUE_ID_BYTES: usize = 16;
 const FINGERPRINT_BYTES: usize = 8;
-const MAX_EXPANDED_BYTES: usize = 16 << 20;
 
 /// The option `framing`.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema, strum::Display)]
@@ -81,12 +81,12 @@ impl Framing {
 
 fn inflate(compressed: &[u8], budget: &Budget) -> Result<Vec<u8>, Violation> {
     let mut datum = Vec::new();
-    let read = ZlibDecoder::new(compressed).take(MAX_EXPANDED_BYTES as u64 + 1).read_to_end(&mut datum);
+    let read = ZlibDecoder::new(compressed).take(MAX_BODY_BYTES as u64 + 1).read_to_end(&mut datum);
     budget.allow_for(&datum);
     budget.scan(datum.len())?;
     match read {
-        Ok(0..=MAX_EXPANDED_BYTES) => Ok(datum),
-        Ok(_) => Err(Violation::new(format_args!("it expands to more than {} MiB", MAX_EXPANDED_BYTES >> 20))),
+        Ok(0..=MAX_BODY_BYTES) => Ok(datum),
+        Ok(_) => Err(Violation::new(format_args!("it expands to more than {} MiB", MAX_BODY_BYTES >> 20))),
         Err(error) => Err(Violation::new(format_args!("its compressed datum is damaged: {error}"))),
     }
 }

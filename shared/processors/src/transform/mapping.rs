@@ -12,10 +12,8 @@ use serde_json::value::RawValue;
 
 use super::conversion::Conversion;
 use super::document::{Blocked, Json, Name, Node, Purse, quote};
-use crate::options::writable_header;
+use super::target::Target;
 
-/// Writing recurses once for each name.
-const MAX_TARGET_DEPTH: usize = 32;
 const STEPS_PER_CONVERSION: usize = 50;
 
 #[derive(Deserialize)]
@@ -47,26 +45,6 @@ pub(super) struct Written {
     /// A missing source makes the message a dead letter, but `null` does not.
     #[serde(default)]
     required: bool,
-}
-
-#[derive(Deserialize)]
-#[serde(try_from = "String")]
-pub(super) struct Target {
-    text: String,
-    pub(super) place: Place,
-}
-
-pub(super) enum Place {
-    Header(String),
-    Body(Vec<Name>),
-}
-
-/// A target that cannot be a header.
-#[derive(Deserialize)]
-#[serde(try_from = "String")]
-pub(crate) struct BodyTarget {
-    pub(super) text: String,
-    pub(super) names: Vec<Name>,
 }
 
 impl Mapping {
@@ -153,42 +131,4 @@ impl TryFrom<Written> for Mapping {
             names.filter(|names| !names.is_empty()).map(|names| names.into_iter().map(Name::new).collect());
         Ok(Self { source, source_names, target, conversions, default, required })
     }
-}
-
-impl TryFrom<String> for Target {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        let place = match text.strip_prefix("header.") {
-            Some(name) => Place::Header(writable_header(name)?),
-            None => Place::Body(body_names(&text).ok_or_else(|| {
-                format!(
-                    "{text:?} is not a target; write `header.NAME`, or up to {MAX_TARGET_DEPTH} member names as in \
-                     `user.name` or `$['a.b']`"
-                )
-            })?),
-        };
-        Ok(Self { text, place })
-    }
-}
-
-impl TryFrom<String> for BodyTarget {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        let names = body_names(&text).filter(|_| !text.starts_with("header.")).ok_or_else(|| {
-            format!("{text:?} is not a place in the body; write `$`, or member names as in `user.name` or `$['a.b']`")
-        })?;
-        Ok(Self { text, names })
-    }
-}
-
-fn body_names(text: &str) -> Option<Vec<Name>> {
-    let names: Vec<Name> = if text == "$" || text.starts_with("$.") || text.starts_with("$[") {
-        text.parse::<JsonPath>().ok()?.names()?.into_iter().map(Name::new).collect()
-    } else {
-        let plain = |name: &str| (!name.is_empty() && !name.contains(['[', ']', '*'])).then(|| Name::new(name));
-        text.split('.').map(plain).collect::<Option<_>>()?
-    };
-    (names.len() <= MAX_TARGET_DEPTH).then_some(names)
 }

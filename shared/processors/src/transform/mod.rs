@@ -7,6 +7,7 @@ mod conversion;
 mod document;
 mod mapping;
 mod removal;
+mod target;
 
 use std::sync::Arc;
 
@@ -19,9 +20,10 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use self::document::{Blocked, Node, Purse};
-pub(crate) use self::mapping::BodyTarget;
-use self::mapping::{Mapping, Place};
+use self::mapping::Mapping;
 use self::removal::Removal;
+pub(crate) use self::target::BodyTarget;
+use self::target::Place;
 
 pub(crate) struct TransformType;
 
@@ -107,29 +109,6 @@ impl Transform {
         }
         headers.into_iter().for_each(|(name, header)| envelope.set_header(name, header));
         Ok(envelope)
-    }
-}
-
-impl BodyTarget {
-    /// Puts `value` there, as a mapping would.
-    pub fn write(&self, value: &RawValue, envelope: &mut Envelope) -> Result<(), Fault> {
-        if self.names.is_empty() {
-            envelope.replace_body(value.get().to_owned());
-            return Ok(());
-        }
-        let reading = envelope.reading();
-        let mut purse = Purse { budget: reading.budget(), memory: reading.budget().hold() };
-        let mut body = body_of(envelope)?;
-        body.set(&self.names, value, &mut purse).map_err(|blocked| match blocked {
-            Blocked::NotAnObject(_) => {
-                let detail = format_args!("the target `{}` lies inside a value that is not an object", self.text);
-                Fault::poison(Reason::TRANSFORM_FAILED, detail)
-            }
-            Blocked::TooCostly(limit) => limit.into(),
-        })?;
-        let body = body.to_text(&mut purse)?;
-        envelope.edit_body(body);
-        Ok(())
     }
 }
 

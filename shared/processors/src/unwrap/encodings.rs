@@ -4,15 +4,13 @@ use std::io::Read;
 
 use flate2::bufread::MultiGzDecoder;
 use pontoon_core::content::BODY_ENCODING;
+use pontoon_core::envelope::MAX_BODY_BYTES;
 use pontoon_core::expr::without_bom;
 use pontoon_core::route::Unwrap;
 use pontoon_core::{Envelope, Fault, Reason};
 
 use super::wrong;
 use crate::base64_text;
-
-/// As much as a payload in S3 may be.
-const MAX_EXPANDED_BYTES: usize = 16 << 20;
 
 pub(crate) struct Base64;
 
@@ -39,10 +37,10 @@ impl Unwrap for Gzip {
             return Err(wrong("gzip", "it looks like gzip in base64, which `unwrap: [base64, gzip]` opens"));
         }
         let mut expanded = Vec::new();
-        let mut bounded = MultiGzDecoder::new(&envelope.body[..]).take(MAX_EXPANDED_BYTES as u64 + 1);
+        let mut bounded = MultiGzDecoder::new(&envelope.body[..]).take(MAX_BODY_BYTES as u64 + 1);
         bounded.read_to_end(&mut expanded).map_err(|error| wrong("gzip", error))?;
-        if expanded.len() > MAX_EXPANDED_BYTES {
-            let detail = format_args!("its gzip expands to more than {} MiB", MAX_EXPANDED_BYTES >> 20);
+        if expanded.len() > MAX_BODY_BYTES {
+            let detail = format_args!("its gzip expands to more than {} MiB", MAX_BODY_BYTES >> 20);
             return Err(Fault::poison(Reason::TOO_COSTLY, detail));
         }
         // The list has doubled as it grew, and it is the body's length that is counted from here on.

@@ -1,7 +1,7 @@
 //! What an EventBridge rule without an input transformer puts on a queue.
 
 use pontoon_core::forwarding::HOPS_RESOURCE_PREFIX;
-use pontoon_core::headers::HOPS;
+use pontoon_core::headers::{HOPS, provenance};
 use pontoon_core::route::Unwrap;
 use pontoon_core::{Envelope, Fault, Header};
 use serde::Deserialize;
@@ -34,12 +34,12 @@ impl Unwrap for EventBridge {
         let resources = Some(resources).filter(|resources| !resources.is_empty());
         let metadata = [
             (HOPS, hops.map(Header::number)),
-            ("eventbridge.source", Some(Header::text(event.source.0))),
-            ("eventbridge.id", event.id.map(Header::text)),
-            ("eventbridge.time", event.time.map(Header::text)),
-            ("eventbridge.account", event.account.map(Header::text)),
-            ("eventbridge.region", event.region.map(Header::text)),
-            ("eventbridge.resources", resources.map(Header::list)),
+            (provenance::EVENTBRIDGE_SOURCE, Some(Header::text(event.source.0))),
+            (provenance::EVENTBRIDGE_ID, event.id.map(Header::text)),
+            (provenance::EVENTBRIDGE_TIME, event.time.map(Header::text)),
+            (provenance::EVENTBRIDGE_ACCOUNT, event.account.map(Header::text)),
+            (provenance::EVENTBRIDGE_REGION, event.region.map(Header::text)),
+            (provenance::EVENTBRIDGE_RESOURCES, resources.map(Header::list)),
         ];
         envelope.headers.extend(metadata.into_iter().filter_map(|(name, header)| Some((name.to_owned(), header?))));
         envelope.subject = Some(event.detail_type.0);

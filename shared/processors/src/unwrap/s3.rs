@@ -4,6 +4,7 @@
 //! notification, which loses none of them and has one shape however many there are.
 
 use percent_encoding::percent_decode_str;
+use pontoon_core::headers::provenance;
 use pontoon_core::route::Unwrap;
 use pontoon_core::{Envelope, Fault, Header, meta};
 use serde::Deserialize;
@@ -63,7 +64,7 @@ impl Unwrap for S3 {
         let decode = |key: String| percent_decode_str(&key.replace('+', " ")).decode_utf8_lossy().into_owned();
         let bucket = shared(|record| &record.s3.bucket.name);
         let key = shared(|record| &record.s3.object.key).map(decode);
-        for (name, value) in [("s3.bucket", bucket), ("s3.key", key)] {
+        for (name, value) in [(provenance::S3_BUCKET, bucket), (provenance::S3_KEY, key)] {
             envelope.headers.extend(value.map(|value| (name.to_owned(), Header::text(value))));
         }
         envelope.subject = shared(|record| &record.event_name);
