@@ -18,7 +18,7 @@ pub struct Settlement {
     pub wait: Duration,
     /// If it was split, the fate of each part, in order. A part that was split again has its own parts in its place.
     pub parts: Vec<Fate>,
-    /// How many attempts the message has spent, if it has just failed and is to be retried.
+    /// How many attempts the message has spent, if it has just failed.
     pub(crate) attempts: Option<u32>,
 }
 

@@ -18,6 +18,10 @@ pub(crate) struct Failures {
 }
 
 impl Failures {
+    pub fn first(now: Timestamp) -> Self {
+        Self::one_more(None, now)
+    }
+
     pub fn one_more(earlier: Option<Self>, now: Timestamp) -> Self {
         let earlier = earlier.unwrap_or(Self { attempts: 0, first_at: now });
         Self { attempts: earlier.attempts.saturating_add(1), ..earlier }

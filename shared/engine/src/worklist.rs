@@ -20,7 +20,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pontoon_core::Timestamp;
-use pontoon_core::port::outbox::OutboxStore;
+use pontoon_core::port::outbox::{OutboxStore, Persisted, Record};
 use pontoon_core::port::state::{Change, Key};
 use pontoon_core::port::store::StoreError;
 use serde::{Deserialize, Serialize};
@@ -66,6 +66,20 @@ impl Listed {
 }
 
 impl Bridge {
+    /// Lists the record's partition, and then stores the record there.
+    pub(crate) async fn store_record(
+        &self,
+        active: &Active,
+        layout: &Layout,
+        record: &Record,
+        swap_over: Option<usize>,
+        deadline: Timestamp,
+    ) -> Result<Persisted, StoreError> {
+        let partition = layout.partition_of(&record.position);
+        self.list_partition(active, layout, &partition, deadline).await?;
+        active.outbox(layout)?.persist(&partition, record, swap_over).await
+    }
+
     /// Makes sure that `partition` stays listed until `deadline`.
     pub(crate) async fn list_partition(
         &self,

@@ -24,6 +24,11 @@ const MAX_PATIENCE: Duration = Duration::from_secs(3);
 /// The latest time until which a message may wait for a limit inside its invocation: 3 s from now, or a quarter of the
 /// time that it has left if that is less. The rest is kept for the send.
 fn patient_until(context: Context<'_>) -> Timestamp {
+    wait_limit(context, 4, MAX_PATIENCE)
+}
+
+/// When a wait must end, if it may take one of `shares` equal shares of the time that is left, and `most` at the most.
+fn wait_limit(context: Context<'_>, shares: u32, most: Duration) -> Timestamp {
     let now = context.clock.now();
-    now + (context.cut_off.since(now) / 4).min(MAX_PATIENCE)
+    now + (context.cut_off.since(now) / shares).min(most)
 }

@@ -18,7 +18,7 @@ impl TestBridge {
     /// How many records wait in the outbox. Panics if the stores are failing.
     pub async fn backlog(&self) -> usize {
         let status = self.handlers().status().await.expect("the stores answer");
-        status.routes.iter().flat_map(|route| &route.durables).map(|durable| durable.backlog).sum()
+        status.backlog()
     }
 
     /// Every dead letter, by route and then in source order. Panics if the stores are failing.

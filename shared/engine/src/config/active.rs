@@ -7,7 +7,7 @@ use pontoon_core::expr::OnUnreadable;
 use pontoon_core::port::config::{Compiled, Compiler};
 use pontoon_core::port::outbox::OutboxStore;
 use pontoon_core::port::store::StoreError;
-use pontoon_core::route::{Archive, Archiving, Config, Policy, Route, SenderLimits, addresses_of};
+use pontoon_core::route::{Archive, Archiving, Config, Policy, Route, RouteSettings, SenderLimits, addresses_of};
 use pontoon_core::{Fault, Message, Reason, Timestamp};
 
 use super::history::place_of;
@@ -91,23 +91,28 @@ impl Active {
         self.route(route).map(|route| route.policy.clone()).unwrap_or_default()
     }
 
+    /// Nothing if the route has left the config.
+    pub fn settings(&self, route: &str) -> Option<&RouteSettings> {
+        self.compiled.settings.get(route)
+    }
+
+    pub fn is_rate_limited(&self, route: &str) -> bool {
+        self.settings(route).is_some_and(|settings| settings.is_rate_limited)
+    }
+
     pub fn on_unreadable(&self, route: &str) -> OnUnreadable {
-        self.compiled.settings.get(route).map(|settings| settings.on_unreadable).unwrap_or_default()
+        self.settings(route).map(|settings| settings.on_unreadable).unwrap_or_default()
     }
 
     /// The route's `archive`.
     pub fn archiving(&self, route: &str) -> Option<&Archiving> {
-        self.compiled.settings.get(route)?.archive.as_ref()
+        self.settings(route)?.archive.as_ref()
     }
 
     /// Where the route's history goes, if it is kept. A route that has left the config goes on keeping it, for what it
     /// has left in the outbox and the DLQ.
     pub fn archive_of(&self, route: &str) -> Option<&Archive> {
-        let is_kept = self
-            .compiled
-            .settings
-            .get(route)
-            .map_or_else(|| self.head.retentions.has(route), |it| it.archive.is_some());
+        let is_kept = self.settings(route).map_or_else(|| self.head.retentions.has(route), |it| it.archive.is_some());
         self.compiled.archive.as_ref().filter(|_| is_kept)
     }
 
@@ -116,7 +121,7 @@ impl Active {
     }
 
     pub fn owner(&self, route: &str) -> Option<&str> {
-        self.compiled.settings.get(route)?.owner.as_deref()
+        self.settings(route)?.owner.as_deref()
     }
 
     pub fn is_paused(&self, route: &str) -> bool {

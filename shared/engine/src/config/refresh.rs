@@ -216,7 +216,7 @@ impl LiveConfig {
             head.retentions.advance(&active.compiled, now);
             let revision = Revision { number, fingerprint: active.fingerprint.to_string(), chunks, activated_at: now };
             if let Some(oldest) = head.push(revision) {
-                snapshot::archive(&self.state, oldest).await?;
+                snapshot::set_aside(&self.state, oldest).await?;
             }
         }
         match cache.objections(self.parts.clock.now()) {

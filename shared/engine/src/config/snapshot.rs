@@ -14,9 +14,9 @@ use super::chunks;
 use super::history::History;
 use crate::archive::Retentions;
 
-/// Older revisions are moved to the archive, so that the head stays small.
+/// Older revisions are set aside, each in an item of its own, so that the head stays small.
 const REVISIONS_IN_HEAD: usize = 10;
-const ARCHIVE: &str = "config/archive";
+const OLD_REVISIONS: &str = "config/archive";
 
 /// Names the config in force. The documents themselves are stored apart, since every copy reads the head once a TTL.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -71,7 +71,7 @@ impl Head {
         self.paused.iter().filter_map(move |name| name.strip_prefix(&prefix))
     }
 
-    /// Puts `revision` in force. If that pushes the oldest revision out, returns it, and the caller must archive it
+    /// Puts `revision` in force. If that pushes the oldest revision out, returns it, and the caller must set it aside
     /// before storing this head.
     pub fn push(&mut self, revision: Revision) -> Option<Revision> {
         self.revisions.push(revision);
@@ -98,25 +98,25 @@ pub(crate) async fn load(state: &State, revision: &Revision) -> Result<Vec<Docum
     decode(&chunks::load(state, &revision.fingerprint, revision.chunks).await?.ok_or_else(lost)?)
 }
 
-fn archive_key(number: u64) -> Key {
-    Key::new(ARCHIVE, format!("{number:020}"))
+fn old_revision_key(number: u64) -> Key {
+    Key::new(OLD_REVISIONS, format!("{number:020}"))
 }
 
-/// A conflict means that another copy has archived it.
-pub(crate) async fn archive(state: &State, revision: Revision) -> Result<(), StoreError> {
-    state.try_change(&archive_key(revision.number), &mut Seen::default(), Change::Put(revision)).await.map(drop)
+/// A conflict means that another copy has done so.
+pub(crate) async fn set_aside(state: &State, revision: Revision) -> Result<(), StoreError> {
+    state.try_change(&old_revision_key(revision.number), &mut Seen::default(), Change::Put(revision)).await.map(drop)
 }
 
 pub(crate) async fn find(state: &State, head: &Head, number: u64) -> Result<Option<Revision>, StoreError> {
     match head.revisions.iter().find(|revision| revision.number == number) {
         Some(revision) => Ok(Some(revision.clone())),
-        None => Ok(state.get(&archive_key(number)).await?.value),
+        None => Ok(state.get(&old_revision_key(number)).await?.value),
     }
 }
 
 /// Oldest first.
 pub(crate) async fn all(state: &State, head: Head) -> Result<Vec<Revision>, StoreError> {
-    let archived = state.list::<Revision>(ARCHIVE).await?.into_iter().map(|(_, revision)| revision);
+    let old = state.list::<Revision>(OLD_REVISIONS).await?.into_iter().map(|(_, revision)| revision);
     let first_in_head = head.revisions.first().map_or(0, |first| first.number);
-    Ok(archived.filter(|revision| revision.number < first_in_head).chain(head.revisions).collect())
+    Ok(old.filter(|revision| revision.number < first_in_head).chain(head.revisions).collect())
 }

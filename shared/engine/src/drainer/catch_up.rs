@@ -42,8 +42,8 @@ impl Run<'_> {
     /// Copies the values that are left to copy, and says whether `feed` is now caught up.
     pub(super) async fn catch_up(&self, active: &Active, feed: &Layout) -> Result<bool, StoreError> {
         let Some(id) = feed.subscriber() else { return Ok(false) };
-        let values = active.head.history.layouts_of(&feed.route, &feed.binding);
-        let values = values.into_iter().find(|layout| layout.is_current() && layout.role == Role::Values);
+        let mut layouts = active.head.history.layouts_of(&feed.route, &feed.binding);
+        let values = layouts.find(|layout| layout.is_current() && layout.role == Role::Values);
         let binding = active.route(&feed.route).and_then(|route| route.binding(&feed.binding));
         let subscriber = binding.and_then(|binding| binding.subscribers.iter().find(|subscriber| subscriber.id == *id));
         let (Some(values), Some(binding), Some(subscriber)) = (values, binding, subscriber) else {
@@ -104,9 +104,8 @@ impl CatchUp<'_> {
         if self.is_wanted(payload.outgoing().clone()) {
             let (payload, progress) = (Stored::Inline(payload), Progress::default());
             let record = Record { payload, progress, created_at: self.run.now(), ..file_value(self.feed, value) };
-            let partition = self.feed.partition_of(&record.position);
-            self.run.bridge.list_partition(self.active, self.feed, &partition, self.run.budget.deadline).await?;
-            self.outbox.persist(&partition, &record, self.binding.swap_over).await?;
+            let Run { bridge, budget, .. } = self.run;
+            bridge.store_record(self.active, self.feed, &record, self.binding.swap_over, budget.deadline).await?;
         }
         Ok(())
     }

@@ -17,6 +17,7 @@ use super::record::{failures_of, payload_size};
 use crate::config::Active;
 use crate::health::{Address, Need, Watch};
 use crate::layout::{Layout, Role};
+use crate::pipeline::route_removed;
 use crate::report::Fate;
 use crate::send::{Delivery, Gate, SendOptions, Unsent};
 use crate::verdict::check_age;
@@ -32,9 +33,7 @@ pub(super) struct Destination<'c> {
 
 impl<'c> Destination<'c> {
     pub fn of(active: &'c Active, layout: &Layout) -> Result<Self, Fault> {
-        let route = active.route(&layout.route);
-        let route =
-            route.ok_or_else(|| Fault::poison(Reason::ROUTE_REMOVED, "the route is no longer in the config"))?;
+        let route = active.route(&layout.route).ok_or_else(route_removed)?;
         let removed = || Fault::poison(Reason::BINDING_REMOVED, "its binding or subscriber is no longer in the config");
         let binding = route.binding(&layout.binding).ok_or_else(removed)?;
         let is_current_feed = || {

@@ -9,7 +9,7 @@
 //! | `Need` | Why a send is wanted now, which decides how bad the address must be to bar it |
 //! | `Pass`, `Barred` | The two answers |
 //!
-//! A send calls `Watch::claim` first. With a `Pass` it goes, perhaps as the probe, and then calls `Watch::report`. Both
+//! A send calls `Watch::ask_to_send` first. With a `Pass` it goes, perhaps as the probe, and then calls `Watch::report`. Both
 //! calls become requests to the ledger, which applies the [`rules`].
 //!
 //! A copy calls the store only if it has reason to doubt the address: one of its own sends has failed there, or the

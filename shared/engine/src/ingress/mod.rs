@@ -248,8 +248,7 @@ impl Batch<'_> {
         let Self { bridge, budget, .. } = self;
         let (message, was_held) = (&inbound.arrival.message, inbound.arrival.receipt.receive_count > 1);
         // A rate limit counts a message as it passes, so that message must not then wait in a convoy.
-        let is_paced = || active.compiled.settings.get(&route.id).is_some_and(|it| it.is_rate_limited);
-        let seat = if seat.is_in_convoy() && is_paced() { Seat::default() } else { seat };
+        let seat = if seat.is_in_convoy() && active.is_rate_limited(&route.id) { Seat::default() } else { seat };
         let settler = &branches::AtIngress { batch: self, whole: inbound };
         Journey {
             bridge,

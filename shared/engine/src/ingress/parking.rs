@@ -27,15 +27,14 @@ use pontoon_core::route::Route;
 use pontoon_core::{Fault, Reason};
 
 use super::{Batch, Inbound, Prepared};
-use crate::Bridge;
 use crate::budget::TimeBudget;
 use crate::config::Active;
 use crate::convoy::blocked;
-use crate::lanes;
 use crate::layout::{Layout, key_position, queue_position};
 use crate::memory::stored_size;
 use crate::report::Fate;
 use crate::settlement::Settlement;
+use crate::{Bridge, lanes};
 
 const KEYS_AT_ONCE: usize = 32;
 /// The longest wait for the reads of `line_up`.
@@ -99,7 +98,7 @@ impl Batch<'_> {
         Ok(())
     }
 
-    /// Parks what is held. `budget` is the whole invocation's.
+    /// Parks what is held. `budget` runs to the invocation's `record_by`.
     pub(super) async fn park(&self, settled: &mut [(Inbound<'_>, Settlement)], budget: &TimeBudget) {
         let held = settled.iter_mut().filter(|(inbound, it)| inbound.is_checkpointed && it.fate.is_held());
         let keys = lanes::split(held, |(it, _)| Some((it.route_id().to_owned(), it.ordering_key.clone()?)));
@@ -155,9 +154,7 @@ impl Batch<'_> {
             },
             payload: Stored::Inline(Box::new(payload)),
         };
-        let partition = layout.partition_of(&record.position);
-        bridge.list_partition(active, layout, &partition, budget.deadline).await?;
-        active.config.stores.outbox.persist(&partition, &record, None).await?;
+        bridge.store_record(active, layout, &record, None, budget.deadline).await?;
         Ok(())
     }
 }

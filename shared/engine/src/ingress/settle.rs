@@ -49,8 +49,7 @@ impl Batch<'_> {
     pub(super) async fn settle_sum(&self, inbound: &Inbound<'_>, sum: Settlement) -> Settlement {
         let clock = &self.bridge.clock;
         if sum.fate.is_held() {
-            let checked = self.hold(inbound, sum.clone(), Failures::one_more(None, clock.now()));
-            let settlement = clock.until(self.budget.record_by, checked).await.unwrap_or(sum);
+            let settlement = self.hold_in_time(inbound, sum).await;
             if settlement.fate == Fate::DeadLettered {
                 self.note(inbound, &settlement);
             }
@@ -86,12 +85,17 @@ impl Batch<'_> {
     }
 
     pub(super) async fn hold_behind(&self, inbound: &Inbound<'_>, wait: Duration) -> Settlement {
-        let clock = &self.bridge.clock;
         let held = Settlement { wait, ..Settlement::new(Fate::Deferred, Some(blocked())) };
-        let checked = self.hold(inbound, held.clone(), Failures::one_more(None, clock.now()));
-        let settlement = clock.until(self.budget.record_by, checked).await.unwrap_or(held);
+        let settlement = self.hold_in_time(inbound, held).await;
         self.note(inbound, &settlement);
         settlement
+    }
+
+    /// `held` stands if there is no time left to see whether the message is about to expire.
+    async fn hold_in_time(&self, inbound: &Inbound<'_>, held: Settlement) -> Settlement {
+        let clock = &self.bridge.clock;
+        let checked = self.hold(inbound, held.clone(), Failures::first(clock.now()));
+        clock.until(self.budget.record_by, checked).await.unwrap_or(held)
     }
 
     async fn record(&self, inbound: &Inbound<'_>, fault: Fault) -> Settlement {
@@ -100,7 +104,7 @@ impl Batch<'_> {
         // message becomes a dead letter even if the route's policy would drop it.
         let default = Policy::default();
         let policy = inbound.route.filter(|_| inbound.arrival.fault.is_none()).map_or(&default, |route| &route.policy);
-        let mut failures = Failures::one_more(None, now);
+        let mut failures = Failures::first(now);
         if fault.class == Class::Retryable {
             match bridge
                 .count_failure(&attempts_key(&inbound.arrival.message.envelope.id), inbound.route_id(), &fault)

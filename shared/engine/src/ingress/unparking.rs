@@ -12,6 +12,7 @@ use crate::budget::TimeBudget;
 use crate::config::Active;
 use crate::convoy::Seat;
 use crate::layout::{Layout, queue_position};
+use crate::pipeline::route_removed;
 use crate::settlement::Settlement;
 
 /// Where a message is parked.
@@ -32,11 +33,10 @@ impl Bridge {
         parked: Parked<'_>,
     ) -> Settlement {
         let route = active.route(&parked.layout.route).or_else(|| active.route_for(&message));
-        let removed = || Fault::poison(Reason::ROUTE_REMOVED, "the route is no longer in the config");
         // A second receive makes ingress read the notes of earlier tries. A message that was parked untried has none.
         let receive_count = 1 + u32::from(parked.record.progress.last_error.is_some());
         let receipt = Receipt { queue: message.source.clone(), handle: String::new(), receive_count };
-        let arrival = Arrival { message, receipt, fault: route.is_none().then(removed) };
+        let arrival = Arrival { message, receipt, fault: route.is_none().then(route_removed) };
         let batch = Batch { bridge: self, source: &Checkpointed, active: Ok(active.clone()), budget };
 
         let (inbound, opened) = batch.open(0, &arrival, route);

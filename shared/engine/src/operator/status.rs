@@ -27,6 +27,13 @@ pub struct Status {
     pub routes: Vec<RouteStatus>,
 }
 
+impl Status {
+    /// The records that wait in the outbox, on all routes.
+    pub fn backlog(&self) -> usize {
+        self.routes.iter().flat_map(|route| &route.durables).map(|durable| durable.backlog).sum()
+    }
+}
+
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct ConfigStatus {

@@ -67,8 +67,7 @@ impl Bridge {
 
         let fault = Fault::poison(Reason::KEY_BLOCKED, &block.error).at_binding(&layout.binding);
         let casualty = casualty_of(&layout.route, &record, &payload, self.clock.now());
-        let written = self.dead_letter(&*active.config.stores.dead_letters, casualty, &fault).await;
-        written?;
+        self.dead_letter(&*active.config.stores.dead_letters, casualty, &fault).await?;
         let scribe = self.scribe(active, &layout.route, &payload.message.envelope, Actor::Unblock, payload.redrives);
         scribe.inspect(|scribe| scribe.stopped(Fate::DeadLettered, &fault, casualty.failures.attempts));
         self.write_history(active, &layout.route, Timestamp::NEVER).await?;

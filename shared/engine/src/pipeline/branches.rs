@@ -27,7 +27,7 @@ use super::chain::Start;
 use super::dispatch::Dispatcher;
 use super::progress::Progress;
 use super::sum::Sum;
-use super::{Ended, Journey};
+use super::{Ended, Journey, pinned_to};
 use crate::budget::{TimeBudget, out_of_time};
 use crate::convoy::{Convoy, MAX_UNDER_WAY, Seat};
 use crate::lanes;
@@ -109,7 +109,7 @@ impl<'a> Dispatcher<'a> {
         };
         // A part that meets a full rate limit takes a slot in its queue. The message can come back only once, so any
         // other slot that its parts took would go unused.
-        let is_paced = active.compiled.settings.get(&route.id).is_some_and(|it| it.is_rate_limited);
+        let is_paced = active.is_rate_limited(&route.id);
         // A part that an earlier try has settled must not start, or it would cut a convoy short.
         let parts = parts.enumerate().filter(|(place, _)| sum.lock().fates[*place].is_held());
         let (parts, convoy) = (parts.take_while(|_| !is_stopped.load(Relaxed)), Convoy::default());
@@ -169,7 +169,7 @@ impl<'a> Dispatcher<'a> {
         origin.namesakes = earlier.iter().filter(|it| it.name() == splitter.name()).count();
         (origin.made_in, origin.routed_to) = (self.binding.map(|binding| binding.id.clone()), routed_to);
         // A FIFO destination would keep whatever order the parts happened to race into.
-        let must_order = active.compiled.settings.get(&route.id).is_some_and(|it| it.has_ordered_destination);
+        let must_order = active.settings(&route.id).is_some_and(|it| it.has_ordered_destination);
         origin.ordering_key = self.ordering_key.clone().or_else(|| must_order.then(|| origin.message_id.clone()));
         origin
     }
@@ -204,8 +204,7 @@ impl<'a> Dispatcher<'a> {
         let settlement = match ended.in_turn(seat).await? {
             Ended::Branched(sum) => *sum,
             Ended::Whole(ended) => {
-                // A redrive to one binding must not come back as a dead letter for all of them.
-                let pin = |fault| self.journey.only_binding.into_iter().fold(fault, Fault::at_binding);
+                let pin = |fault| pinned_to(self.journey.only_binding, fault);
                 self.journey.settler.settle(branch, ended.map_err(pin)).await
             }
         };
@@ -222,7 +221,7 @@ impl<'a> Dispatcher<'a> {
         budget: &TimeBudget,
         are_parts: bool,
     ) -> Result<Outcome, Fault> {
-        let sum = std::mem::replace(&mut *sum.lock(), Sum::new(Vec::new()));
+        let sum = std::mem::take(&mut *sum.lock());
         let settlement = sum.settlement(are_parts);
         if progress.must_be_written(&settlement) {
             // The next try skips the branches that have settled, so it would not note their outcomes.

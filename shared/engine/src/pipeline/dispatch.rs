@@ -9,9 +9,9 @@ use pontoon_core::route::{Binding, DeliveryMode};
 use pontoon_core::{Context, Envelope, Fault, Header, Next, Outcome, Reason, Timestamp, headers};
 use pontoon_limits::Standing;
 
-use super::Journey;
 use super::chain::Start;
 use super::former::EarlierKey;
+use super::{Journey, pinned_to};
 use crate::settlement::Settlement;
 
 #[derive(Clone)]
@@ -92,14 +92,14 @@ impl<'a> Dispatcher<'a> {
         if let Some(binding) = start.routed_to {
             next = next.to_binding(binding);
         }
-        next.run(envelope).await.map_err(|fault| self.context.binding.into_iter().fold(fault, Fault::at_binding))
+        next.run(envelope).await.map_err(|fault| pinned_to(self.context.binding, fault))
     }
 
     /// History is as a rule written once, at the end of a batch. But if a processor such as `dedupe` remembered the
     /// outcome first, and the copy was then killed, the archive would know the message only as a duplicate.
     async fn before_it_is_remembered(&self, outcome: Outcome) -> Result<Outcome, Fault> {
         let Journey { bridge, active, route, .. } = self.journey;
-        if active.compiled.settings.get(&route.id).is_some_and(|it| it.remembers_outcomes && it.archive.is_some()) {
+        if active.settings(&route.id).is_some_and(|it| it.remembers_outcomes && it.archive.is_some()) {
             self.journey.settler.foresee(outcome);
             Box::pin(bridge.write_history(active, &route.id, self.store_limit())).await?;
         }

@@ -26,9 +26,8 @@ use pontoon_core::port::outbox::{Persisted, Position, Record};
 use pontoon_core::route::{Binding, Durable, Subscriber};
 use pontoon_core::{Envelope, Fault, Outcome, Reason};
 
-use super::Journey;
-use super::Parcel;
 use super::dispatch::Dispatcher;
+use super::{Journey, Parcel};
 use crate::layout::{Layout, Rank, Role, file_value, key_position};
 
 /// What one last-value durable needs from a message: the position of its key, and who gets it.

@@ -79,6 +79,18 @@ pub(crate) fn no_route(message: &Message) -> Fault {
     Fault::deferred(Reason::NO_ROUTE, format!("no route reads the source {}", message.source))
 }
 
+pub(crate) fn route_removed() -> Fault {
+    Fault::poison(Reason::ROUTE_REMOVED, "the route is no longer in the config")
+}
+
+/// A message that was on its way to one binding must not leave a dead letter for all of them.
+pub(crate) fn pinned_to(binding: Option<&str>, fault: Fault) -> Fault {
+    match binding {
+        Some(binding) => fault.at_binding(binding),
+        None => fault,
+    }
+}
+
 pub(crate) fn paused() -> Fault {
     Fault::deferred(Reason::PAUSED, "the route is paused")
 }

@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use futures::future::join_all;
-use pontoon_core::pool::Holder;
-use pontoon_core::pool::request_size;
+use pontoon_core::pool::{Holder, request_size};
 use pontoon_core::port::outbox::{Payload, Persisted, Position, Progress, Record};
 use pontoon_core::port::store::Stored;
 use pontoon_core::route::{Binding, DispatchMode, Durable};
@@ -100,7 +99,7 @@ impl<'a> Dispatcher<'a> {
                 Err(Some(fault)) => {
                     let now = bridge.clock.now();
                     let not_before = now + wait(&route.policy.backoff, 1, &fault, bridge.entropy.fraction());
-                    progress = Failures::one_more(None, now).progress(&fault, not_before);
+                    progress = Failures::first(now).progress(&fault, not_before);
                 }
                 Err(None) => {}
             }
@@ -132,9 +131,8 @@ impl<'a> Dispatcher<'a> {
         let give_up_at = self.cut_off - (self.cut_off.since(bridge.clock.now()) / 2).min(MAX_STORE_WAIT * 2);
         let _memory = bridge.clock.until(give_up_at, memory).await.ok_or_else(out_of_time)?;
         let write = async {
-            let (partition, record) = (layout.partition_of(&position), finish(self.record(position, parcel.envelope)));
-            bridge.list_partition(active, layout, &partition, budget.deadline).await?;
-            Ok(active.config.stores.outbox.persist(&partition, &record, binding.swap_over).await?)
+            let record = finish(self.record(position, parcel.envelope));
+            Ok(bridge.store_record(active, layout, &record, binding.swap_over, budget.deadline).await?)
         };
         Box::pin(self.in_time(write)).await
     }

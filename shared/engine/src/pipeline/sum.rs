@@ -20,6 +20,7 @@ const WEIGHTIEST_FIRST: [Fate; 8] = [
     Fate::Filtered,
 ];
 
+#[derive(Default)]
 pub(super) struct Sum {
     /// A branch that has not been tried counts as deferred.
     pub fates: Vec<Fate>,

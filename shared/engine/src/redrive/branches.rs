@@ -4,14 +4,15 @@
 use async_trait::async_trait;
 use pontoon_core::port::dead_letters::EntryId;
 use pontoon_core::route::{Discard, Policy, Route};
-use pontoon_core::{Class, Fault, Outcome};
+use pontoon_core::{Class, Fault, Message, Outcome};
 
 use crate::Bridge;
 use crate::archive::Actor;
-use crate::budget::out_of_time;
+use crate::budget::{TimeBudget, out_of_time};
 use crate::config::Active;
+use crate::convoy::Seat;
 use crate::dead_letter::Casualty;
-use crate::pipeline::{Branch, Settler};
+use crate::pipeline::{Branch, Journey, Settler};
 use crate::report::Fate;
 use crate::settlement::Settlement;
 use crate::verdict::Failures;
@@ -42,9 +43,7 @@ impl Settler for AtRedrive<'_> {
         let settlement = match ended {
             Ok(outcome) => Settlement::new(outcome.into(), None),
             Err(fault) => match fate_of(&fault, &self.route.policy) {
-                Fate::DeadLettered => {
-                    self.give_up(branch, fault, Failures::one_more(None, self.bridge.clock.now())).await
-                }
+                Fate::DeadLettered => self.give_up(branch, fault, Failures::first(self.bridge.clock.now())).await,
                 fate => Settlement::new(fate, Some(fault)),
             },
         };
@@ -53,7 +52,35 @@ impl Settler for AtRedrive<'_> {
     }
 }
 
-impl AtRedrive<'_> {
+impl<'a> AtRedrive<'a> {
+    pub fn journey(
+        &self,
+        message: &'a Message,
+        only_binding: Option<&'a str>,
+        settler: &'a dyn Settler,
+        budget: &'a TimeBudget,
+    ) -> Journey<'a> {
+        let Self { bridge, active, route, redrives, .. } = *self;
+        Journey {
+            bridge,
+            active,
+            budget,
+            route,
+            message,
+            by: self.actor(),
+            redrives,
+            was_held: false,
+            may_park: false,
+            only_binding,
+            settler,
+            seat: Seat::default(),
+        }
+    }
+
+    fn actor(&self) -> Actor {
+        if self.entry.is_some() { Actor::Redrive } else { Actor::Replay }
+    }
+
     pub async fn give_up(&self, branch: Branch<'_>, fault: Fault, failures: Failures) -> Settlement {
         let Self { bridge, active, route, entry, redrives } = *self;
         let Branch { message, ordering_key, pinned, budget, .. } = branch;
@@ -74,8 +101,8 @@ impl AtRedrive<'_> {
 
     /// Puts `settlement` in the history, unless it is only a wait.
     pub fn note(&self, branch: Branch<'_>, settlement: &Settlement) {
-        let by = if self.entry.is_some() { Actor::Redrive } else { Actor::Replay };
-        let scribe = self.bridge.scribe(self.active, &self.route.id, &branch.message.envelope, by, self.redrives);
+        let Self { bridge, active, route, redrives, .. } = *self;
+        let scribe = bridge.scribe(active, &route.id, &branch.message.envelope, self.actor(), redrives);
         scribe.filter(|_| settlement.fate != Fate::Deferred).inspect(|scribe| scribe.settled(settlement));
     }
 }

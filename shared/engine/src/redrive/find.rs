@@ -8,7 +8,7 @@ use pontoon_core::port::store::encode;
 use pontoon_core::text::unknown;
 use serde::{Deserialize, Serialize};
 
-use super::request::Matcher;
+use super::filter::Matcher;
 use super::{Error, MAX_REPLY_BYTES, Serving, Shown};
 use crate::archive::{Event, Outcome, Sought, Story};
 use crate::operator::waiting::{Quarry, Waiting};

@@ -8,11 +8,14 @@
 //! | `Cursor` | How far the walk has come |
 //! | `Resend` | The action that sends entries through their route again |
 //!
-//! Every action on dead letters is the same loop: read a page, deal with its entries, and move the cursor past them. The loop stops at
-//! the request's `limit`, or when time runs short. The reply then carries the cursor, and the caller sends the same
-//! request with that cursor to go on. So one job can span any number of invocations.
+//! Every action on dead letters is the same loop: read a page, deal with its entries, and move the cursor past them.
+//! The loop stops at the request's `limit`, or when time runs short. The reply then carries the cursor, and the caller
+//! sends the same request with that cursor to go on. So one job can span any number of invocations.
 
 mod branches;
+mod cursor;
+mod dead_letters;
+mod filter;
 mod find;
 mod held;
 mod hints;
@@ -27,34 +30,32 @@ mod tail;
 
 use std::time::Duration;
 
+pub use filter::Filter;
 pub use find::{Findings, Found};
 use pontoon_core::Timestamp;
-use pontoon_core::port::dead_letters::DeadLetter;
-use pontoon_core::port::store::{StoreError, encode};
+use pontoon_core::route::Policy;
 use pontoon_core::text::unknown;
 pub use replay::Replayed;
 pub use reply::{Entry, Group, Listing, Purged, Redriven, Reply, Shown, Summary};
-pub use request::{Action, Filter, Request};
+pub use request::{Action, Request};
 pub use tail::{News, Tailed};
 
-use self::request::{Cursor, Matcher};
+use self::cursor::Cursor;
+use self::filter::Matcher;
 use self::resend::Resend;
 use self::scan::Scan;
+use crate::Bridge;
 pub use crate::archive::{Actor, Event, Outcome};
 use crate::budget::TimeBudget;
 use crate::config::Active;
-use crate::endings::{Ending, Place};
 pub use crate::error::Error;
 use crate::report::Report;
-use crate::{Bridge, lanes};
 
 const PAGE_SIZE: usize = 1000;
-const DEFAULT_LIST_LIMIT: usize = 100;
 /// Lambda's reply may be 6 MB.
 const MAX_REPLY_BYTES: usize = 5_000_000;
 /// A page's time on top of the route's `send_timeout`.
 const PAGE_ALLOWANCE: Duration = Duration::from_secs(10);
-const REMOVALS_AT_ONCE: usize = 50;
 
 /// One request being served.
 #[derive(Clone, Copy)]
@@ -128,69 +129,14 @@ impl Serving<'_> {
         (room > 0 && scan.has_more() && self.bridge.clock.now() < self.budget.send_by).then_some(room)
     }
 
-    async fn summary(&self, scan: &mut Scan<'_>) -> Result<Summary, Error> {
-        let mut summary = Summary::default();
-        while let Some(room) = self.room(scan, summary.total, usize::MAX) {
-            let page = scan.read(PAGE_SIZE, room).await?;
-            page.entries.into_iter().for_each(|entry| summary.add(entry.failure.into()));
-            scan.pass(page.next);
-        }
-        summary.cursor = scan.resume();
-        summary.truncated = summary.cursor.is_some();
-        Ok(summary)
+    /// The config as it is now, or as it was when the request came if it cannot be read.
+    async fn latest_config(&self) -> Active {
+        let latest = self.bridge.config.current(&self.bridge.budget(self.budget.deadline)).await;
+        latest.unwrap_or_else(|_| self.active.clone())
     }
 
-    async fn list(&self, scan: &mut Scan<'_>) -> Result<Listing, Error> {
-        let (mut entries, mut bytes) = (Vec::new(), 0);
-        'pages: while let Some(room) = self.room(scan, entries.len() as u64, DEFAULT_LIST_LIMIT) {
-            let page = scan.read(PAGE_SIZE, room).await?;
-            for letter in page.entries {
-                if let Some(message) = self.active.config.stores.dead_letters.load(&letter).await? {
-                    let entry = Entry::new(letter.failure.clone(), &message);
-                    bytes += encode(&entry).len();
-                    if !entries.is_empty()
-                        && (bytes > MAX_REPLY_BYTES || self.bridge.clock.now() >= self.budget.send_by)
-                    {
-                        break 'pages;
-                    }
-                    entries.push(entry);
-                }
-                scan.pass(Some(letter.failure.id));
-            }
-            scan.pass(page.next);
-        }
-        Ok(Listing { entries, cursor: scan.resume(), hints: Vec::new() })
-    }
-
-    async fn purge(&self, scan: &mut Scan<'_>) -> Result<Purged, Error> {
-        let mut purged = Purged::default();
-        while let Some(room) = self.room(scan, purged.matched, usize::MAX) {
-            let page = scan.read(PAGE_SIZE / 2, room).await?;
-            purged.matched += page.entries.len() as u64;
-            let doomed: Vec<&DeadLetter> = page.entries.iter().filter(|_| !self.request.dry_run).collect();
-            self.note_purges(&doomed).await?;
-            for removed in lanes::run(doomed, REMOVALS_AT_ONCE, |entry| self.purge_one(entry)).await {
-                purged.purged += u64::from(removed?);
-            }
-            scan.pass(page.next);
-        }
-        Ok(Purged { cursor: scan.resume(), ..purged })
-    }
-
-    /// A page's entries are all of one route.
-    async fn note_purges(&self, doomed: &[&DeadLetter]) -> Result<(), Error> {
-        let Self { bridge, active, budget, .. } = *self;
-        let Some(route) = doomed.first().map(|entry| entry.failure.id.route()) else { return Ok(()) };
-        bridge.check_history(active, route, budget.record_by).await?;
-        doomed.iter().for_each(|entry| bridge.note_purge(active, &entry.failure));
-        Ok(bridge.write_history(active, route, budget.record_by).await?)
-    }
-
-    /// The note for `trace` is written before the entry is removed, so that a kill in between cannot leave a message
-    /// gone with no note.
-    async fn purge_one(&self, entry: &DeadLetter) -> Result<bool, StoreError> {
-        let ending = Ending::of_dead_letter(Place::Purged, &entry.failure, self.bridge.clock.now());
-        self.bridge.note_ending(&entry.failure.message_id, ending).await;
-        self.active.config.stores.dead_letters.remove(entry).await
+    /// When a page that starts now must have ended.
+    fn page_deadline(&self, policy: &Policy) -> Timestamp {
+        (self.bridge.clock.now() + policy.send_timeout + PAGE_ALLOWANCE).min(self.budget.record_by)
     }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use pontoon_core::Timestamp;
+use pontoon_core::{Clock, Timestamp};
 
 pub(super) const MESSAGES_PER_LEASE: usize = 100;
 /// With a `rate`, a page holds this much of it. The waits between more messages would use up the page's time, and the
@@ -36,8 +36,12 @@ impl Pace {
         Timestamp::default() + *self.next.lock()
     }
 
-    /// Books the next start for one message, and returns its time.
-    pub fn take(&self, now: Timestamp) -> Timestamp {
+    /// Books the next start for one message, and waits for it.
+    pub async fn wait(&self, clock: &dyn Clock) {
+        clock.sleep(self.take(clock.now()).since(clock.now())).await;
+    }
+
+    fn take(&self, now: Timestamp) -> Timestamp {
         let mut next = self.next.lock();
         let start = (*next).max(now.since(Timestamp::default()));
         *next = start.saturating_add(self.interval);

@@ -8,7 +8,8 @@ use pontoon_core::port::dead_letters::{DeadLetter, DeadLetterStore, EntryId, Pag
 use pontoon_core::port::store::StoreError;
 use pontoon_core::route::Stores;
 
-use super::request::{Cursor, Matcher, write_cursor};
+use super::cursor::{Cursor, write_cursor};
+use super::filter::Matcher;
 
 /// How many entries named by id are fetched at once.
 const GETS_AT_ONCE: usize = 25;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::request::{read_cursor, write_cursor};
+use super::cursor::{read_cursor, write_cursor};
 use super::{Error, Serving};
 use crate::archive::Event;
 

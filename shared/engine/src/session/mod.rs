@@ -79,7 +79,7 @@ impl Bridge {
 impl Shift<'_> {
     async fn run(self) -> Option<Fault> {
         while let Err(fault) = self.take_turn().await {
-            let failures = std::mem::take(&mut *self.failures.lock()).saturating_add(1);
+            let failures = self.failures.lock().saturating_add(1);
             *self.failures.lock() = failures;
             tracing::warn!(session = self.session.id, error = %fault, "the session is not connected");
             self.note_trouble(fault).await;

@@ -203,6 +203,8 @@ async fn a_wrong_request_names_its_fault_and_changes_nothing() {
         (json!({ "action": "purge", "filter": { "since": "yesterday" } }), "since"),
         (json!({ "action": "resend" }), "redrive"),
         (json!({ "action": "redrive", "rate": 0 }), "rate"),
+        (json!({ "action": "redrive", "rate": 2e9 }), "to a billion"),
+        (json!({ "action": "list", "to_binding": "b" }), "a `redrive` or a `replay`"),
         (json!({ "action": "redrive", "body": "x" }), "exactly one"),
         (json!({ "action": "redrive", "cursor": "made up" }), "cursor"),
     ] {

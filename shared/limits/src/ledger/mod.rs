@@ -38,6 +38,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::OwnedMutexGuard;
 
 use self::cell::Cell;
+use crate::wait_limit;
 
 /// How many keys a copy caches. Evicting one costs an extra store call when it is next used, and nothing else.
 pub(crate) const MAX_CACHED_KEYS: NonZeroUsize = NonZeroUsize::new(512).expect("it is not zero");
@@ -113,8 +114,7 @@ impl<R: Request> Ledger<R> {
     /// Waits until this copy's earlier messages for `key` have dropped their guards. Waiting here only saves the
     /// message from being deferred, and safety does not rest on it. So it gives up with `None` after 5 s at most.
     pub async fn queue_for(&self, context: Context<'_>, key: &Key) -> Option<OwnedMutexGuard<()>> {
-        let now = context.clock.now();
-        let limit = now + (context.cut_off.since(now) / 4).min(MAX_QUEUE_WAIT);
+        let limit = wait_limit(context, 4, MAX_QUEUE_WAIT);
         context.clock.until(limit, self.cell(key).queue.clone().lock_owned()).await
     }
 
@@ -154,8 +154,7 @@ impl<R: Request> Ledger<R> {
 /// chain that is cut off can spend an attempt, even if its message was delivered. Each wait takes at most half of the
 /// time that is left, so no number of waits can use it all.
 async fn in_time<T>(context: Context<'_>, work: impl Future<Output = Result<T, StoreError>>) -> Result<T, StoreError> {
-    let now = context.clock.now();
-    let limit = now + (context.cut_off.since(now) / 2).min(MAX_STORE_WAIT);
+    let limit = wait_limit(context, 2, MAX_STORE_WAIT);
     let too_slow = || Err(StoreError::Unavailable("the state store did not answer in time".into()));
     context.clock.until(limit, work).await.unwrap_or_else(too_slow)
 }

@@ -30,9 +30,10 @@ use pontoon_core::{Fault, Timestamp};
 use self::job::Job;
 pub use self::job::Replayed;
 use self::selection::Selection;
+use super::cursor::{read_cursor, write_cursor};
+use super::filter::Matcher;
 use super::pace::Pace;
-use super::request::{Matcher, read_cursor, write_cursor};
-use super::{Error, PAGE_ALLOWANCE, Serving};
+use super::{Error, Serving};
 use crate::archive::{Choice, Playback, Shelf};
 use crate::lease::Lease;
 use crate::pipeline::paused;
@@ -147,8 +148,7 @@ impl<'a> Replay<'a> {
         job.was_overtaken |= job.has_begun() && !job.is_read && playback.is_overtaken();
         let (owner, before) = (bridge.entropy.token(), job.counts.matched);
         while !job.has_ended() && self.has_room(job.counts.matched - before) {
-            let active = bridge.config.current(&bridge.budget(budget.deadline)).await;
-            let active = active.unwrap_or_else(|_| self.serving.active.clone());
+            let active = self.serving.latest_config().await;
             let route = active.route(&self.route.id).ok_or_else(|| removed(&self.route.id))?;
             let unwritten = bridge.check_history(&active, &route.id, budget.send_by).await.err();
             if let Some(fault) = active.is_paused(&route.id).then(paused).or(unwritten) {
@@ -165,7 +165,7 @@ impl<'a> Replay<'a> {
                 continue;
             }
             bridge.clock.sleep(self.pace.next_start().since(self.now())).await;
-            let deadline = (self.now() + route.policy.send_timeout + PAGE_ALLOWANCE).min(budget.record_by);
+            let deadline = self.serving.page_deadline(&route.policy);
             if lease.take(&owner, self.now(), deadline).await?.is_none() {
                 return Ok(lease.note().unwrap_or_default().busy());
             }

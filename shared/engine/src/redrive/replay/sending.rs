@@ -7,12 +7,11 @@ use super::Replay;
 use super::job::{Job, Ticket};
 use super::page::Page;
 use super::settler::AtReplay;
-use crate::archive::Actor;
 use crate::budget::{TimeBudget, out_of_time};
 use crate::config::Active;
-use crate::convoy::{Seat, blocked};
+use crate::convoy::blocked;
 use crate::lanes;
-use crate::pipeline::{Branch, Ended, Journey, Settler};
+use crate::pipeline::{Branch, Ended, Settler, pinned_to};
 use crate::redrive::branches::AtRedrive;
 use crate::redrive::limits::run_within_limits;
 use crate::report::{Fate, Report};
@@ -69,23 +68,10 @@ impl Replay<'_> {
     }
 
     async fn send(&self, settler: &AtReplay<'_>, budget: &TimeBudget, message: &Message) -> Settlement {
-        let (AtRedrive { bridge, active, route, redrives, .. }, by) = (settler.0, Actor::Replay);
-        bridge.clock.sleep(self.pace.take(self.now()).since(self.now())).await;
-        let (only_binding, seat) = (self.serving.request.to_binding.as_deref(), Seat::default());
-        let journey = Journey {
-            bridge,
-            active,
-            budget,
-            route,
-            message,
-            by,
-            redrives,
-            was_held: false,
-            may_park: false,
-            only_binding,
-            settler,
-            seat,
-        };
+        let AtRedrive { bridge, active, route, .. } = settler.0;
+        self.pace.wait(&*bridge.clock).await;
+        let only_binding = self.serving.request.to_binding.as_deref();
+        let journey = settler.0.journey(message, only_binding, settler, budget);
         let ended = match run_within_limits(journey).await {
             Ended::Whole(ended) => ended,
             Ended::Branched(sum) => return *sum,
@@ -94,7 +80,6 @@ impl Replay<'_> {
         let opened = ended.is_err().then(|| bridge.open(active, route, message).ok()).flatten();
         let ordering_key = opened.as_ref().and_then(|opened| opened.ordering_key()).map(String::as_str);
         let whole = Branch { message, ordering_key, pinned: only_binding.is_some(), has_followers: false, budget };
-        // A replay to one binding must not leave a dead letter for all of them.
-        settler.settle(whole, ended.map_err(|fault| only_binding.into_iter().fold(fault, Fault::at_binding))).await
+        settler.settle(whole, ended.map_err(|fault| pinned_to(only_binding, fault))).await
     }
 }

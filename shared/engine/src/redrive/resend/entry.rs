@@ -16,12 +16,10 @@ use pontoon_core::port::store::Stored;
 use pontoon_core::{Fault, Message, Reason};
 
 use super::{Leg, Resend, Resent};
-use crate::archive::Actor;
 use crate::budget::out_of_time;
-use crate::convoy::Seat;
 use crate::endings::{Ending, Place};
 use crate::log::Line;
-use crate::pipeline::{Ended, Journey, no_route, paused};
+use crate::pipeline::{Ended, no_route, paused};
 use crate::redrive::Serving;
 use crate::redrive::branches::{AtRedrive, fate_of};
 use crate::redrive::limits::run_within_limits;
@@ -33,7 +31,7 @@ impl Resend<'_> {
     pub(super) async fn entry(&self, leg: &Leg<'_>, entry: &DeadLetter) -> Result<Resent, Fault> {
         let (Serving { bridge, request, .. }, failure) = (*self.serving, &entry.failure);
         let (Leg { active, budget }, store) = (leg, &self.serving.active.config.stores.dead_letters);
-        bridge.clock.sleep(self.pace.take(bridge.clock.now()).since(bridge.clock.now())).await;
+        self.pace.wait(&*bridge.clock).await;
         let _memory = match entry.message {
             Stored::Swapped { .. } => self.swapped.acquire().await.ok(),
             Stored::Inline(_) => None,
@@ -57,20 +55,7 @@ impl Resend<'_> {
         }
         let redrives = failure.redrives.saturating_add(1);
         let settler = &AtRedrive { bridge, active, route, entry: Some(&failure.id), redrives };
-        let journey = Journey {
-            bridge,
-            active,
-            budget,
-            route,
-            message: &message,
-            by: Actor::Redrive,
-            redrives,
-            was_held: false,
-            may_park: false,
-            only_binding,
-            settler,
-            seat: Seat::default(),
-        };
+        let journey = settler.journey(&message, only_binding, settler, budget);
         bridge.check_history(active, &route.id, budget.send_by).await?;
         let scribe = journey.scribe();
         scribe.zip(request.body.as_ref()).inspect(|(scribe, body)| scribe.edited(body));

@@ -16,7 +16,7 @@ use tokio::sync::Semaphore;
 use super::held::HeldKeys;
 use super::pace::{MESSAGES_PER_LEASE, Pace};
 use super::scan::Scan;
-use super::{Error, PAGE_ALLOWANCE, PAGE_SIZE, Redriven, Request, Serving};
+use super::{Error, PAGE_SIZE, Redriven, Request, Serving};
 use crate::budget::{TimeBudget, out_of_time};
 use crate::config::Active;
 use crate::lanes;
@@ -85,14 +85,10 @@ impl<'a> Resend<'a> {
             }
             bridge.clock.sleep(next_start.since(bridge.clock.now())).await;
 
-            let active = bridge
-                .config
-                .current(&bridge.budget(budget.deadline))
-                .await
-                .unwrap_or_else(|_| self.serving.active.clone());
+            let active = self.serving.latest_config().await;
             let route = scan.cursor.route.clone();
             let policy = active.policy(&route);
-            let deadline = (bridge.clock.now() + policy.send_timeout + PAGE_ALLOWANCE).min(budget.record_by);
+            let deadline = self.serving.page_deadline(&policy);
             let mut lease = Lease::<()>::read(&leases, &format!("@redrive/{route}")).await?;
             if lease.take(&self.owner, bridge.clock.now(), deadline).await?.is_none() {
                 reply.busy = true;
