@@ -29,7 +29,9 @@ pub use pontoon_core::{
 pub use pontoon_lambda::{drainer, ingress, redrive};
 #[cfg(feature = "testkit")]
 pub use pontoon_testkit as testkit;
-pub use {schemars, serde, serde_json};
+pub use schemars;
+pub use serde;
+pub use serde_json;
 
 #[doc(hidden)]
 pub use pontoon_config::PayloadFetcher;

@@ -12,6 +12,7 @@ mod input;
 mod local;
 mod needs;
 mod ops;
+mod routes;
 mod run;
 mod terminal;
 

@@ -7,8 +7,9 @@ use pontoon_aws::Stream;
 use pontoon_core::Processor;
 use pontoon_core::port::config::Compiled;
 use pontoon_core::port::sender::Destination;
-use pontoon_core::port::webhook::ADDRESS_PREFIX;
-use pontoon_core::route::{Route, Stack, Subscriber};
+use pontoon_core::route::{Route, Stack};
+
+use crate::cli::routes::{destination, is_webhook, processors, subscribers};
 
 pub(crate) const SOURCES: &str = "SourceQueueArns";
 pub(crate) const DESTINATIONS: &str = "DestinationArns";
@@ -91,32 +92,9 @@ pub(crate) fn streams(routes: &[Arc<Route>]) -> BTreeSet<&str> {
     routes.iter().filter_map(|route| route.receiver.queue.address()).filter(|it| Stream::is_address(it)).collect()
 }
 
-pub(crate) fn is_webhook(route: &Route) -> bool {
-    route.receiver.queue.name.starts_with(ADDRESS_PREFIX)
-}
-
 /// The template's parameter that `routes` need if one of them is a webhook's, with its value.
 pub(crate) fn webhooks_parameter(routes: &[Arc<Route>]) -> Option<(&'static str, String)> {
     routes.iter().any(|route| is_webhook(route)).then(|| ("Webhooks", "true".into()))
-}
-
-pub(crate) fn subscribers(routes: &[Arc<Route>]) -> impl Iterator<Item = (&Route, &Subscriber)> {
-    routes.iter().flat_map(|route| route.bindings.iter().flat_map(|it| &it.subscribers).map(|it| (&**route, it)))
-}
-
-/// Those of the routes and of their bindings.
-pub(crate) fn processors<'a>(
-    routes: &'a [Arc<Route>],
-    compiled: &'a Compiled,
-) -> impl Iterator<Item = (&'a Route, &'a Arc<dyn Processor>)> {
-    routes.iter().flat_map(|route| {
-        let of_bindings = route.bindings.iter().flat_map(|binding| compiled.processors_of(&route.id, &binding.id));
-        route.processors.iter().chain(of_bindings).map(|processor| (&**route, processor))
-    })
-}
-
-pub(crate) fn destination(subscriber: &Subscriber) -> Destination {
-    subscriber.sender.destination(subscriber.address.as_ref()).unwrap_or_default()
 }
 
 /// `deployed` with each of `more` in the first empty place. A trigger belongs to its place in

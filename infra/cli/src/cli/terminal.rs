@@ -1,15 +1,11 @@
 //! All printing. Messages and route files supply much of the text, so none of it may drive a
 //! terminal or forge a line; and a reader that has gone away causes no panic.
 
-use std::fmt::{self, Display, Write as _};
+use std::fmt::{Display, Write as _};
 use std::io::{self, Write};
 
 use pontoon_core::text::{drives_terminal, printable};
 use serde::Serialize;
-use tracing::field::{Field, Visit};
-use tracing::{Event, Level, Subscriber};
-use tracing_subscriber::filter::Targets;
-use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
 use crate::cli::exit::{Exit, Failure, Result};
 
@@ -88,40 +84,4 @@ fn escape_json(json: String) -> String {
 /// `1 route`, `2 routes`.
 pub(crate) fn counted(count: impl TryInto<u8> + Display + Copy, noun: &str) -> String {
     format!("{count} {noun}{}", if matches!(count.try_into(), Ok(1)) { "" } else { "s" })
-}
-
-/// Shows the handlers' log on stderr from now on, a line an event. A config's warnings are left
-/// out, since the command has already printed them.
-pub(crate) fn show_logs(level: Level) {
-    let filter = Targets::new().with_target("pontoon", level);
-    // Nothing else would tell whoever waits for a session that it is connected.
-    let filter = filter.with_target("pontoon_engine::session", level.max(Level::INFO));
-    // A program that embeds the command line may have its own subscriber, which then stays.
-    let _ = tracing::subscriber::set_global_default(tracing_subscriber::registry().with(LogLines).with(filter));
-}
-
-struct LogLines;
-
-impl<S: Subscriber> Layer<S> for LogLines {
-    fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
-        let mut line = LogLine::default();
-        event.record(&mut line);
-        let label = if *event.metadata().level() <= Level::WARN { "warning: " } else { "" };
-        note(format_args!("{label}{}{}", line.message, line.fields));
-    }
-}
-
-#[derive(Default)]
-struct LogLine {
-    message: String,
-    fields: String,
-}
-
-impl Visit for LogLine {
-    fn record_debug(&mut self, field: &Field, value: &dyn fmt::Debug) {
-        let _ = match field.name() {
-            "message" => write!(self.message, "{value:?}"),
-            name => write!(self.fields, " {name}={value:?}"),
-        };
-    }
 }

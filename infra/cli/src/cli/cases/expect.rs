@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use pontoon_testkit::{Attempt, Fate, Settlement, TestBridge};
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 /// Some of the keys of a request as `pontoon run` prints it, with `headers` for the message's.
@@ -25,37 +26,37 @@ pub(super) struct Expect {
     held: Option<usize>,
 }
 
+/// How many there must be, or what each must be.
 #[derive(Deserialize)]
-#[serde(try_from = "Value")]
-pub(super) enum Sent {
+#[serde(try_from = "Value", bound = "T: Listed")]
+pub(super) enum CountOr<T> {
     Count(usize),
-    Each(Vec<Wanted>),
+    Each(Vec<T>),
 }
 
-impl TryFrom<Value> for Sent {
-    type Error = &'static str;
+pub(super) type Sent = CountOr<Wanted>;
+type Parts = CountOr<String>;
 
-    fn try_from(written: Value) -> Result<Self, Self::Error> {
+pub(super) trait Listed: DeserializeOwned {
+    /// What a refusal calls a list of them.
+    const LIST: &str;
+}
+
+impl Listed for Wanted {
+    const LIST: &str = "a list of maps such as `{ body: ... }`";
+}
+
+impl Listed for String {
+    const LIST: &str = "a list of outcomes such as `[delivered, filtered]`";
+}
+
+impl<T: Listed> TryFrom<Value> for CountOr<T> {
+    type Error = String;
+
+    fn try_from(written: Value) -> Result<Self, String> {
         let count = text(&written).trim().parse().map(Self::Count).ok();
-        let sent = count.or_else(|| serde_json::from_value(written).map(Self::Each).ok());
-        sent.ok_or("expected a count, or a list of maps such as `{ body: ... }`")
-    }
-}
-
-#[derive(Deserialize)]
-#[serde(try_from = "Value")]
-enum Parts {
-    Count(usize),
-    Each(Vec<String>),
-}
-
-impl TryFrom<Value> for Parts {
-    type Error = &'static str;
-
-    fn try_from(written: Value) -> Result<Self, Self::Error> {
-        let count = text(&written).trim().parse().map(Self::Count).ok();
-        let parts = count.or_else(|| serde_json::from_value(written).map(Self::Each).ok());
-        parts.ok_or("expected a count, or a list of outcomes such as `[delivered, filtered]`")
+        let read = count.or_else(|| serde_json::from_value(written).map(Self::Each).ok());
+        read.ok_or_else(|| format!("expected a count, or {}", T::LIST))
     }
 }
 

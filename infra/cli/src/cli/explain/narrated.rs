@@ -8,6 +8,7 @@ use pontoon_core::{Envelope, Fault, Next, Outcome, Processor};
 use std::sync::Arc;
 
 use super::story::{Story, Subject};
+use crate::cli::terminal::counted;
 
 pub(super) struct Narrated {
     pub title: String,
@@ -75,7 +76,7 @@ impl Dispatch for Watched<'_> {
 
     async fn split(&self, split: Split<'_>) -> Result<Outcome, Fault> {
         let count = split.parts.len();
-        let verb = format!("split it into {count} part{}", if count == 1 { "" } else { "s" });
+        let verb = format!("split it into {}", counted(count, "part"));
         let next = self.go_on(&verb, Vec::new(), split.binding.as_deref());
         let parts = split.parts.enumerate().map(|(place, part)| {
             let (number, whole) = (place + 1, self.subject);

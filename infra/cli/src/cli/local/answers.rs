@@ -12,7 +12,7 @@ use pontoon_core::port::lookup::{Answer, Answers};
 use pontoon_core::text::unknown;
 
 use crate::cli::exit::{Exit, Result};
-use crate::cli::needs::processors;
+use crate::cli::routes::processors;
 use crate::cli::terminal::warn;
 
 #[derive(Clone, Default, clap::Args)]

@@ -32,9 +32,8 @@ pub(crate) use self::resources::LocalResources;
 use self::state::StateFolder;
 pub(crate) use self::state::{Account, LIVE_STATE, PREVIEW_STATE, Recipe};
 use self::stores::Previewed;
-use crate::cli::Extend;
 use crate::cli::exit::{Exit, Result};
-use crate::cli::terminal;
+use crate::cli::{Extend, terminal};
 
 /// The files are read once, so this only sets how soon a run learns of `pontoon pause`.
 const CONFIG_TTL: Duration = Duration::from_secs(5);

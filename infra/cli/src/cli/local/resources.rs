@@ -6,7 +6,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use pontoon_core::Bytes;
 use pontoon_core::extension::SetupError;
-use pontoon_core::port::config::{Document, Resources, Secret};
+use pontoon_core::port::config::{Document, Resources, SCHEMAS_FOLDER, Secret};
 
 use crate::cli::files;
 
@@ -37,7 +37,7 @@ impl LocalResources {
             Some(object) => object.rsplit('/').next()?,
             None => reference,
         };
-        let places = |folder: &PathBuf| [folder.join("schemas").join(name), folder.join(name)];
+        let places = |folder: &PathBuf| [folder.join(SCHEMAS_FOLDER).join(name), folder.join(name)];
         self.folders.iter().flat_map(places).find(|path| path.is_file())
     }
 }

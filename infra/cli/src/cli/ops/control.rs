@@ -6,7 +6,7 @@ use pontoon_engine::Bridge;
 use pontoon_engine::operator::Place;
 use serde_json::json;
 
-use super::output::{Format, or_dash};
+use super::output::{Format, or_dash, place_of};
 use super::site::Site;
 use crate::cli::exit::{Exit, Result};
 
@@ -77,7 +77,7 @@ pub(super) async fn trace(bridge: &Bridge, message_id: &str, format: &Format) ->
     let sightings = bridge.trace(message_id).await?;
     format.print(&json!({ "message_id": message_id, "sightings": sightings }), |page| {
         let rows = sightings.iter().cloned().map(|seen| {
-            let (place, attempts) = (format!("{} {}", seen.place, seen.part.unwrap_or_default()).trim_end().to_owned(), seen.attempts.to_string());
+            let (place, attempts) = (place_of(&seen), seen.attempts.to_string());
             let (binding, location) = (or_dash(seen.binding), or_dash(seen.location));
             [place, seen.route, binding, location, or_dash(seen.at), attempts, or_dash(seen.error)]
         });

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use aws_sdk_sqs::error::ProvideErrorMetadata;
-use pontoon_aws::{Aws, AwsResources, SsmDocuments};
+use pontoon_aws::{Aws, AwsResources, SsmDocuments, Stream};
 use pontoon_config::RouteCompiler;
 use pontoon_core::port::config::{Compiled, Document, Resources};
 use pontoon_core::route::{Config, Route, Stack};
@@ -21,7 +21,7 @@ use serde_json::Value;
 use super::output::Target;
 use crate::cli::Extend;
 use crate::cli::exit::{Exit, Failure, Result};
-use crate::cli::needs::is_webhook;
+use crate::cli::routes::is_webhook;
 
 pub(super) const INGRESS: &str = "IngressFunction";
 pub(super) const DRAINER: &str = "DrainerFunction";
@@ -136,6 +136,12 @@ impl Deployment {
             None => Some(self.settings.stack.queue_arn(&route.receiver.queue)),
             Some(_) => self.settings.webhook_queue.clone().filter(|_| is_webhook(route)),
         }
+    }
+
+    /// The queue or the stream that must have a trigger, if the route reads one.
+    pub fn polled_source(&self, route: &Route) -> Option<String> {
+        let stream = route.receiver.queue.address().filter(|address| Stream::is_address(address));
+        self.queue_of(route).or(stream.map(Into::into))
     }
 
     pub fn resources(&self) -> Arc<dyn Resources> {

@@ -1,14 +1,11 @@
 //! `pontoon durable`: what the bindings of `shared_outbox` routes hold.
 
-use std::time::Duration;
-
-use pontoon_core::Period;
 use pontoon_engine::Bridge;
 use pontoon_engine::operator::DurableStatus;
 use serde::Serialize;
 use serde_json::json;
 
-use super::output::{Format, or_dash};
+use super::output::{Format, age, count, or_dash};
 use crate::cli::exit::{Exit, Result};
 
 #[derive(Clone, Debug, clap::Subcommand)]
@@ -78,12 +75,4 @@ fn cells(Row { route, durable }: &Row<'_>) -> [String; 7] {
 /// Whether it has left the config and holds nothing.
 pub(super) fn is_spent(durable: &DurableStatus) -> bool {
     durable.kind == "removed" && durable.backlog + durable.values.unwrap_or(0) == 0
-}
-
-pub(super) fn count(count: usize, at_least: bool) -> String {
-    format!("{count}{}", if at_least { "+" } else { "" })
-}
-
-pub(super) fn age(seconds: Option<u64>) -> String {
-    or_dash(seconds.map(|seconds| Period(Duration::from_secs(seconds))))
 }

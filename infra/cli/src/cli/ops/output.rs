@@ -2,10 +2,13 @@
 
 use std::fmt::Display;
 use std::io::Write;
+use std::time::Duration;
 
 use comfy_table::{ColumnConstraint, ContentArrangement, Table, Width, presets};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use pontoon_core::Period;
 use pontoon_core::text::printable;
+use pontoon_engine::operator::Sighting;
 use pontoon_engine::redrive::Shown;
 use serde::Serialize;
 
@@ -162,4 +165,17 @@ pub(super) fn confirm(question: impl Display, otherwise: &str) -> Result<()> {
         "y" | "yes" => Ok(()),
         _ => Err(Exit::Failed.because(format!("not confirmed, so nothing was changed; {otherwise}"))),
     }
+}
+
+pub(super) fn count(count: usize, at_least: bool) -> String {
+    format!("{count}{}", if at_least { "+" } else { "" })
+}
+
+pub(super) fn age(seconds: Option<u64>) -> String {
+    or_dash(seconds.map(|seconds| Period(Duration::from_secs(seconds))))
+}
+
+/// The place, followed by the part if it is one.
+pub(super) fn place_of(seen: &Sighting) -> String {
+    seen.part.as_ref().map_or_else(|| seen.place.to_string(), |part| format!("{} {part}", seen.place))
 }

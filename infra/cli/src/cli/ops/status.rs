@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use pontoon_aws::Stream;
 use pontoon_core::route::{DeliveryMode, QueueRef};
 use pontoon_engine::operator::{ConfigStatus, DestinationStatus, RouteStatus};
 use pontoon_engine::redrive::Group;
@@ -10,8 +9,8 @@ use serde::Serialize;
 
 use super::deployment::{Deployment, INGRESS};
 use super::dlq::{self, Filter};
-use super::durable::{age, count, is_spent};
-use super::output::{Format, Page, or_dash};
+use super::durable::is_spent;
+use super::output::{Format, Page, age, count, or_dash};
 use super::queue::Queue;
 use super::site::Site;
 use super::triggers::Triggers;
@@ -125,12 +124,13 @@ async fn source_statuses(deployment: &Deployment, errors: &mut Vec<String>) -> R
     let queues = BTreeSet::from_iter(routes.iter().filter_map(|route| deployment.queue_of(route)));
     let sources = read_queues(deployment, &queues, triggers.as_ref(), errors).await;
     for route in routes {
-        let (queue, address) = (deployment.queue_of(route), route.receiver.queue.address());
-        let polled = queue.as_deref().or(address.filter(|address| Stream::is_address(address)));
-        let lacks_trigger = polled.zip(triggers.as_ref()).is_some_and(|(arn, triggers)| !triggers.is_live(arn));
+        let (queue, polled) = (deployment.queue_of(route), deployment.polled_source(route));
+        let lacks_trigger = polled.zip(triggers.as_ref()).is_some_and(|(arn, triggers)| !triggers.is_live(&arn));
         let source = queue.and_then(|arn| sources.get(&arn).cloned());
-        source_statuses
-            .insert(route.id.clone(), SourceStatus { source, address: address.map(Into::into), lacks_trigger });
+        source_statuses.insert(
+            route.id.clone(),
+            SourceStatus { source, address: route.receiver.queue.address().map(Into::into), lacks_trigger },
+        );
     }
     Ok(source_statuses)
 }

@@ -1,6 +1,7 @@
 //! `pontoon run`: the real handlers in one process, as a preview or on real queues.
 
 mod live;
+mod logs;
 mod preview;
 mod reach;
 mod signals;
@@ -10,14 +11,13 @@ use std::path::PathBuf;
 
 use pontoon_core::Period;
 use pontoon_engine::{Fate, Report};
-use tracing::Level;
 
 use crate::cli::Extend;
 use crate::cli::documents::Reading;
 use crate::cli::exit::Result;
 use crate::cli::input::Addressing;
 use crate::cli::local::{GivenAnswers, LIVE_STATE, PREVIEW_STATE};
-use crate::cli::terminal::{note, show_logs};
+use crate::cli::terminal::note;
 
 #[derive(clap::Args)]
 pub(crate) struct Run {
@@ -48,7 +48,7 @@ pub(crate) struct Run {
 
 impl Run {
     pub async fn run(self, extend: Extend) -> Result {
-        show_logs(Level::WARN);
+        logs::show_logs();
         let documents = self.reading.documents(&self.files)?;
         let state = self.state.unwrap_or_else(|| if self.live { LIVE_STATE } else { PREVIEW_STATE }.into());
         if self.live {

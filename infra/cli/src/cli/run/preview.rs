@@ -65,12 +65,7 @@ pub(super) async fn run(
     };
     let finished = run.finish(SystemClock.now() + run.wait).await;
     let held = run.source.messages().len();
-    let waiting = run
-        .local
-        .bridge
-        .status()
-        .await
-        .map(|status| status.routes.iter().flat_map(|route| &route.durables).map(|durable| durable.backlog).sum());
+    let waiting = run.local.bridge.status().await.map(|status| status.backlog());
     run.totals.print(held, waiting.clone().unwrap_or(0));
     fed.and(finished)?;
     if run.unrouted {

@@ -7,7 +7,8 @@ use pontoon_core::port::config::Document;
 use crate::cli::Extend;
 use crate::cli::exit::{Exit, Result};
 use crate::cli::local::{LocalRun, RouteFiles};
-use crate::cli::needs::{destinations, is_webhook, other_resources};
+use crate::cli::needs::{destinations, other_resources};
+use crate::cli::routes::is_webhook;
 
 /// Whether the routes may use anything of AWS. A bridge from a broker to another or to HTTP needs no account.
 pub(super) async fn needs_account(documents: &[Document], extend: Extend) -> bool {

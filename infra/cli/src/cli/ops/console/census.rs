@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::Console;
 use crate::cli::exit::Result;
-use crate::cli::ops::dlq::Filter;
+use crate::cli::ops::dlq::{Filter, sum_pages};
 
 const COUNTED_AT_ONCE: usize = 5000;
 const MIN_INTERVAL: Duration = Duration::from_secs(10);
@@ -67,15 +67,8 @@ impl Console {
     }
 
     async fn count(&self) -> Result<Summary> {
-        let (mut request, mut summary) = (Filter::default().request(Action::Summary), Summary::default());
+        let mut request = Filter::default().request(Action::Summary);
         request.limit = Some(COUNTED_AT_ONCE);
-        loop {
-            summary.merge(self.site.ask(&request).await?);
-            request.cursor.clone_from(&summary.cursor);
-            if request.cursor.is_none() {
-                return Ok(summary);
-            }
-            self.census.0.lock().partial = Some(summary.clone());
-        }
+        sum_pages(&self.site, request, |so_far| self.census.0.lock().partial = Some(so_far.clone())).await
     }
 }

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use pontoon_engine::redrive::{self as engine, Request};
 pub(super) use purge::purge;
-pub(super) use read::{entry, summary, write_groups};
+pub(super) use read::{entry, sum_pages, summary, write_groups};
 pub(super) use redrive::Options as Redrive;
 
 use super::output::Format;

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{BufWriter, ErrorKind, Write};
 use std::path::Path;
 
-use pontoon_engine::redrive::{Action, Entry, Group, Listing, Summary};
+use pontoon_engine::redrive::{Action, Entry, Group, Listing, Request, Summary};
 use serde_json::json;
 
 use super::Filter;
@@ -16,14 +16,25 @@ use crate::cli::terminal::{counted, json_line, note, warn};
 const EXPORTED_AT_ONCE: usize = 500;
 
 pub(in crate::cli::ops) async fn summary(site: &Site, filter: &Filter) -> Result<Summary> {
-    let (mut request, mut summary) = (filter.request(Action::Summary), Summary::default());
+    let summary = sum_pages(site, filter.request(Action::Summary), |_| {}).await?;
+    summary.hints.iter().for_each(warn);
+    Ok(summary)
+}
+
+/// Follows the cursor of a summary to its end. `so_far` gets the sum after each page but the last.
+pub(in crate::cli::ops) async fn sum_pages(
+    site: &Site,
+    mut request: Request,
+    so_far: impl Fn(&Summary),
+) -> Result<Summary> {
+    let mut summary = Summary::default();
     loop {
         summary.merge(site.ask(&request).await?);
         request.cursor.clone_from(&summary.cursor);
         if request.cursor.is_none() {
-            summary.hints.iter().for_each(warn);
             return Ok(summary);
         }
+        so_far(&summary);
     }
 }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use pontoon_core::access::{Grant, Presence};
 use pontoon_core::port::config::Compiled;
 
+use super::ATTACH;
 use crate::cli::exit::Failure;
 use crate::cli::needs::{destinations, other_resources};
 use crate::cli::ops::deployment::{DRAINER, Deployment, INGRESS, REDRIVE};
@@ -23,13 +24,10 @@ const DESTINATION: Words = Words {
     if_missing: "create it, or correct the sender",
     if_denied: "deploy what `pontoon attach` prints, or add the ARN to the stack's DestinationArns",
 };
-const OTHER: Words = Words {
-    verb: "use",
-    if_missing: "create it, or correct the option that names it",
-    if_denied: "deploy what `pontoon attach` prints",
-};
+const OTHER: Words =
+    Words { verb: "use", if_missing: "create it, or correct the option that names it", if_denied: ATTACH };
 
-pub(super) async fn check(deployment: &Deployment, compiled: Option<&Compiled>, findings: &mut Findings) {
+pub(super) async fn check(deployment: &Deployment, compiled: &Compiled, findings: &mut Findings) {
     let mut roles = BTreeMap::<String, Vec<&str>>::new();
     for id in [INGRESS, DRAINER, REDRIVE] {
         if let Some(role) = findings.checked(id, deployment.function(id).await).and_then(|function| function.role) {
@@ -38,7 +36,6 @@ pub(super) async fn check(deployment: &Deployment, compiled: Option<&Compiled>, 
     }
     let (iam, stack) = (Iam::new(deployment), &deployment.settings.stack);
     let compiler = deployment.compiler(deployment.resources());
-    let Some(compiled) = compiled else { return };
     let routes = &compiled.config.routes;
     let sent_to = destinations(routes, stack).into_iter().map(|resource| (resource, &DESTINATION));
     for ((arn, used), words) in

@@ -7,9 +7,9 @@ use pontoon_core::port::config::Compiled;
 use pontoon_core::route::Route;
 
 use crate::cli::exit::Failure;
-use crate::cli::needs::{destination, processors, subscribers};
 use crate::cli::ops::deployment::Deployment;
 use crate::cli::ops::findings::Findings;
+use crate::cli::routes::{destination, processors, subscribers};
 
 pub(in crate::cli::ops) async fn check(
     deployment: &Deployment,

@@ -3,17 +3,17 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use pontoon_aws::Stream;
 use pontoon_core::route::{QueueRef, Route};
 
 use super::queues::{check_budget, check_visibility};
-use super::streams;
+use super::{ATTACH, streams};
 use crate::cli::exit::Result;
-use crate::cli::needs::{is_own_queue, is_webhook};
+use crate::cli::needs::is_own_queue;
 use crate::cli::ops::deployment::{DRAINER, Deployment, INGRESS};
 use crate::cli::ops::findings::Findings;
 use crate::cli::ops::queue::Queue;
 use crate::cli::ops::triggers::{Trigger, Triggers, is_enabled};
+use crate::cli::routes::is_webhook;
 
 const RESTORE: &str = "the template makes this trigger; create it again with `aws lambda create-event-source-mapping`";
 
@@ -74,8 +74,7 @@ pub(in crate::cli::ops) async fn check_triggers(
     let mut seen = BTreeSet::new();
     check_webhooks(deployment, routes, findings);
     for route in routes {
-        let stream = route.receiver.queue.address().filter(|address| Stream::is_address(address));
-        let Some(arn) = deployment.queue_of(route).or(stream.map(Into::into)) else { continue };
+        let Some(arn) = deployment.polled_source(route) else { continue };
         match &triggers.of(&arn)[..] {
             _ if !seen.insert(arn.clone()) => {}
             [] => lacks_trigger(deployment, route, findings),
@@ -100,7 +99,7 @@ fn lacks_trigger(deployment: &Deployment, route: &Route, findings: &mut Findings
     let (arn, fix) = match deployment.queue_of(route) {
         Some(arn) if is_own(deployment, &arn) => (arn, RESTORE),
         Some(arn) => (arn, "deploy what `pontoon attach` prints, or add the ARN to the stack's SourceQueueArns"),
-        None => (route.receiver.queue.name.clone(), "deploy what `pontoon attach` prints"),
+        None => (route.receiver.queue.name.clone(), ATTACH),
     };
     let problem = format!("it has no trigger, so nothing hands its messages to the receiver `{}`", route.receiver.id);
     findings.error("no_trigger", &arn, problem, fix);

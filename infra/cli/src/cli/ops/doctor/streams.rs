@@ -6,6 +6,7 @@ use pontoon_aws::Stream;
 use pontoon_core::route::{Route, addresses_of};
 use pontoon_signed::services::s3::Bucket;
 
+use super::ATTACH;
 use super::sources::{check_trigger, update_command};
 use crate::cli::exit::{Failure, Result};
 use crate::cli::needs::streams;
@@ -15,7 +16,6 @@ use crate::cli::ops::triggers::{Trigger, Triggers};
 
 /// Where Lambda writes to a bucket that is a trigger's destination for failures.
 const GIVEN_UP_PREFIX: &str = "aws/lambda/";
-const ATTACH: &str = "deploy what `pontoon attach` prints";
 
 pub(super) async fn check(
     deployment: &Deployment,

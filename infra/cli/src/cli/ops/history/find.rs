@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::{detail, place};
 use crate::cli::exit::{Exit, Result};
-use crate::cli::ops::output::{Format, Page, or_dash};
+use crate::cli::ops::output::{Format, Page, or_dash, place_of};
 use crate::cli::ops::site::Site;
 use crate::cli::terminal::warn;
 
@@ -73,9 +73,10 @@ fn write(found: &Found, page: &mut Page) {
     let rows =
         events.map(|it| [it.at.to_string(), it.by.to_string(), it.outcome.to_string(), or_dash(place(it)), detail(it)]);
     page.table(["AT", "BY", "OUTCOME", "BINDING", "DETAIL"], rows);
-    let rows = found.waiting.iter().cloned().map(|seen| {
-        let place = format!("{} {}", seen.place, seen.part.unwrap_or_default()).trim_end().to_owned();
-        [place, or_dash(seen.binding), or_dash(seen.location), or_dash(seen.error)]
-    });
+    let rows = found
+        .waiting
+        .iter()
+        .cloned()
+        .map(|seen| [place_of(&seen), or_dash(seen.binding), or_dash(seen.location), or_dash(seen.error)]);
     page.table(["NOW IN", "BINDING", "LOCATION", "ERROR"], rows);
 }
