@@ -40,7 +40,10 @@ async fn main() {
             "drain" => loads::drain().await,
             "requests" => requests::all().await,
             unknown => {
-                eprintln!("there is no part {unknown:?}; the parts are {}", USUAL_PARTS.join(", "));
+                eprintln!(
+                    "there is no part {unknown:?}; the parts are {}, compare-rust and profile",
+                    USUAL_PARTS.join(", ")
+                );
                 std::process::exit(2);
             }
         }

@@ -9,7 +9,7 @@ use fantoccini::{Client, ClientBuilder, Locator};
 use hyper_util::client::legacy::connect::HttpConnector;
 use serde_json::{Value, json};
 
-use crate::deployment::built;
+use crate::paths::built;
 use crate::server::{Server, free_port};
 use crate::wait::eventually;
 

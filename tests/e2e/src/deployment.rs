@@ -6,16 +6,10 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use crate::cli::Ran;
-use crate::emulator::{Emulator, repository, tool};
+use crate::emulator::Emulator;
+use crate::paths::{built, repository, tool};
 use crate::queue::Queue;
 use crate::stack::{Function, STACK_NAME, Stack};
-
-/// A program that `cargo build --workspace --bins` has put beside the running test or binary.
-pub fn built(program: &str) -> PathBuf {
-    let running = std::env::current_exe().expect("the running program's path");
-    let found = running.ancestors().skip(1).take(2).map(|folder| folder.join(program)).find(|path| path.is_file());
-    found.unwrap_or_else(|| panic!("{program} is not built: run `cargo build --workspace --bins`"))
-}
 
 /// What to deploy. By default the functions look at the routes on every invocation.
 #[derive(Default)]

@@ -1,32 +1,17 @@
 //! A private MiniStack on loopback.
 
 use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use aws_config::{BehaviorVersion, Region, SdkConfig};
 use aws_sdk_sqs::config::Credentials;
 
+use crate::paths::tool;
 use crate::server::{Server, free_port};
 
 pub const REGION: &str = "us-east-1";
 const KEY: &str = "test";
-
-/// A file of one of the examples in `infra/routes`.
-pub fn example(path: &str) -> String {
-    std::fs::read_to_string(repository().join("infra/routes").join(path)).expect("an example's file")
-}
-
-pub fn repository() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
-}
-
-/// A program from `tests/install-tools`.
-pub fn tool(environment: &str, program: &str) -> PathBuf {
-    let path = repository().join(".tools").join(environment).join("bin").join(program);
-    assert!(path.exists(), "{program} is not installed: run tests/install-tools");
-    path
-}
 
 /// Its function processes end with it.
 pub struct Emulator {

@@ -9,6 +9,7 @@ pub mod http;
 pub mod mosquitto;
 pub mod objects;
 pub mod partner;
+pub mod paths;
 pub mod queue;
 pub mod server;
 pub mod stack;

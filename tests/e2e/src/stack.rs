@@ -11,8 +11,8 @@ use aws_sdk_ssm::types::ParameterType;
 use serde_json::{Value, json};
 
 use crate::cli::Ran;
-use crate::deployment::built;
 use crate::emulator::Emulator;
+use crate::paths::built;
 use crate::process::{FunctionProcess, has_ended, json_lines, signal};
 use crate::queue::Queue;
 use crate::wait::eventually;

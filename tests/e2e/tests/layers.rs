@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use pontoon_e2e::emulator::repository;
+use pontoon_e2e::paths::repository;
 use serde_json::Value;
 
 /// A crate may use those of the layers before its own, and no others.

@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use crate::ledger::{Accepted, Breach, Ledger, Nature, Promise};
 use crate::progress;
-use crate::routes::{Route, VIEWERS, WORKERS};
+use crate::routes::{Route, VIEWERS, binding_of};
 use crate::world::World;
 
 /// What happened in one run, or in many.
@@ -29,10 +29,11 @@ pub(crate) fn require(holds: bool, promise: Promise, evidence: impl FnOnce() -> 
 
 /// A shared durable's subscribers count as one.
 pub(crate) fn destination(send: &Accepted) -> &'static str {
-    if WORKERS.contains(&send.sender) { "pool" } else { send.sender }
+    binding_of(send.sender)
 }
 
-pub(crate) fn close(world: &World) -> Result<Totals, Breach> {
+/// Checks every promise at the end of a run, and gives a hash of what was sent.
+pub(crate) fn close(world: &World) -> Result<u64, Breach> {
     let ledger = &mut *world.ledger.lock();
     ledger.breach.take().map_or(Ok(()), Err)?;
     let mut seen = BTreeSet::new();
@@ -63,7 +64,7 @@ pub(crate) fn close(world: &World) -> Result<Totals, Breach> {
         ("messages dead-lettered and redriven", dead_lettered),
     ];
     ledger.counts.extend(sizes.map(|(what, count)| (what, count as u64)));
-    Ok(Totals { counts: ledger.counts.clone(), history: history.finish() })
+    Ok(history.finish())
 }
 
 fn check_arrivals(ledger: &Ledger, firsts: &[&Accepted]) -> Result<(), Breach> {

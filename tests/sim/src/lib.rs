@@ -46,12 +46,12 @@ impl Trial {
             let world = world::World::new(self);
             let judged = async {
                 let operator = actors::play(&world).await;
-                let totals = audit::close(&world)?;
+                let history = audit::close(&world)?;
                 if world.scenario.archives {
                     history::check_findings(&world).await?;
                     history::check_replay(&world, operator).await?;
                 }
-                Ok(Totals { counts: std::mem::take(&mut world.ledger.lock().counts), ..totals })
+                Ok(Totals { counts: std::mem::take(&mut world.ledger.lock().counts), history })
             };
             judged.await.map_err(|(promise, evidence)| Violation { trial: self, promise, evidence })
         })

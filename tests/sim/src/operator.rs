@@ -79,7 +79,7 @@ impl Operator {
 
     async fn backlog(&self) -> Option<usize> {
         let status = self.redrive.invoke(|bridge, _| bridge.status().boxed()).await?.ok()?;
-        Some(status.routes.iter().flat_map(|route| &route.durables).map(|durable| durable.backlog).sum())
+        Some(status.backlog())
     }
 
     pub async fn mend_everything(self) {

@@ -27,10 +27,13 @@ pub(crate) fn is_parking(partition: &str) -> bool {
     partition.contains("/@parked/")
 }
 
+pub(crate) fn binding_of(sender: &str) -> &str {
+    if WORKERS.contains(&sender) { "pool" } else { sender }
+}
+
 /// Whether the records of `partition` go to `sender`.
 pub(crate) fn serves(partition: &str, sender: &str) -> bool {
-    let binding = if WORKERS.contains(&sender) { "pool" } else { sender };
-    is_parking(partition) || partition.split(['/', '@']).skip(1).any(|level| level == binding)
+    is_parking(partition) || partition.split(['/', '@']).skip(1).any(|level| level == binding_of(sender))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]

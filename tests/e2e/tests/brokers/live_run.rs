@@ -4,9 +4,9 @@ use std::fs::{self, File};
 use std::process::{Child, Command};
 
 use pontoon_e2e::cli::Ran;
-use pontoon_e2e::deployment::built;
 use pontoon_e2e::emulator::on_loopback;
 use pontoon_e2e::eventually;
+use pontoon_e2e::paths::built;
 use pontoon_e2e::process::signal;
 use tempfile::{NamedTempFile, TempDir};
 

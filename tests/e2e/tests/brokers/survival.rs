@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use aws_config::Region;
-use pontoon_e2e::emulator::{Emulator, example};
+use pontoon_e2e::emulator::Emulator;
 use pontoon_e2e::mosquitto::Mosquitto;
+use pontoon_e2e::paths::example;
 use pontoon_e2e::{Queue, eventually};
 
 use crate::live_run::Site;

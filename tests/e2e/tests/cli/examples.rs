@@ -1,7 +1,7 @@
 use std::fs;
 
 use pontoon_e2e::cli::Ran;
-use pontoon_e2e::emulator::repository;
+use pontoon_e2e::paths::repository;
 
 use crate::{Folder, bodies};
 

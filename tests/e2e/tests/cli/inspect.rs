@@ -14,7 +14,7 @@ fn check_names_each_faults_line_and_the_arns_that_a_stack_needs() {
     let folder = Folder::with_route("ordering_key: id", "bindings: [{ id: idle, sender_id: out }]");
     folder.pontoon("check routes.yaml").exits(0).says(&["warning", "best effort"]);
     folder.pontoon("check routes.yaml --strict").exits(1);
-    folder.write("routes.yaml", pontoon_e2e::emulator::example("last-value/routes.yaml"));
+    folder.write("routes.yaml", pontoon_e2e::paths::example("last-value/routes.yaml"));
     folder.pontoon("check .").says(&["DestinationArns=", "topic/prices/*", "REGION:ACCOUNT:shop-prices"]);
 }
 
@@ -103,7 +103,7 @@ fn a_test_file_is_read_as_kindly_as_a_route_file() {
 #[test]
 fn graph_keeps_an_address_as_text() {
     let folder = Folder::new();
-    let routes = pontoon_e2e::emulator::example("last-value/routes.yaml");
+    let routes = pontoon_e2e::paths::example("last-value/routes.yaml");
     folder.write("routes.yaml", routes.replace(r#""prices/{$.symbol}""#, r#"'a"|<b>'"#));
     folder.pontoon("graph routes.yaml").exits(0).says(&["flowchart LR"]).says(&[r#"-->|"a#34;#124;#60;b#62;"| s0"#]);
 }

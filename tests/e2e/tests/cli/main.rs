@@ -15,8 +15,8 @@ use std::fs;
 use std::process::Command;
 
 use pontoon_e2e::cli::Ran;
-use pontoon_e2e::deployment::built;
 use pontoon_e2e::emulator::on_loopback;
+use pontoon_e2e::paths::built;
 use tempfile::TempDir;
 
 /// An empty folder to work in.

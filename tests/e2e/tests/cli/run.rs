@@ -136,7 +136,7 @@ fn the_x_ray_header_carries_through_both_modes() {
 
 #[test]
 fn a_state_folder_in_released_formats_opens() {
-    let (folder, samples) = (Folder::new(), pontoon_e2e::emulator::repository().join("tests/formats/v1"));
+    let (folder, samples) = (Folder::new(), pontoon_e2e::paths::repository().join("tests/formats/v1"));
     for (sample, name) in [("run.json", "run.json"), ("stores.sqlite", "pontoon.db")] {
         folder.write(name, std::fs::read(samples.join(sample)).unwrap());
     }

@@ -1,6 +1,6 @@
 //! The manual's walk-throughs, followed step by step.
 
-use pontoon_e2e::emulator::repository;
+use pontoon_e2e::paths::repository;
 use regex::Regex;
 
 use crate::Folder;

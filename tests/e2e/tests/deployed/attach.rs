@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use pontoon_e2e::cli::Ran;
 use pontoon_e2e::deployment::sam_deploy;
-use pontoon_e2e::emulator::tool;
+use pontoon_e2e::paths::tool;
 use pontoon_e2e::{Deployment, Function, Outgoing, Queue, Stack};
 use serde_json::Value;
 

@@ -2,7 +2,7 @@
 
 use aws_sdk_sqs::types::Message;
 use aws_sdk_sqs::types::MessageSystemAttributeName::MessageGroupId;
-use pontoon_e2e::emulator::example;
+use pontoon_e2e::paths::example;
 use pontoon_e2e::{Deployment, eventually};
 
 async fn orders_are_priced_and_split_and_a_part_that_fails_is_redriven_alone(mode: &str) {

@@ -1,6 +1,6 @@
 //! `pontoon config`, `pause` and `smoke`.
 
-use pontoon_e2e::emulator::example;
+use pontoon_e2e::paths::example;
 use pontoon_e2e::{Deployment, Function, Stack, eventually};
 use serde_json::json;
 

@@ -1,6 +1,6 @@
 //! The example of each durable type, woken by the table's stream alone.
 
-use pontoon_e2e::emulator::example;
+use pontoon_e2e::paths::example;
 use pontoon_e2e::{Deployment, Outgoing};
 
 use crate::mqtt_client::Device;

@@ -3,8 +3,7 @@
 use std::fs;
 
 use pontoon_e2e::cli::Ran;
-use pontoon_e2e::deployment::built;
-use pontoon_e2e::emulator::repository;
+use pontoon_e2e::paths::{built, repository};
 use pontoon_e2e::{Deployment, Function};
 
 #[test]

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use pontoon_core::Clock;
 use pontoon_core::time::SystemClock;
-use pontoon_e2e::deployment::built;
 use pontoon_e2e::emulator::Emulator;
+use pontoon_e2e::paths::built;
 use pontoon_e2e::process::signal;
 use pontoon_e2e::{Deployment, Queue, Webhook};
 use tokio::io::{AsyncBufReadExt, BufReader};

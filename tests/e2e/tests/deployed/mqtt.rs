@@ -1,7 +1,8 @@
 //! The `mqtt-tenants` example, and the life of its topic rule.
 
 use pontoon_aws::{Aws, SignedClient};
-use pontoon_e2e::emulator::{REGION, example};
+use pontoon_e2e::emulator::REGION;
+use pontoon_e2e::paths::example;
 use pontoon_e2e::{Deployment, Function, eventually};
 use serde_json::{Value, json};
 

@@ -9,7 +9,7 @@ use aws_sdk_ssm::types::ParameterType;
 use pontoon_core::Clock;
 use pontoon_core::time::SystemClock;
 use pontoon_e2e::cli::Ran;
-use pontoon_e2e::deployment::built;
+use pontoon_e2e::paths::built;
 use pontoon_e2e::{Deployment, Function, Stack, eventually};
 
 /// One set of files for every team and version.

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use aws_sdk_ssm::types::ParameterType;
-use pontoon_e2e::emulator::example;
 use pontoon_e2e::objects::Bucket;
 use pontoon_e2e::partner::{CLIENT_SECRET, Partner};
+use pontoon_e2e::paths::example;
 use pontoon_e2e::{Deployment, Function, eventually};
 use serde_json::{Value, json};
 

@@ -1,7 +1,7 @@
 //! Events that the emulator never sends, given to the real ingress binary.
 
-use pontoon_e2e::emulator::example;
 use pontoon_e2e::event::{event, held, record};
+use pontoon_e2e::paths::example;
 use pontoon_e2e::{Deployment, Function};
 use serde_json::{Value, json};
 

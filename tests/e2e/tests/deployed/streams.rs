@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use pontoon_aws::{DynamoDbOrigins, KinesisTransport};
-use pontoon_e2e::emulator::example;
 use pontoon_e2e::event::{event, held};
+use pontoon_e2e::paths::example;
 use pontoon_e2e::stream_events::{aggregate, kinesis_record};
 use pontoon_e2e::{Deployment, Function, FunctionProcess, Stack, Webhook, eventually};
 use serde_json::{Value, json};

@@ -1,6 +1,6 @@
 //! What the template must say, where no deployment would show that it does not.
 
-use pontoon_e2e::emulator::repository;
+use pontoon_e2e::paths::repository;
 use serde_json::{Value, json};
 
 pub fn template() -> Value {

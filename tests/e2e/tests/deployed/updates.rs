@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use pontoon_e2e::cli::Ran;
 use pontoon_e2e::deployment::sam_deploy;
-use pontoon_e2e::emulator::repository;
+use pontoon_e2e::paths::repository;
 use pontoon_e2e::stack::STACK_NAME;
 use pontoon_e2e::{Deployment, Function, Outgoing, Stack, eventually};
 

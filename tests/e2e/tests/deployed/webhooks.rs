@@ -2,8 +2,8 @@
 
 use aws_sdk_ssm::types::ParameterType;
 use hmac::{Hmac, KeyInit, Mac};
-use pontoon_e2e::emulator::example;
 use pontoon_e2e::event::{event, held, record};
+use pontoon_e2e::paths::example;
 use pontoon_e2e::{Deployment, Function, Outgoing, Stack};
 use reqwest::Method;
 use serde_json::{Value, json};

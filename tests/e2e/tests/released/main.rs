@@ -13,8 +13,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use pontoon_e2e::cli::Ran;
-use pontoon_e2e::deployment::built;
-use pontoon_e2e::emulator::{on_loopback, repository};
+use pontoon_e2e::emulator::on_loopback;
+use pontoon_e2e::paths::{built, repository};
 
 use crate::facts::Facts;
 

@@ -1,6 +1,6 @@
 //! The template's parameters and outputs, and the resources that hold data.
 
-use pontoon_e2e::emulator::repository;
+use pontoon_e2e::paths::repository;
 use regex::Regex;
 use serde_json::Value;
 

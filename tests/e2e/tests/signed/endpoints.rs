@@ -7,8 +7,8 @@ use pontoon_aws::{
     DynamoDbOrigins, EventBridgeTransport, FirehoseTransport, KinesisTransport, SnsTransport, SqsTransport,
     StepFunctionsTransport,
 };
-use pontoon_e2e::deployment::built;
 use pontoon_e2e::emulator::on_loopback;
+use pontoon_e2e::paths::built;
 use pontoon_signed::Endpoint;
 use pontoon_signed::services::{IOT, cloudformation, iam, lambda, s3, ssm};
 use serde_json::json;

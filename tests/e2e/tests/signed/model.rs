@@ -3,7 +3,8 @@
 use std::io::Write;
 use std::process::Stdio;
 
-use pontoon_e2e::emulator::{on_loopback, repository, tool};
+use pontoon_e2e::emulator::on_loopback;
+use pontoon_e2e::paths::{repository, tool};
 use serde_json::Value;
 
 pub fn ask(question: &Value) -> Value {

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use pontoon_core::{Clock, Envelope};
+use pontoon_e2e::orders;
 use pontoon_engine::redrive::{Action, Reply, Request};
-use serde_json::json;
 
 use crate::account::Account;
 use crate::proxy::Call;
@@ -36,14 +36,9 @@ routes: [{{ id: orders, receiver_id: in, delivery_mode: {mode}, bindings: [out],
     )
 }
 
-/// An order of about 1 KB, in which every value is random.
 fn order(number: usize, account: &Account) -> Envelope {
-    let dice = &mut fastrand::Rng::with_seed(number as u64);
-    let mut word = |length| String::from_iter((0..length).map(|_| dice.lowercase()));
-    let customer = json!({ "id": word(12), "name": word(16), "email": word(22), "street": word(24), "city": word(10) });
-    let item = |_| json!({ "sku": dice.u64(..1 << 40), "quantity": dice.u8(1..9), "price": f64::from(dice.u16(..)) / 100.0, "warehouse": dice.u16(..) });
-    let body = json!({ "id": number, "customer": customer, "items": Vec::from_iter((0..12).map(item)) });
-    Envelope::new(format!("{:032x}", dice.u128(..)), body.to_string(), account.clock.now())
+    let message_id = orders::uuid(&mut fastrand::Rng::with_seed(!(number as u64)));
+    Envelope::new(message_id, orders::order(number, 1).to_string(), account.clock.now())
 }
 
 /// Billed requests and units, by kind.
@@ -88,7 +83,7 @@ async fn round(routes: &str, batch: usize) -> (BTreeMap<String, f64>, Account, R
 }
 
 async fn dollars_a_million(mode: &str, batch: usize) -> f64 {
-    let archive = "archive: { retention: 30d, keys: { order: $.id, customer: $.customer.id } }";
+    let archive = "archive: { retention: 30d, keys: { order: $.id, customer: $.user.email } }";
     let (mut counts, account, rig) = round(&routes(mode, archive), batch).await;
     // The outbox's own units do not depend on the archive.
     if mode == "shared_outbox" {
@@ -108,8 +103,8 @@ async fn dollars_a_million(mode: &str, batch: usize) -> f64 {
         "{mode}, batches of {batch}: ${requests:.3} in requests, and ${storage:.3} a month for {bytes:.0} bytes of a {body}-byte order; {counts:?}"
     );
 
-    let mut request = Request::default();
-    (request.action, request.filter.key) = (Action::Find, Some("order=1234".into()));
+    let (mut request, sought) = (Request::default(), orders::order(1234, 1));
+    (request.action, request.filter.key) = (Action::Find, Some(format!("order={}", sought["id"].as_str().unwrap())));
     let (Reply::Find(findings), _) = rig.bridge.redrive(&request, rig.deadline()).await.unwrap() else {
         unreachable!()
     };

@@ -14,7 +14,8 @@ use std::time::{Duration, Instant};
 use futures::future::join_all;
 use pontoon_core::Clock;
 use pontoon_core::time::SystemClock;
-use pontoon_e2e::emulator::{Emulator, repository};
+use pontoon_e2e::emulator::Emulator;
+use pontoon_e2e::paths::repository;
 use pontoon_e2e::{Deployment, Function, Queue, Stack};
 use serde_json::json;
 
@@ -147,7 +148,9 @@ async fn main() -> ExitCode {
         letters.iter().filter_map(|it| it["body"].as_str()).map(|body| Message::of(body).0.0).collect();
     let mut figures = soak.ledger.audit(messages);
     figures.extend(soak.audit_history(messages));
-    figures.insert("paced sends in the busiest window", proxy.most_paced_within(PACE.1) as u64);
+    let busiest = proxy.most_paced_within(PACE.1);
+    figures.insert("paced sends in the busiest window", busiest as u64);
+    figures.insert("WRONG: sends over the rate limit", busiest.saturating_sub(PACE.0) as u64);
     figures.extend(proxy.counts.lock().clone());
     figures.extend([("messages sent", messages as u64), ("seconds", soak.started.elapsed().as_secs())]);
     figures.iter().for_each(|(what, count)| println!("{count:>9} {what}"));

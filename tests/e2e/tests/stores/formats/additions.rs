@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use pontoon_core::{Envelope, meta};
-use pontoon_e2e::emulator::repository;
+use pontoon_e2e::paths::repository;
 use pontoon_engine::Fate;
 use serde_json::json;
 use tempfile::TempDir;

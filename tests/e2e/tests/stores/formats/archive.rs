@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use pontoon_core::{Envelope, Fault, Reason};
-use pontoon_e2e::emulator::repository;
+use pontoon_e2e::paths::repository;
 use pontoon_engine::redrive::Request;
 use pontoon_testkit::{Attempt, Response};
 use serde_json::{Value, json};

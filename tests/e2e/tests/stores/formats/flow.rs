@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use pontoon_core::{Envelope, Fault, Reason};
-use pontoon_e2e::emulator::repository;
+use pontoon_e2e::paths::repository;
 use pontoon_engine::{Fate, Settlement};
 use pontoon_testkit::Response;
 use tempfile::TempDir;

@@ -15,7 +15,7 @@ mod teams;
 
 use std::path::{Path, PathBuf};
 
-use pontoon_e2e::emulator::repository;
+use pontoon_e2e::paths::repository;
 use pontoon_local::Sqlite;
 use tempfile::TempDir;
 

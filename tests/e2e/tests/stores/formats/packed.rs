@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use pontoon_core::port::store::StoreError;
 use pontoon_core::{Envelope, Fault, Reason};
-use pontoon_e2e::emulator::repository;
+use pontoon_e2e::paths::repository;
 use pontoon_engine::redrive::{Action, Request};
 use pontoon_testkit::Response;
 use serde_json::{Value, json};

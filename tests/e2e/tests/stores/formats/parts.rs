@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use pontoon_core::port::source::{Arrival, Receipt};
 use pontoon_core::route::{QueueRef, Stack};
 use pontoon_core::{Envelope, Fault, Message, Reason};
-use pontoon_e2e::emulator::repository;
+use pontoon_e2e::paths::repository;
 use pontoon_engine::Fate;
 use pontoon_engine::redrive::{Action, Request};
 use pontoon_testkit::{Attempt, MemorySource, Response};

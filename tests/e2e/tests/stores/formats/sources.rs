@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use pontoon_aws::{Aws, WebhookQueue};
 use pontoon_core::port::source::{Arrival, Checkpointed, Receipt};
 use pontoon_core::{Envelope, Fault, Message, Reason, meta};
-use pontoon_e2e::emulator::repository;
+use pontoon_e2e::paths::repository;
 use pontoon_e2e::stream_events::CLICKS;
 use pontoon_engine::Fate;
 use pontoon_engine::redrive::{Action, Request};

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use pontoon_aws::{author_of, token_by};
 use pontoon_core::port::subscriptions::{Subscription, TopicRules};
 use pontoon_core::{Envelope, Fault, Reason};
-use pontoon_e2e::emulator::repository;
+use pontoon_e2e::paths::repository;
 use pontoon_engine::Fate;
 use pontoon_engine::operator::Place;
 use pontoon_engine::redrive::Request;
