@@ -50,7 +50,7 @@ pub async fn costly() {
 
 pub async fn drain() {
     print_header(&["Backlog", "`partitions`", "`max_in_flight`", "Records a second", "CPU per record", "Peak memory"]);
-    for (batches, partitions, in_flight) in [(50, 4, 100), (500, 4, 100), (500, 32, 500)] {
+    for (batches, partitions, in_flight) in [(50, 4, 100), (500, 4, 100), (500, 4, 500), (500, 32, 500)] {
         let keys = format!("{OUTBOX}, partitions: {partitions}, policy: {{ max_in_flight: {in_flight} }}");
         let cloud = Cloud::in_use(routes(1, &keys), Duration::ZERO).await;
         let (ingress, drainer) = (Contender::Ingress.start(&cloud).await, Contender::Drainer.start(&cloud).await);

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use pontoon_aws::Stream;
-use pontoon_core::Processor;
 use pontoon_core::port::config::Compiled;
 use pontoon_core::port::sender::Destination;
 use pontoon_core::route::{Route, Stack};
