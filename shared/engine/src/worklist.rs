@@ -66,7 +66,7 @@ impl Listed {
 }
 
 impl Bridge {
-    /// Lists the record's partition, and then stores the record there.
+    /// Puts the record's partition on the worklist, and then stores the record there.
     pub(crate) async fn store_record(
         &self,
         active: &Active,
@@ -127,11 +127,15 @@ impl Bridge {
     ) -> Result<bool, StoreError> {
         let key = Key::new(SPACE, name);
         let mut seen = self.state.get::<Entry>(&key).await?;
-        if seen.value.is_some_and(|entry| entry.has_lapsed(self.clock.now()))
-            && outbox.backlog(partition, 1).await?.records == 0
+        if seen.value.is_some_and(|entry| entry.has_lapsed(self.clock.now())) && !has_records(outbox, partition).await?
         {
             self.state.try_change(&key, &mut seen, Change::Delete).await?;
         }
         Ok(seen.value.is_none())
     }
+}
+
+/// It counts a record and does not read one, which would also fetch the record's progress.
+pub(crate) async fn has_records(outbox: &dyn OutboxStore, partition: &str) -> Result<bool, StoreError> {
+    Ok(outbox.backlog(partition, 1).await?.records > 0)
 }

@@ -17,6 +17,7 @@ use super::{Run, Wake};
 use crate::config::{Active, FormerKey, History};
 use crate::lanes;
 use crate::layout::{Layout, Listing, Role};
+use crate::worklist::has_records;
 
 /// Once this and the config's TTL have passed since a change, no invocation that began under the former config can
 /// still be running.
@@ -96,7 +97,7 @@ impl Run<'_> {
     async fn clear_out(&self, active: &Active, layout: &Layout) -> Result<bool, StoreError> {
         let outbox = active.outbox(layout)?;
         for Partition { name, lease, .. } in all_of(active, layout) {
-            if outbox.backlog(&name, 1).await?.records > 0 {
+            if has_records(&*outbox, &name).await? {
                 return Ok(false);
             }
             if layout.listing != Listing::Off && !self.bridge.unlist_partition(&*outbox, &name, &lease).await? {
@@ -109,7 +110,7 @@ impl Run<'_> {
     async fn list_backlog(&self, active: &Active, layout: &Layout) -> Result<bool, StoreError> {
         let outbox = active.outbox(layout)?;
         for Partition { name, .. } in all_of(active, layout) {
-            if outbox.backlog(&name, 1).await?.records > 0 {
+            if has_records(&*outbox, &name).await? {
                 self.bridge.list_partition(active, layout, &name, self.now()).await?;
             }
         }

@@ -34,6 +34,7 @@ use crate::layout::{Layout, key_position, queue_position};
 use crate::memory::stored_size;
 use crate::report::Fate;
 use crate::settlement::Settlement;
+use crate::worklist::has_records;
 use crate::{Bridge, lanes};
 
 const KEYS_AT_ONCE: usize = 32;
@@ -169,7 +170,7 @@ async fn read_heads(active: &Active, layout: &Layout, keys: &BTreeSet<String>) -
     let mut partitions = BTreeMap::<String, Vec<&String>>::new();
     keys.iter().for_each(|key| partitions.entry(layout.partition_of(&key_position(key))).or_default().push(key));
     let looks = partitions.into_iter().map(|(partition, keys)| async move {
-        let is_empty = keys.len() > 1 && outbox.backlog(&partition, 1).await?.records == 0;
+        let is_empty = keys.len() > 1 && !has_records(outbox, &partition).await?;
         Ok::<_, Fault>(if is_empty { Vec::new() } else { keys })
     });
     let keys = try_join_all(Vec::from_iter(looks)).await?.concat();

@@ -99,7 +99,7 @@ impl Template {
         if queue.account.as_ref() == Some(&reader.account) {
             let description = format!("A message has waited long in {}. Run pontoon status.", queue.name);
             let metric = ("AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", json!(queue.name));
-            self.add_alarm(format!("{id}AgeAlarm"), alarm(&description, metric, reader.alarm_age, reader), reader);
+            self.add_alarm(format!("{id}AgeAlarm"), &description, metric, reader.alarm_age, reader);
         }
     }
 
@@ -125,7 +125,7 @@ impl Template {
         let description = format!("Lambda has given up on records of {name}. Run pontoon doctor.");
         let metric =
             ("AWS/Lambda", "OnFailureDestinationDeliveredEventCount", "EventSourceMappingUUID", json!({ "Ref": id }));
-        self.add_alarm(format!("{id}GivenUpAlarm"), alarm(&description, metric, 0, reader), reader);
+        self.add_alarm(format!("{id}GivenUpAlarm"), &description, metric, 0, reader);
         self.0.insert(
             id,
             json!({ "Type": "AWS::Lambda::EventSourceMapping", "DependsOn": policies, "Properties": trigger }),
@@ -134,13 +134,38 @@ impl Template {
         // Lambda has one such metric for all of a function's streams.
         let metric = ("AWS/Lambda", "IteratorAge", "FunctionName", json!(reader.function));
         let (description, millis) = ("Ingress is far behind a stream. Read its log.", reader.alarm_age * 1000);
-        self.add_alarm("StreamAgeAlarm".into(), alarm(description, metric, millis, reader), reader);
+        self.add_alarm("StreamAgeAlarm".into(), description, metric, millis, reader);
     }
 
-    fn add_alarm(&mut self, id: String, alarm: Value, reader: &Reader) {
-        if reader.has_alarms {
-            self.0.insert(id, alarm);
+    /// `metric` is its namespace and its name, and the name and the value of its one dimension.
+    fn add_alarm(
+        &mut self,
+        id: String,
+        description: &str,
+        metric: (&str, &str, &str, Value),
+        threshold: u64,
+        reader: &Reader,
+    ) {
+        if !reader.has_alarms {
+            return;
         }
+        let (namespace, name, dimension, value) = metric;
+        let mut alarm = json!({
+            "AlarmDescription": description,
+            "Namespace": namespace,
+            "MetricName": name,
+            "Dimensions": [{ "Name": dimension, "Value": value }],
+            "Statistic": "Maximum",
+            "Period": 300,
+            "EvaluationPeriods": 1,
+            "ComparisonOperator": "GreaterThanThreshold",
+            "Threshold": threshold,
+            "TreatMissingData": "notBreaching",
+        });
+        if !reader.alarm_topic.is_empty() {
+            alarm["AlarmActions"] = json!([reader.alarm_topic]);
+        }
+        self.0.insert(id, json!({ "Type": "AWS::CloudWatch::Alarm", "Properties": alarm }));
     }
 
     /// JSON with a line for each resource, which keeps it small and its differences readable.
@@ -161,27 +186,6 @@ impl Template {
             format!("  \"AWSTemplateFormatVersion\": \"2010-09-09\",\n  \"Description\": {}", json_line(&description));
         Ok(format!("{{\n{head},\n  \"Resources\": {{\n{}\n  }}\n}}\n", resources.join(",\n")))
     }
-}
-
-/// `metric` is its namespace and its name, and the name and the value of its one dimension.
-fn alarm(description: &str, metric: (&str, &str, &str, Value), threshold: u64, reader: &Reader) -> Value {
-    let (namespace, name, dimension, value) = metric;
-    let mut alarm = json!({
-        "AlarmDescription": description,
-        "Namespace": namespace,
-        "MetricName": name,
-        "Dimensions": [{ "Name": dimension, "Value": value }],
-        "Statistic": "Maximum",
-        "Period": 300,
-        "EvaluationPeriods": 1,
-        "ComparisonOperator": "GreaterThanThreshold",
-        "Threshold": threshold,
-        "TreatMissingData": "notBreaching",
-    });
-    if !reader.alarm_topic.is_empty() {
-        alarm["AlarmActions"] = json!([reader.alarm_topic]);
-    }
-    json!({ "Type": "AWS::CloudWatch::Alarm", "Properties": alarm })
 }
 
 /// An id has only letters and digits, so the digest tells `a-b` from `a_b`. Another id would make a
