@@ -104,7 +104,7 @@ struct AsRole {
     credentials: CachedCredentials,
 }
 
-// A method that was left to its default would hide the sender's own.
+// Every method must be passed on, or the trait's default would run in the place of the wrapped sender's own.
 #[warn(clippy::missing_trait_methods)]
 #[async_trait]
 impl Sender for AsRole {

@@ -115,8 +115,8 @@ impl Envelope {
         self.headers.get(name).and_then(Header::as_text)
     }
 
-    /// The header that is read in the place of the `meta` value of the same name. A webhook's delivery id has none, or
-    /// a producer could have another's message taken for a duplicate.
+    /// The header that is read in the place of the `meta` value of the same name. No header stands in for a webhook's
+    /// delivery id, since a forged id would make the real event look like a duplicate.
     pub(crate) fn header_over_meta(&self, name: &str) -> Option<&Header> {
         self.headers.get(name).filter(|_| name != meta::WEBHOOK_DELIVERY_ID)
     }

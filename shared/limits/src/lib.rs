@@ -27,8 +27,8 @@ fn patient_until(context: Context<'_>) -> Timestamp {
     wait_limit(context, 4, MAX_PATIENCE)
 }
 
-/// When a wait must end, if it may take one of `shares` equal shares of the time that is left, and `most` at the most.
-fn wait_limit(context: Context<'_>, shares: u32, most: Duration) -> Timestamp {
+/// When a wait must end: after the time that is left divided by `divisor`, or after `longest` if that is sooner.
+fn wait_limit(context: Context<'_>, divisor: u32, longest: Duration) -> Timestamp {
     let now = context.clock.now();
-    now + (context.cut_off.since(now) / shares).min(most)
+    now + (context.cut_off.since(now) / divisor).min(longest)
 }

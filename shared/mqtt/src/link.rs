@@ -72,7 +72,7 @@ fn fault_of(broker: &str, error: &ConnectionError) -> Fault {
     Fault::retryable(reason, format!("the broker at {broker}: {cause}"))
 }
 
-/// A config allows only 0 and 1.
+/// A config allows only QoS 0 and 1.
 pub(crate) fn qos_of(level: u8) -> QoS {
     if level == 0 { QoS::AtMostOnce } else { QoS::AtLeastOnce }
 }

@@ -208,7 +208,8 @@ fn written_settings(keys: &Table<'_>, policy_keys: &Table<'_>, source: Option<&S
     settings
 }
 
-/// For a `direct_hold` route. One that checkpoints parks messages in the outbox, so it does use some of its keys.
+/// Warns of outbox keys on a `direct_hold` route. A stream's or a session's route parks messages in the outbox, so
+/// some of those keys do have an effect there.
 fn warn_of_idle_keys<'a>(keys: &Table<'a>, policy_keys: &Table<'a>, acknowledgement: Acknowledgement) {
     let idle_keys = if acknowledgement == Acknowledgement::Checkpoint { DURABLE_KEYS } else { OUTBOX_KEYS };
     for idle in keys.present(idle_keys).chain(policy_keys.present(idle_keys)) {

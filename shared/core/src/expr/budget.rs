@@ -137,7 +137,7 @@ impl Drop for Held {
     }
 }
 
-/// [`Iterator::any`], for a test that spends.
+/// [`Iterator::any`], for a test that spends from a [`Budget`].
 pub(super) fn any<T>(
     items: impl IntoIterator<Item = T>,
     mut test: impl FnMut(T) -> Result<bool, TooCostly>,
@@ -150,7 +150,7 @@ pub(super) fn any<T>(
     Ok(false)
 }
 
-/// [`Iterator::all`], for a test that spends.
+/// [`Iterator::all`], for a test that spends from a [`Budget`].
 pub(super) fn all<T>(
     items: impl IntoIterator<Item = T>,
     mut test: impl FnMut(T) -> Result<bool, TooCostly>,

@@ -91,7 +91,7 @@ impl Batch<'_> {
         settlement
     }
 
-    /// `held` stands if there is no time left to see whether the message is about to expire.
+    /// Like `hold`, which checks whether the message is about to expire. If time runs out first, it gives `held` as it is.
     async fn hold_in_time(&self, inbound: &Inbound<'_>, held: Settlement) -> Settlement {
         let clock = &self.bridge.clock;
         let checked = self.hold(inbound, held.clone(), Failures::first(clock.now()));

@@ -83,7 +83,8 @@ pub(crate) fn route_removed() -> Fault {
     Fault::poison(Reason::ROUTE_REMOVED, "the route is no longer in the config")
 }
 
-/// A message that was on its way to one binding must not leave a dead letter for all of them.
+/// Marks `fault` as `binding`'s, if there is one. A message that was on its way to one binding must not leave a dead
+/// letter for all of them.
 pub(crate) fn pinned_to(binding: Option<&str>, fault: Fault) -> Fault {
     match binding {
         Some(binding) => fault.at_binding(binding),

@@ -129,7 +129,7 @@ impl Serving<'_> {
         (room > 0 && scan.has_more() && self.bridge.clock.now() < self.budget.send_by).then_some(room)
     }
 
-    /// The config as it is now, or as it was when the request came if it cannot be read.
+    /// The config as it is now. If that cannot be read, the one that the request began with.
     async fn latest_config(&self) -> Active {
         let latest = self.bridge.config.current(&self.bridge.budget(self.budget.deadline)).await;
         latest.unwrap_or_else(|_| self.active.clone())

@@ -175,7 +175,7 @@ pub(super) fn age(seconds: Option<u64>) -> String {
     or_dash(seconds.map(|seconds| Period(Duration::from_secs(seconds))))
 }
 
-/// The place, followed by the part if it is one.
+/// Where the message was seen and, if it was split, which of its parts.
 pub(super) fn place_of(seen: &Sighting) -> String {
     seen.part.as_ref().map_or_else(|| seen.place.to_string(), |part| format!("{} {part}", seen.place))
 }
